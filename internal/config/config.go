@@ -1,0 +1,79 @@
+// Package config reads and edits a project's settings: toolrack.toml and .env.
+package config
+
+import (
+	"cmp"
+	"time"
+)
+
+// FileName is the name of a project's settings file.
+const FileName = "toolrack.toml"
+
+// Config is a project's toolrack.toml, with defaults filled in.
+type Config struct {
+	// Project holds the settings at the top of the file, for the tools that no named toolset claims.
+	Project Toolset
+	// Toolsets are the [toolsets.X] tables, sorted by name.
+	Toolsets []Toolset
+	// Tools are the [tools.X] tables, by the tool's name.
+	Tools map[string]Tool
+}
+
+// A Toolset is a group of files with a sandbox and grants of its own.
+// A named one inherits the project's Context and Limits, but never its grants or secrets.
+type Toolset struct {
+	// Name is empty for the project's own.
+	Name string
+	// Include holds glob patterns, relative to the project. Nil means the default places.
+	Include []string
+	Allow   Allow
+	Secrets map[string]Secret
+	// Context holds JSON values whose strings may contain ${NAME}.
+	Context map[string]any
+	Limits  Limits
+}
+
+// Allow lists a toolset's grants.
+type Allow struct {
+	Net, Read, Write, Run, Env []string
+}
+
+// A Secret is a variable whose value is kept from the tool, unless Reveal is set.
+type Secret struct {
+	Hosts  []string
+	Body   bool
+	Reveal bool
+}
+
+// Tool holds the settings of one tool.
+type Tool struct {
+	// Line is where the table stands in the file.
+	Line    int
+	Context map[string]any
+	// Limits holds only those that the table sets; the others are zero.
+	Limits   Limits
+	Approval bool
+	Rate     Rate
+}
+
+// A Rate is a number of calls in a period. The zero Rate is no limit.
+type Rate struct {
+	Calls  int
+	Period time.Duration
+}
+
+// Limits bound a call.
+type Limits struct {
+	// Timeout is wall time; CPU is time spent running JavaScript.
+	Timeout, CPU time.Duration
+	// Memory is bytes for each worker; Result is the bytes that a model is handed.
+	Memory, Result int64
+}
+
+// DefaultLimits hold where toolrack.toml sets none.
+var DefaultLimits = Limits{Timeout: 2 * time.Minute, CPU: 10 * time.Second, Memory: 256 << 20, Result: 64 << 10}
+
+// Over returns l with its unset limits taken from base.
+func (l Limits) Over(base Limits) Limits {
+	return Limits{cmp.Or(l.Timeout, base.Timeout), cmp.Or(l.CPU, base.CPU), cmp.Or(l.Memory, base.Memory), cmp.Or(l.Result, base.Result)}
+}

@@ -1,0 +1,61 @@
+package tool
+
+import (
+	"errors"
+	"fmt"
+)
+
+// A Code is the kind of a failed call.
+type Code string
+
+// The codes that a call can fail with.
+const (
+	NotFound         Code = "not_found"
+	InvalidInput     Code = "invalid_input"
+	Denied           Code = "denied"
+	ApprovalRequired Code = "approval_required"
+	ToolError        Code = "tool_error"
+	Timeout          Code = "timeout"
+	MemoryLimit      Code = "memory_limit"
+	RateLimited      Code = "rate_limited"
+	Unavailable      Code = "unavailable"
+)
+
+// An Error is a failed call.
+type Error struct {
+	Code    Code
+	Message string
+	// Stack gives the places in the author's source, one on each line. It is for people, not models.
+	Stack string
+	// Grant is the permission whose lack caused a [Denied] error, where one can be given.
+	Grant *Grant
+	// Notices report denials that the tool caught before it failed.
+	Notices []string
+	// Cause is the Go error behind this one, if there is one.
+	Cause error
+}
+
+// A Grant is one permission, as `toolrack allow` takes it.
+type Grant struct {
+	// Toolset is empty for the project's own tools.
+	Toolset string
+	Kind    string
+	Value   string
+}
+
+// Errorf returns an [Error] with a formatted message.
+func Errorf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// AsError returns the [Error] in err's chain. Any other error becomes a [ToolError].
+func AsError(err error) *Error {
+	if failure, ok := errors.AsType[*Error](err); ok {
+		return failure
+	}
+	return &Error{Code: ToolError, Message: err.Error(), Cause: err}
+}
+
+func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
+
+func (e *Error) Unwrap() error { return e.Cause }

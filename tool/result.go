@@ -1,0 +1,26 @@
+package tool
+
+import "encoding/json"
+
+// A Result is what a call gave.
+type Result struct {
+	// ID names the call.
+	ID string `json:"id"`
+	// Value is the result as JSON. It is nil when the tool returned nothing.
+	Value json.RawMessage `json:"result"`
+	// Data is for the application, and is never shown to a model.
+	Data json.RawMessage `json:"data,omitempty"`
+	// Notices report denials that the tool caught.
+	Notices []string `json:"notices,omitempty"`
+	// ForModel, when set, is the JSON value that a model is handed in place of Value.
+	ForModel json.RawMessage `json:"-"`
+}
+
+// Text returns a string result as it is, and any other as JSON.
+func (r Result) Text() string {
+	var text string
+	if len(r.Value) > 0 && r.Value[0] == '"' && json.Unmarshal(r.Value, &text) == nil {
+		return text
+	}
+	return string(r.Value)
+}

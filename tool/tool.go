@@ -1,0 +1,64 @@
+// Package tool holds the types that a tool, its caller and its outcome are made of.
+package tool
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// A Tool is a function that a model can call.
+type Tool struct {
+	Name        string
+	Description string
+	// InputSchema is the JSON Schema of the input. Nil accepts any object.
+	InputSchema json.RawMessage
+	// OutputSchema is the JSON Schema of the result, if the tool has one.
+	OutputSchema json.RawMessage
+	// ChecksInput says that Run validates the input itself, before it has any
+	// effect, and so is handed input that InputSchema has not been applied to.
+	ChecksInput bool
+	// ChecksOutput says the same of the result and OutputSchema.
+	ChecksOutput bool
+	// NeedsApproval makes every call wait for a person's consent.
+	NeedsApproval bool
+	// ResultLimit is the most bytes of a result that a model is handed. Zero is the default.
+	ResultLimit int
+	Origin      Origin
+	Run         Func
+}
+
+// Func runs one call. The caller is in the context: see [CallerFrom].
+type Func func(ctx context.Context, call Call) (Result, error)
+
+// Origin says where a tool was defined. It is empty for a Go tool.
+type Origin struct {
+	Toolset string `json:"toolset,omitempty"`
+	Style   string `json:"style,omitempty"`
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
+}
+
+// A Call is one request to run a tool.
+type Call struct {
+	ID    string
+	Input json.RawMessage
+	// Approved says that a person has agreed to this very call.
+	Approved bool
+	// Progress and Log are nil when nobody listens. They must not block.
+	Progress func(Progress)
+	Log      func(Log)
+}
+
+// Progress tells how far a call has come. Total is zero when it is not known.
+type Progress struct {
+	Done    float64 `json:"done"`
+	Total   float64 `json:"total,omitempty"`
+	Message string  `json:"message,omitempty"`
+}
+
+// A Log is something that a tool printed.
+type Log struct {
+	// Level is debug, info, warning or error.
+	Level string `json:"level"`
+	Text  string `json:"text"`
+}
