@@ -1,0 +1,48 @@
+// Says what a toolset's tools are, for the host to list and cache. No call of a tool needs this unit.
+import { clockReads, link } from '../runtime';
+import type { JSONSchema, LibrarySchema, Schema } from '../runtime/schema';
+import type { Found } from '../runtime/toolset';
+
+type Side = 'input' | 'output';
+
+function libraryToJSON(schema: LibrarySchema, side: Side): JSONSchema {
+  if ('_zod' in schema) return link<typeof import('./zod4')>('describe/zod4').convert(schema, side);
+  if ('_def' in schema) return link<typeof import('./zod3')>('describe/zod3').convert(schema, side);
+  const standard = schema['~standard'];
+  if (standard?.jsonSchema === undefined) {
+    throw new TypeError(`this ${standard?.vendor} schema cannot give its JSON Schema: it needs Standard JSON Schema`);
+  }
+  return standard.jsonSchema[side]({ target: 'draft-2020-12' });
+}
+
+async function toJSONSchema(schema: Schema, side: Side): Promise<JSONSchema> {
+  if (schema.kind === 'json') return schema.source();
+  if (schema.kind === 'library') return libraryToJSON(schema.source, side);
+  const unit = Object.values(schema.source).some((field) => '_zod' in field) ? 'describe/zod4' : 'describe/zod3';
+  return link<typeof import('./zod4')>(unit).convertShape(schema.source, side);
+}
+
+const validates = (schema: Schema | undefined): boolean => schema?.kind !== 'json' || schema.validates;
+
+async function describeTool({ definition, ...found }: Found): Promise<object> {
+  if (definition === undefined) return found;
+  const { description, className, input, output } = definition;
+  try {
+    return {
+      ...found,
+      description: String(description ?? ''),
+      className,
+      inputSchema: await toJSONSchema(input, 'input'),
+      outputSchema: output && (await toJSONSchema(output, 'output')),
+      checksInput: validates(input),
+      checksOutput: validates(output),
+    };
+  } catch (error) {
+    return { ...found, problem: { message: `the schema of ${found.name} cannot be listed: ${(error as Error).message}` } };
+  }
+}
+
+export async function describe(tools: Found[]): Promise<object> {
+  const readClock = clockReads() > 0;
+  return { readClock, tools: await Promise.all(tools.map(describeTool)) };
+}

@@ -1,0 +1,131 @@
+import { engine, Kind, needIdle } from './engine';
+import { currentFrame, type Frame, runIn } from './frame';
+
+export interface Caller {
+  tenant: string;
+  user: string;
+  agent: string;
+  namespaces: string[] | null;
+}
+
+/** What the host says of a call. */
+export interface CallHead {
+  /** `tool` runs a tool; `import` loads one file; `describe` lists the tools that were loaded. */
+  op: 'tool' | 'import' | 'describe';
+  target: string;
+  callId: string;
+  caller: Caller;
+  /** The context that is configured for this one tool. */
+  context?: Record<string, unknown>;
+  approved?: boolean;
+  /** Whether anybody listens to progress. */
+  progress?: boolean;
+  /** A clock and a seed for randomness that make the call repeatable. */
+  fixed?: { now: number; seed: number };
+}
+
+/** A failure with a code of its own. Anything else that is thrown is a `tool_error`. */
+export class CallError extends Error {
+  constructor(
+    readonly code: 'invalid_input' | 'approval_required' | 'tool_error',
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** The calls that have no outcome yet. */
+export const inFlight = new Map<number, Call>();
+
+/** One call, from its arrival to its outcome. Its frame can outlive it, in timers and sockets. */
+export class Call {
+  readonly frame: Frame = { call: this, stores: undefined };
+  /** Its caller has left, or its time is up. It may clean up, but the host does nothing more for it. */
+  cancelled = false;
+  /** It passed a limit, and none of its code runs again. */
+  stopped = false;
+  /** For the application, and never for a model. */
+  data: unknown;
+  private steps = 0;
+  private controller: AbortController | undefined;
+
+  constructor(
+    readonly id: number,
+    readonly head: CallHead,
+  ) {
+    inFlight.set(id, this);
+  }
+
+  /** Made on first use, since most tools never look at it. */
+  get signal(): AbortSignal {
+    if (this.controller === undefined) {
+      this.controller = new AbortController();
+      if (this.cancelled) this.controller.abort();
+    }
+    return this.controller.signal;
+  }
+
+  progress(message?: string, done?: number, total?: number): void {
+    this.steps = done ?? this.steps + 1;
+    if (this.head.progress) {
+      engine.send(Kind.Progress, 0, this.id, JSON.stringify({ done: this.steps, total, message }));
+    }
+  }
+
+  cancel(): void {
+    this.cancelled = true;
+    this.fail(new CallError('tool_error', 'the call was cancelled'));
+    runIn(this.frame, () => this.controller?.abort());
+  }
+
+  succeed(head: string, body: string): void {
+    if (inFlight.delete(this.id)) engine.send(Kind.Result, this.id, 0, head, body);
+  }
+
+  fail(error: unknown): void {
+    if (!inFlight.has(this.id)) return;
+    const failure = JSON.stringify(describeFailure(error));
+    inFlight.delete(this.id);
+    engine.send(Kind.Failure, this.id, 0, failure);
+    needIdle();
+  }
+}
+
+export function currentCall(): Call | undefined {
+  return currentFrame().call;
+}
+
+interface Failure {
+  code: string;
+  message: string;
+  stack?: string;
+}
+
+const maxCauses = 8;
+
+/** Whatever was thrown, even a value whose getters throw, gives a failure. */
+export function describeFailure(thrown: unknown): Failure {
+  if (thrown instanceof CallError) return { code: thrown.code, message: thrown.message };
+  try {
+    const failure: Failure = { code: 'tool_error', message: messageOf(thrown) };
+    let error = thrown as { code?: unknown; cause?: unknown; stack?: unknown } | null | undefined;
+    if (typeof error?.stack === 'string') failure.stack = error.stack;
+    for (let depth = 0; error != null && depth < maxCauses; depth++, error = error.cause as typeof error) {
+      if (error.code === 'ERR_ACCESS_DENIED') failure.code = 'denied';
+      const reason = messageOf(error);
+      if (!failure.message.includes(reason)) failure.message += `: ${reason}`;
+    }
+    return failure;
+  } catch {
+    return { code: 'tool_error', message: 'the tool threw a value that cannot be shown' };
+  }
+}
+
+function messageOf(thrown: unknown): string {
+  if (thrown == null || thrown === '') return `the tool threw ${thrown === '' ? 'an empty string' : thrown}`;
+  if (typeof thrown !== 'object') return String(thrown);
+  const { name, message } = thrown as Partial<Error>;
+  if (typeof message !== 'string') return JSON.stringify(thrown);
+  if (typeof name !== 'string' || name === 'Error') return message || 'Error';
+  return message === '' ? name : `${name}: ${message}`;
+}

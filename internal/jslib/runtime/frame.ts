@@ -1,0 +1,114 @@
+// The engine has no promise hooks. So the bundler turns every async function into a generator that `runAsync`
+// drives, `then` is patched, and both carry a frame from where work is scheduled to where it runs.
+import type { Call } from './call';
+import { cells } from './engine';
+
+/** What follows a piece of work through its awaits, timers and callbacks. */
+export interface Frame {
+  readonly call: Call | undefined;
+  /** The values of AsyncLocalStorage instances. */
+  readonly stores: ReadonlyMap<object, unknown> | undefined;
+}
+
+export const noFrame: Frame = { call: undefined, stores: undefined };
+let current = noFrame;
+
+export function currentFrame(): Frame {
+  return current;
+}
+
+/** Makes `frame` current, and returns the one that was. */
+export function enter(frame: Frame): Frame {
+  const previous = current;
+  current = frame;
+  if (frame.call !== undefined) cells[0] = frame.call.id;
+  return previous;
+}
+
+/** Runs `action` in `frame`. */
+export function runIn<A extends unknown[], R>(frame: Frame, action: (...args: A) => R, ...args: A): R {
+  const previous = enter(frame);
+  try {
+    return action(...args);
+  } finally {
+    enter(previous);
+  }
+}
+
+/** Ties a callback to the frame that is current now. */
+export function bind<A extends unknown[], R>(callback: (...args: A) => R): (...args: A) => R {
+  const frame = current;
+  return function (this: unknown, ...args) {
+    return runIn(frame, () => callback.apply(this, args));
+  };
+}
+
+const Native = Promise;
+const nativeThen = Promise.prototype.then;
+const never = (): Promise<never> => new Native(() => {});
+
+type Reaction = (value: unknown) => unknown;
+
+function carry(frame: Frame, reaction: Reaction): Reaction {
+  return (value) => {
+    // A call that passed a limit could otherwise catch its way back to life.
+    if (frame.call?.stopped) return never();
+    enter(frame);
+    try {
+      return reaction(value);
+    } finally {
+      current = noFrame;
+    }
+  };
+}
+
+/** A query builder does its I/O in `then`, which the engine would call from outside any frame. */
+function adopt(value: unknown): unknown {
+  if (value instanceof Native || typeof value !== 'object' || value === null) return value;
+  const then = (value as PromiseLike<unknown>).then;
+  // biome-ignore lint/suspicious/noThenProperty: it stands in for a thenable
+  return typeof then === 'function' ? { then: bind(then.bind(value)) } : value;
+}
+
+function runAsync(self: unknown, args: unknown[] | null, body: (...args: unknown[]) => Generator): Promise<unknown> {
+  return new Native((resolve, reject) => {
+    const generator = body.apply(self, args as unknown[]);
+    let frame = current;
+    const step = (result: IteratorResult<unknown>): void => {
+      if (result.done) {
+        resolve(adopt(result.value));
+        return;
+      }
+      frame = current;
+      nativeThen.call(Native.resolve(adopt(result.value)), resume, raise);
+    };
+    const advance = (failed: boolean, value: unknown): void => {
+      if (frame.call?.stopped) return;
+      enter(frame);
+      try {
+        step(failed ? generator.throw(value) : generator.next(value));
+      } catch (error) {
+        reject(error);
+      }
+      current = noFrame;
+    };
+    const resume = (value: unknown): void => advance(false, value);
+    const raise = (error: unknown): void => advance(true, error);
+    step(generator.next());
+  });
+}
+
+/** Makes the promises and async functions of a realm carry frames. */
+export function carryFrames(global: typeof globalThis): void {
+  const prototype = global.Promise.prototype;
+  const original = prototype.then;
+  // biome-ignore lint/suspicious/noThenProperty: this is the promise's own
+  prototype.then = function then(this: Promise<unknown>, fulfilled?: Reaction | null, rejected?: Reaction | null) {
+    return original.call(
+      this,
+      typeof fulfilled === 'function' ? carry(current, fulfilled) : undefined,
+      typeof rejected === 'function' ? carry(current, rejected) : undefined,
+    );
+  } as typeof original;
+  Object.defineProperty(global, '__async', { value: runAsync });
+}

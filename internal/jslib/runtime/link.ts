@@ -1,0 +1,65 @@
+// Web and Node APIs are separate units of bytecode, which the host hands over when they are first used.
+import { builtins, globals } from 'toolrack:library';
+import { engine } from './engine';
+
+const units = new Map<string, { exports: object }>();
+
+/** Makes a unit that is already running available to the others. */
+export function provide(unit: string, exports: object): void {
+  units.set(unit, { exports });
+}
+
+/** Returns the exports of a unit, such as `web/url`. */
+export function link<T = Record<string, unknown>>(unit: string): T {
+  let module = units.get(unit);
+  if (module === undefined) {
+    const run = engine.link(unit);
+    module = { exports: {} };
+    units.set(unit, module);
+    try {
+      run(module, (name) => (name.startsWith('unit:') ? link(name.slice('unit:'.length)) : require(name)));
+    } catch (error) {
+      units.delete(unit);
+      throw error;
+    }
+  }
+  return module.exports as T;
+}
+
+/** The names that `require` knows, each of Node's with its `node:` prefix. */
+export const builtinNames = (): string[] => Object.keys(builtins);
+
+/** Returns a built-in module: the default export of its unit, or else all its exports. */
+export function require(name: string): unknown {
+  const known = [name, `node:${name}`].find((candidate) => Object.hasOwn(builtins, candidate));
+  if (known === undefined) {
+    throw Object.assign(new Error(`Cannot find module '${name}'`), { code: 'MODULE_NOT_FOUND' });
+  }
+  const unit = builtins[known];
+  if (unit === '') return link<{ unsupported(name: string): unknown }>('modules/unsupported').unsupported(known);
+  const exports = link(unit);
+  return exports.default ?? exports;
+}
+
+/** Defines a property whose value is made when it is first read. */
+export function lazy(target: object, name: PropertyKey, make: () => unknown, enumerable = false): void {
+  const set = (value: unknown): void => {
+    Reflect.defineProperty(target, name, { value, writable: true, configurable: true, enumerable });
+  };
+  const get = (): unknown => {
+    const value = make();
+    set(value);
+    return value;
+  };
+  Object.defineProperty(target, name, { get, set, configurable: true, enumerable });
+}
+
+/** Gives a realm the globals that units declare with `@globals`. `Date.prototype.toLocaleString` is the export `Date_prototype_toLocaleString`. */
+export function linkGlobals(global: typeof globalThis): void {
+  for (const [path, unit] of globals) {
+    let target = global as object;
+    const last = path.length - 1;
+    for (let i = 0; i < last; i++) target = (target as Record<string, object>)[path[i]];
+    lazy(target, path[last], () => link(unit)[path.join('_')]);
+  }
+}

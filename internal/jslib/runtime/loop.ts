@@ -1,0 +1,102 @@
+// The parts of an event loop that lie between turns: ticks, and errors that nobody caught.
+import { describeFailure } from './call';
+import { engine, Kind, needIdle } from './engine';
+import { currentFrame, type Frame, runIn } from './frame';
+
+export type Level = 'debug' | 'info' | 'warning' | 'error';
+
+/** Writes to the host's log, and to the caller if it listens. */
+export function log(level: Level, text: string): void {
+  engine.send(Kind.Log, 0, currentFrame().call?.id ?? 0, level, text);
+}
+
+/** `process` sets `emit`, which says whether a listener took the error. */
+export const uncaught: {
+  emit?: (event: 'uncaughtException' | 'unhandledRejection', error: unknown, promise?: unknown) => boolean;
+} = {};
+
+/** Where Node would end the process, this ends the one call that the error belongs to. */
+export function reportError(error: unknown, promise?: unknown): void {
+  let failure = error;
+  try {
+    if (uncaught.emit?.(promise ? 'unhandledRejection' : 'uncaughtException', error, promise)) return;
+  } catch (thrown) {
+    failure = thrown;
+  }
+  const { message, stack = '' } = describeFailure(failure);
+  log('error', `${promise ? 'Unhandled rejection' : 'Uncaught error'}: ${message}\n${stack}`);
+  currentFrame().call?.fail(failure);
+}
+
+/** Runs a callback that has no caller to throw to. */
+export function runTask(frame: Frame, task: () => void): void {
+  if (frame.call?.stopped) return;
+  runIn(frame, () => {
+    try {
+      task();
+    } catch (error) {
+      reportError(error);
+    }
+  });
+}
+
+let ticks: [Frame, () => void][] = [];
+
+export function nextTick<A extends unknown[]>(callback: (...args: A) => void, ...args: A): void {
+  checkCallback(callback);
+  ticks.push([currentFrame(), () => callback(...args)]);
+  needIdle();
+}
+
+export function runTicks(): void {
+  while (ticks.length > 0) {
+    const due = ticks;
+    ticks = [];
+    for (const [frame, task] of due) runTask(frame, task);
+  }
+}
+
+export function queueMicrotask(callback: () => void): void {
+  checkCallback(callback);
+  Promise.resolve().then(() => runTask(currentFrame(), callback));
+}
+
+export function checkCallback(callback: unknown): void {
+  if (typeof callback === 'function') return;
+  const message = `The "callback" argument must be of type function. Received ${typeof callback}`;
+  throw Object.assign(new TypeError(message), { code: 'ERR_INVALID_ARG_TYPE' });
+}
+
+const unhandled = new Map<unknown, [Frame, unknown]>();
+const waiting: (() => void)[] = [];
+
+export function trackRejection(promise: unknown, reason: unknown, handled: boolean): void {
+  if (handled) {
+    unhandled.delete(promise);
+    return;
+  }
+  unhandled.set(promise, [currentFrame(), reason]);
+  needIdle();
+}
+
+/** Runs `action` once it is known whether the rejections so far have found a handler. */
+export function afterRejections(action: () => void): void {
+  if (unhandled.size === 0) action();
+  else waiting.push(action);
+}
+
+/** Runs when the microtask queue is empty. Says whether nothing is left to run in this turn. */
+export function settle(): boolean {
+  if (ticks.length > 0) {
+    runTicks();
+  } else if (unhandled.size > 0 || waiting.length > 0) {
+    const rejections = [...unhandled];
+    unhandled.clear();
+    for (const [promise, [frame, reason]] of rejections) runTask(frame, () => reportError(reason, promise));
+    for (const action of waiting.splice(0)) action();
+  } else {
+    return true;
+  }
+  needIdle();
+  return false;
+}

@@ -1,0 +1,16 @@
+import { console } from './console';
+import { carryFrames } from './frame';
+import { teachJSON } from './json';
+import { completeLanguage } from './language';
+import { linkGlobals } from './link';
+import { queueMicrotask } from './loop';
+import { timers } from './timers';
+
+/** Turns a bare global object into the one that tools see. */
+export function furnish(global: typeof globalThis): void {
+  completeLanguage(global);
+  carryFrames(global);
+  teachJSON(global);
+  linkGlobals(global);
+  Object.assign(global, timers, { console, queueMicrotask, global });
+}

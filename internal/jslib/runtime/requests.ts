@@ -1,0 +1,70 @@
+// All I/O is a request to the host, which knows the grants. Each names the call that it belongs to.
+import { currentCall } from './call';
+import { type Body, engine, Kind } from './engine';
+
+/** A reply: a JSON value, and bytes that did not have to pass through JSON. */
+export interface Reply<T> {
+  value: T;
+  body: Uint8Array;
+}
+
+/** A request that failed. A denial has the code `ERR_ACCESS_DENIED`; keep it as the `cause` of any error made from it. */
+export interface HostError extends Error {
+  code: string;
+}
+
+const pending = new Map<number, [resolve: (reply: Reply<never>) => void, reject: (error: Error) => void, Error]>();
+let lastId = 0;
+
+function nextId(): number {
+  lastId = (lastId % 0x7fffffff) + 1;
+  return lastId;
+}
+
+function callId(): number {
+  const call = currentCall();
+  if (call?.cancelled) {
+    throw Object.assign(new Error('The call was cancelled'), { name: 'AbortError', code: 'ABORT_ERR' });
+  }
+  return call?.id ?? 0;
+}
+
+function headOf(op: string, args: unknown): string {
+  return args === undefined ? op : `${op} ${JSON.stringify(args)}`;
+}
+
+/** Asks the host to do something. Requests are served side by side, so await one that another must follow. */
+export function request<T = undefined>(op: string, args?: unknown, body?: Body): Promise<Reply<T>> {
+  // Made now, while the stack still shows the author's line.
+  const error = new Error();
+  return new Promise((resolve, reject) => {
+    const id = nextId();
+    engine.send(Kind.Request, id, callId(), headOf(op, args), body);
+    pending.set(id, [resolve, reject, error]);
+  });
+}
+
+/** Like `request`, but holds up the whole worker until the reply comes. */
+export function requestSync<T = undefined>(op: string, args?: unknown, body?: Body): Reply<T> {
+  const [ok, head, bytes] = engine.wait(nextId(), callId(), headOf(op, args), body);
+  if (!ok) throw Object.assign(new Error(), JSON.parse(head));
+  return { value: head === '' ? undefined : JSON.parse(head), body: bytes };
+}
+
+/** Tells the host something that needs no reply, such as to close a handle. It works in a cancelled call too. */
+export function notify(op: string, args?: unknown): void {
+  engine.send(Kind.Notify, 0, currentCall()?.id ?? 0, headOf(op, args));
+}
+
+export function deliver(id: number, ok: boolean, head: string, body: Uint8Array): void {
+  const waiter = pending.get(id);
+  if (waiter === undefined) return;
+  pending.delete(id);
+  const [resolve, reject, error] = waiter;
+  if (ok) resolve({ value: (head === '' ? undefined : JSON.parse(head)) as never, body });
+  else reject(Object.assign(error, JSON.parse(head)));
+}
+
+export function hasRequests(): boolean {
+  return pending.size > 0;
+}

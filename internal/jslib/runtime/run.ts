@@ -1,0 +1,77 @@
+// One call of a tool: validate, ask for approval, execute, check the result and write it.
+import type { Definition } from '../styles/style';
+import { type Call, CallError } from './call';
+import { toJSON } from './json';
+import { afterRejections } from './loop';
+import { explain, type Outcome } from './schema';
+import { toolByKey } from './toolset';
+
+/** Goes on at once where `value` is no promise: most steps of most calls are synchronous, and an await is dear. */
+function andThen<T>(value: T | PromiseLike<T>, call: Call, next: (value: T) => void): void {
+  if (typeof (value as PromiseLike<T> | undefined)?.then !== 'function') {
+    next(value as T);
+    return;
+  }
+  Promise.resolve(value).then(
+    (settled) => {
+      try {
+        next(settled);
+      } catch (error) {
+        call.fail(error);
+      }
+    },
+    (error) => call.fail(error),
+  );
+}
+
+export function runTool(call: Call, json: string): void {
+  const tool = toolByKey(call.head.target)?.definition;
+  if (tool === undefined) throw new CallError('tool_error', 'its file no longer exports this tool when it is loaded');
+  const given = JSON.parse(json);
+  andThen(tool.input.check(given), call, (outcome: Outcome) => {
+    if (outcome.issues) throw new CallError('invalid_input', explain(outcome.issues));
+    const input = tool.takesRawInput ? given : outcome.value;
+    andThen(!call.head.approved && tool.needsApproval?.(input, call), call, (needed) => {
+      if (needed) throw new CallError('approval_required', `${tool.name} needs a person's approval, and has not run`);
+      if (call.cancelled) return;
+      andThen(tool.execute?.(input, call), call, (returned) => {
+        const result = isGenerator(returned) ? lastValue(returned, call) : returned;
+        andThen(result, call, (value) => checkResult(tool, call, input, value));
+      });
+    });
+  });
+}
+
+function isGenerator(value: unknown): value is AsyncIterable<unknown> {
+  return typeof value === 'object' && value !== null && Symbol.asyncIterator in value;
+}
+
+const longestProgress = 500;
+
+async function lastValue(values: AsyncIterable<unknown>, call: Call): Promise<unknown> {
+  let last: unknown;
+  for await (last of values) {
+    if (call.cancelled) break;
+    if (call.head.progress) call.progress((typeof last === 'string' ? last : toJSON(last)).slice(0, longestProgress));
+  }
+  return last;
+}
+
+function checkResult(tool: Definition, call: Call, input: unknown, value: unknown): void {
+  andThen(tool.output?.check(value), call, (outcome) => {
+    if (outcome?.issues) {
+      throw new CallError('tool_error', `the result breaks its output schema: ${explain(outcome.issues)}`);
+    }
+    andThen(tool.forModel?.(value, input, call), call, (forModel) => {
+      let head = '';
+      let body: string;
+      try {
+        body = toJSON(value);
+        if (forModel !== undefined || call.data !== undefined) head = toJSON({ forModel, data: call.data });
+      } catch (error) {
+        throw new CallError('tool_error', `the result cannot be written as JSON: ${(error as Error)?.message}`);
+      }
+      afterRejections(() => call.succeed(head, body));
+    });
+  });
+}

@@ -1,0 +1,151 @@
+import { engine } from './engine';
+import { currentFrame } from './frame';
+import { checkCallback, runTask } from './loop';
+
+const longestDelay = 2 ** 31 - 1;
+
+/** A binary heap, soonest first. Each timer knows its place, so that clearing one is quick. */
+const heap: Timeout[] = [];
+const byNumber = new Map<number, Timeout>();
+let sequence = 0;
+
+function sooner(a: Timeout, b: Timeout): boolean {
+  return a.due < b.due || (a.due === b.due && a.order < b.order);
+}
+
+function put(timer: Timeout, place: number): void {
+  heap[place] = timer;
+  timer.place = place;
+}
+
+function sift(timer: Timeout, from: number): void {
+  let place = from;
+  for (let parent = (place - 1) >> 1; place > 0 && sooner(timer, heap[parent]); parent = (place - 1) >> 1) {
+    put(heap[parent], place);
+    place = parent;
+  }
+  for (let child = 2 * place + 1; child < heap.length; child = 2 * place + 1) {
+    if (child + 1 < heap.length && sooner(heap[child + 1], heap[child])) child++;
+    if (!sooner(heap[child], timer)) break;
+    put(heap[child], place);
+    place = child;
+  }
+  put(timer, place);
+}
+
+function remove(timer: Timeout): void {
+  if (timer.place < 0) return;
+  const last = heap.pop() as Timeout;
+  if (last !== timer) sift(last, timer.place);
+  timer.place = -1;
+}
+
+function arm(): void {
+  engine.wake(heap.length === 0 ? -1 : Math.max(0, heap[0].due - engine.uptime()));
+}
+
+/** What `setTimeout`, `setInterval` and `setImmediate` return, with Node's methods. */
+export class Timeout {
+  due = 0;
+  order = 0;
+  place = -1;
+  readonly #frame = currentFrame();
+  readonly #task: () => void;
+  readonly #delay: number;
+  readonly #repeats: boolean;
+  #number = 0;
+  #referenced = true;
+  #cleared = false;
+
+  constructor(callback: Callback, args: unknown[], delay: number, repeats: boolean) {
+    checkCallback(callback);
+    this.#task = () => callback.apply(this, args as never[]);
+    this.#delay = delay;
+    this.#repeats = repeats;
+    this.refresh();
+  }
+
+  refresh(): this {
+    if (this.#cleared) return this;
+    remove(this);
+    this.due = engine.uptime() + this.#delay;
+    this.order = ++sequence;
+    heap.push(this);
+    sift(this, heap.length - 1);
+    if (this.place === 0) arm();
+    return this;
+  }
+
+  ref(): this {
+    this.#referenced = true;
+    return this;
+  }
+
+  unref(): this {
+    this.#referenced = false;
+    return this;
+  }
+
+  hasRef(): boolean {
+    return this.#referenced;
+  }
+
+  close(): this {
+    this.#cleared = true;
+    byNumber.delete(this.#number);
+    remove(this);
+    return this;
+  }
+
+  [Symbol.toPrimitive](): number {
+    this.#number ||= this.order;
+    if (this.place >= 0) byNumber.set(this.#number, this);
+    return this.#number;
+  }
+
+  /** Runs the timer that is due first, if one is. */
+  static runNext(): void {
+    const timer = heap[0];
+    if (timer === undefined || timer.due > engine.uptime()) {
+      arm();
+      return;
+    }
+    // A cancelled call's timeouts still fire, for it may hold a lock that other calls wait for. Its polling ends.
+    const call = timer.#frame.call;
+    const abandoned = timer.#repeats && (call?.stopped || (call?.cancelled && timer.#referenced));
+    if (timer.#repeats && !abandoned) {
+      timer.refresh();
+    } else {
+      byNumber.delete(timer.#number);
+      remove(timer);
+    }
+    arm();
+    if (!abandoned) runTask(timer.#frame, timer.#task);
+  }
+}
+
+type Callback = (...args: never[]) => void;
+
+function clamp(delay: unknown): number {
+  const milliseconds = Number(delay);
+  return milliseconds >= 1 && milliseconds <= longestDelay ? Math.trunc(milliseconds) : 1;
+}
+
+function clear(timer: unknown): void {
+  (timer instanceof Timeout ? timer : byNumber.get(Number(timer)))?.close();
+}
+
+export const timers = {
+  setTimeout: (callback: Callback, delay?: number, ...args: unknown[]): Timeout =>
+    new Timeout(callback, args, clamp(delay), false),
+  setInterval: (callback: Callback, delay?: number, ...args: unknown[]): Timeout =>
+    new Timeout(callback, args, clamp(delay), true),
+  setImmediate: (callback: Callback, ...args: unknown[]): Timeout => new Timeout(callback, args, 0, false),
+  clearTimeout: clear,
+  clearInterval: clear,
+  clearImmediate: clear,
+};
+
+export function hasTimers(): boolean {
+  return heap.length > 0;
+}

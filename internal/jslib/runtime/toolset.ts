@@ -1,0 +1,87 @@
+// Finds the tools among the exports of a toolset's files.
+import { styles } from '../styles';
+import { functionTool } from '../styles/octopus';
+import type { Definition, Export } from '../styles/style';
+import { describeFailure } from './call';
+
+/** What the bundler makes of a toolset: for each file, a function that loads it, or the script of an Octopus function. */
+export type Bundle = Record<string, (() => Promise<object>) | string>;
+
+/** A tool, with every export that leads to it. */
+export interface Found {
+  /** Names the tool in every worker of this bundle. */
+  key: string;
+  name: string;
+  style: string;
+  exports: Export[];
+  /** Missing where the export looks like a tool and cannot be one; `problem` says why. */
+  definition?: Definition;
+  problem?: { message: string; stack?: string; warning?: boolean };
+}
+
+const maxDepth = 3;
+
+let bundle: Bundle = {};
+const loaded = new Map<string, object>();
+let byKey: Map<string, Found> | undefined;
+
+export function setBundle(files: Bundle): void {
+  bundle = files;
+}
+
+export async function importFile(file: string): Promise<void> {
+  const entry = bundle[file];
+  loaded.set(file, typeof entry === 'string' ? { default: functionTool(entry, file) } : await entry());
+}
+
+export function toolByKey(key: string): Found | undefined {
+  byKey ??= new Map(findTools().map((found) => [found.key, found]));
+  return byKey.get(key);
+}
+
+function isContainer(value: object): boolean {
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === null || prototype === Object.prototype || Array.isArray(value);
+}
+
+export function findTools(): Found[] {
+  const reached = new Map<object, { style: (typeof styles)[number]; exports: Export[] }>();
+  const visit = (file: string, holder: object, path: string[]): void => {
+    for (const key of Object.keys(holder)) {
+      let value: unknown;
+      let style: (typeof styles)[number] | undefined;
+      try {
+        value = (holder as Record<string, unknown>)[key];
+        if (Object(value) !== value) continue;
+        style = styles.find((candidate) => candidate.recognises(value as never));
+      } catch {
+        // A getter or proxy that throws is not a tool.
+        continue;
+      }
+      const object = value as object;
+      if (style !== undefined) {
+        if (!reached.has(object)) reached.set(object, { style, exports: [] });
+        const stem = file.slice(file.lastIndexOf('/') + 1).replace(/\.\w+$/, '');
+        reached.get(object)?.exports.push({ file, stem, path: [...path, key], inList: Array.isArray(holder) });
+      } else if (path.length < maxDepth && typeof value === 'object' && isContainer(object)) {
+        visit(file, object, [...path, key]);
+      }
+    }
+  };
+  for (const [file, exports] of loaded) visit(file, exports, []);
+
+  const tools = [...reached].map(([value, { style, exports }]): Found => {
+    const found: Found = { key: `${exports[0].file}#${exports[0].path.join('.')}`, name: '', style: style.name, exports };
+    try {
+      const definition = style.define(value as never, exports);
+      found.name = definition.name;
+      if (definition.execute !== undefined) found.definition = definition;
+      else found.problem = { message: `${found.name} has no execute function, so it is not served`, warning: true };
+    } catch (error) {
+      found.problem = describeFailure(error);
+    }
+    return found;
+  });
+  byKey = new Map(tools.map((found) => [found.key, found]));
+  return tools;
+}

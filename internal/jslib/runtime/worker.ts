@@ -1,0 +1,114 @@
+// The functions that the worker's Go side calls. Each call of one begins a turn of the event loop.
+import { Call, CallError, type CallHead, currentCall, inFlight } from './call';
+import { watchClock } from './clock';
+import { engine, needIdle } from './engine';
+import { enter, noFrame } from './frame';
+import { link, provide, require } from './link';
+import { runTicks, settle, trackRejection } from './loop';
+import { furnish } from './realm';
+import { deliver, hasRequests, notify } from './requests';
+import { runTool } from './run';
+import { type Settings, settings } from './settings';
+import { hasTimers, Timeout } from './timers';
+import { type Bundle, findTools, importFile, setBundle } from './toolset';
+
+/** Milliseconds since the worker started. */
+export const uptime = engine.uptime;
+
+/** Ends the current call, where Node would end the process. None of the call's code runs again. */
+export function exit(code: unknown): never {
+  const error = new CallError('tool_error', `the tool called process.exit(${code ?? ''})`);
+  const call = currentCall();
+  if (call !== undefined) {
+    call.fail(error);
+    call.cancelled = true;
+    call.stopped = true;
+    notify('exit');
+  }
+  throw error;
+}
+
+let importing: Call | undefined;
+
+function begin(call: Call, input: string): void {
+  const { op, target } = call.head;
+  if (op === 'tool') {
+    runTool(call, input);
+    return;
+  }
+  let work: Promise<unknown>;
+  if (op === 'import') {
+    importing = call;
+    work = importFile(target);
+  } else {
+    work = link<typeof import('../describe/manifest')>('describe/manifest').describe(findTools());
+  }
+  work.then(
+    (value) => call.succeed('', JSON.stringify(value) ?? ''),
+    (error) => call.fail(error),
+  );
+}
+
+function endTurn(): void {
+  enter(noFrame);
+  runTicks();
+  if (importing !== undefined) needIdle();
+}
+
+export const worker = {
+  start(self: object, given: string, bundle: (module: { exports: Bundle }, load: typeof require) => void): void {
+    const { watchesClock, ...rest } = JSON.parse(given) as Settings & { watchesClock: boolean };
+    Object.assign(settings, rest);
+    provide('runtime/index', self);
+    furnish(globalThis);
+    if (watchesClock) watchClock();
+    const module = { exports: {} };
+    bundle(module, require);
+    setBundle(module.exports);
+  },
+
+  call(id: number, head: string, input: string): void {
+    const call = new Call(id, JSON.parse(head) as CallHead);
+    enter(call.frame);
+    try {
+      if (call.head.fixed !== undefined) watchClock();
+      begin(call, input);
+    } catch (error) {
+      call.fail(error);
+    }
+    endTurn();
+  },
+
+  cancel(id: number): void {
+    inFlight.get(id)?.cancel();
+    endTurn();
+  },
+
+  /** The engine has interrupted this call, and the host has been told. */
+  stop(id: number): void {
+    enter(noFrame);
+    const call = inFlight.get(id);
+    if (call !== undefined) call.stopped = true;
+    inFlight.delete(id);
+  },
+
+  reply(id: number, ok: boolean, head: string, body: Uint8Array): void {
+    deliver(id, ok, head, body);
+    endTurn();
+  },
+
+  timer(): void {
+    Timeout.runNext();
+    endTurn();
+  },
+
+  idle(): void {
+    if (!settle() || importing === undefined) return;
+    if (!inFlight.has(importing.id)) importing = undefined;
+    else if (!hasTimers() && !hasRequests()) {
+      importing.fail(new CallError('tool_error', 'its top-level await waits for something that never happens'));
+    }
+  },
+
+  rejected: trackRejection,
+};

@@ -1,0 +1,12 @@
+import { aiSdk } from './ai-sdk';
+import { aikit } from './aikit';
+import { langchain } from './langchain';
+import { octopus } from './octopus';
+import { openAssistant } from './openassistant';
+import { openCode } from './opencode';
+import type { Style } from './style';
+import { toolrack } from './toolrack';
+import { twinit } from './twinit';
+
+/** The first that recognises a value defines it, so those that go by a mark stand before those that go by shape. */
+export const styles: Style<never>[] = [toolrack, aikit, octopus, twinit, langchain, openAssistant, aiSdk, openCode];

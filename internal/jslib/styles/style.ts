@@ -1,0 +1,64 @@
+import type { Call } from '../runtime/call';
+import type { Schema } from '../runtime/schema';
+import { settings } from '../runtime/settings';
+
+/** One way in which a file exports a tool: `['tools', 'search']` is the key `search` of the export `tools`. */
+export interface Export {
+  file: string;
+  stem: string;
+  path: string[];
+  inList: boolean;
+}
+
+/** A tool in the one shape that the worker runs, whatever style it was written in. */
+export interface Definition {
+  name: string;
+  description: string | undefined;
+  input: Schema;
+  output?: Schema;
+  /** The tool validates and transforms again by itself, so it is handed the input as it came. */
+  takesRawInput?: boolean;
+  /** The name of the tool's class, which a Twinit descriptor must agree with. */
+  className?: string;
+  needsApproval?(input: unknown, call: Call): unknown;
+  execute: ((input: unknown, call: Call) => unknown) | undefined;
+  /** What a model is handed in place of the result. */
+  forModel?(result: unknown, input: unknown, call: Call): unknown;
+}
+
+/** One system's way of writing tools. */
+export interface Style<T> {
+  name: string;
+  recognises(value: T): boolean;
+  define(value: T, exports: Export[]): Definition;
+}
+
+/** Marks the tools that the built-in modules make, with the name of their style. */
+export const mark = Symbol.for('toolrack.style');
+
+/** A key in an object of tools is what a model would be shown, so it beats an export's name, which beats the file's. */
+export function exportedName(exports: Export[]): string {
+  const rank = ({ path, inList }: Export): number => {
+    if (inList) return 3;
+    if (path.at(-1) === 'default') return 2;
+    return path.length > 1 ? 0 : 1;
+  };
+  const { stem, path, inList } = exports.reduce((best, next) => (rank(next) < rank(best) ? next : best));
+  const names = path.map((key) => (key === 'default' ? stem : key));
+  return names.slice(inList ? -2 : -1).join('_');
+}
+
+/** The project's `[context]` with the tool's own `[tools.X]` context laid over it, as a new object. */
+export function contextOf(call: Call): Record<string, unknown> {
+  return { ...settings.context, ...call.head.context };
+}
+
+export type Approval<Options> = boolean | ((input: unknown, options: Options) => unknown);
+
+export function approvalOf<Options>(
+  rule: Approval<Options> | undefined,
+  optionsOf: (call: Call) => Options,
+): Definition['needsApproval'] {
+  if (typeof rule === 'function') return (input, call) => rule(input, optionsOf(call));
+  return rule ? () => true : undefined;
+}
