@@ -1,0 +1,195 @@
+// Package npm gives the bundler packages from an npm registry, without npm.
+//
+// A package is fetched only when something imports it. Each version is unpacked
+// once, into a store that projects and processes share, and toolrack.lock
+// records what a project was given.
+package npm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"sync"
+)
+
+// ErrUndeclared is wrapped by Resolve when nothing entitles the importer to the package.
+var ErrUndeclared = errors.New("undeclared package")
+
+// Options says where a Resolver works.
+type Options struct {
+	// Dir is the project: it holds package.json, .npmrc and toolrack.lock.
+	Dir string
+	// Cache is the folder of the store.
+	Cache string
+	// Progress is nil, or a terminal for a line that Close erases.
+	Progress io.Writer
+}
+
+// Package is one version of a package, unpacked.
+type Package struct {
+	// Name is the real name, also when the package was imported under an alias.
+	Name    string
+	Version string
+	// Dir is <Cache>/<key>/node_modules/<Name>, with links resolved. It does not change.
+	Dir string
+}
+
+// A Resolver finds and fetches packages. It is safe for concurrent use. It reads
+// each package.json and the lock once, so open a new one for each build.
+type Resolver struct {
+	work     *work
+	progress *progress
+	registry *registry
+	store    *store
+
+	pinned *packageLock // set by OpenPinned, which leaves the fields below empty
+
+	project *project
+	lock    *lockFile // as Open found it, so that no choice depends on another's timing
+	npmLock func() (*packageLock, error)
+
+	mu      sync.Mutex
+	choices map[choiceKey]choice
+}
+
+// Open returns the resolver of a project. It does not use the network.
+func Open(o Options) (*Resolver, error) {
+	r, dir, err := newResolver(o)
+	if err != nil {
+		return nil, err
+	}
+	if r.lock, err = readLock(dir); err != nil {
+		return nil, err
+	}
+	r.project = newProject(dir)
+	r.npmLock = sync.OnceValues(r.project.packageLock)
+	r.choices = map[choiceKey]choice{}
+	return r, nil
+}
+
+// OpenPinned returns a resolver for which an npm package-lock.json decides every
+// version. The user's registry settings apply, and no lock is written.
+func OpenPinned(o Options, packageLock []byte) (*Resolver, error) {
+	r, _, err := newResolver(o)
+	if err != nil {
+		return nil, err
+	}
+	if r.pinned, err = parsePackageLock(packageLock); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func newResolver(o Options) (r *Resolver, dir string, err error) {
+	if o.Cache == "" {
+		return nil, "", errors.New("no cache folder was given for packages")
+	}
+	dir, dirErr := filepath.Abs(o.Dir)
+	cache, cacheErr := filepath.Abs(o.Cache)
+	if err := errors.Join(dirErr, cacheErr); err != nil {
+		return nil, "", err
+	}
+	dir, cache = realPath(dir), realPath(cache)
+	r = &Resolver{work: newWork(), progress: &progress{w: o.Progress}}
+	r.registry = newRegistry(dir, cache, r.work)
+	r.store = &store{dir: cache, registry: r.registry, progress: r.progress, work: r.work}
+	return r, dir, nil
+}
+
+// Resolve returns the package that the file importer means by name, and fetches
+// it if the store lacks it. The name has no subpath.
+func (r *Resolver) Resolve(ctx context.Context, importer, name string) (Package, error) {
+	pkg, made, err := r.resolve(ctx, importer, name)
+	if err != nil {
+		return Package{}, err
+	}
+	r.record(made)
+	return pkg, nil
+}
+
+// resolve is Resolve, but leaves it to the caller whether its choices enter the lock.
+func (r *Resolver) resolve(ctx context.Context, importer, name string) (Package, []choice, error) {
+	if !validName(name) {
+		return Package{}, nil, fmt.Errorf("%w: %q is not a valid package name", ErrUndeclared, name)
+	}
+	var from string
+	if filepath.IsAbs(importer) {
+		from = realPath(filepath.Dir(importer))
+	}
+	owner, err := r.store.owner(ctx, from)
+	if err != nil {
+		return Package{}, nil, err
+	}
+	if owner != nil {
+		if pkg, ok := owner.bundled(from, name); ok {
+			return pkg, nil, nil
+		}
+	}
+
+	s := selection{Resolver: r}
+	var rel release
+	switch {
+	case r.pinned != nil:
+		rel, err = r.pinned.resolve(owner, name)
+	case owner != nil:
+		rel, err = s.forStorePackage(ctx, owner, name)
+	default:
+		rel, err = s.forFile(ctx, from, name)
+	}
+	if err != nil {
+		return Package{}, nil, err
+	}
+	pkg, err := r.store.fetch(ctx, rel)
+	return pkg, s.made, err
+}
+
+func (r *Resolver) record(made []choice) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, c := range made {
+		r.choices[c.choiceKey] = c
+	}
+}
+
+// Close stops the downloads that are still running, erases the progress line,
+// and writes toolrack.lock if it has changed and the project can be written to.
+func (r *Resolver) Close() error {
+	r.work.stop()
+	r.registry.close()
+	r.progress.erase()
+	if r.pinned != nil {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer r.store.exclusive()()
+	err := updateLock(r.project.dir, r.choices)
+	if readOnly(err) {
+		return nil
+	}
+	return err
+}
+
+// realPath resolves the links in as much of an absolute path as exists.
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	parent := filepath.Dir(path)
+	if parent == path {
+		return path
+	}
+	return filepath.Join(realPath(parent), filepath.Base(path))
+}
+
+// below returns the parts of path under dir, and whether it is dir or lies in it.
+func below(dir, path string) ([]string, bool) {
+	rel, err := filepath.Rel(dir, path)
+	if err != nil || !filepath.IsLocal(rel) {
+		return nil, false
+	}
+	return strings.Split(filepath.ToSlash(rel), "/"), true
+}
