@@ -125,8 +125,12 @@ func (d *document) child(parent *node, key *unstable.Node) *node {
 	if n := parent.byName[name]; n != nil {
 		return n
 	}
-	table, _ := parent.value.(map[string]any)
+	table, ok := parent.value.(map[string]any)
 	n := &node{parent: parent, name: name, line: d.lineAt(spanOf(key).start), value: table[name]}
+	if !ok {
+		// A key inside a list of tables has no path of its own.
+		return n
+	}
 	if parent.byName == nil {
 		parent.byName = map[string]*node{}
 	}
