@@ -61,8 +61,10 @@ func grant(source []byte, toolsetName string, kind grantKind, values []string) (
 
 	granted := kind.in(&toolset.Allow)
 	for _, value := range values {
-		if _, secret := toolset.Secrets[value]; secret && kind.name == "env" {
-			return nil, nil, fmt.Errorf("%s is a secret in %s, so the tool gets a placeholder. To hand it the value, set reveal = true there", value, FileName)
+		for secret := range toolset.Secrets {
+			if kind.name == "env" && coversVariable(value, secret) {
+				return nil, nil, fmt.Errorf("%s is a secret in %s, so the tool gets a placeholder. To hand it the value, set reveal = true there", secret, FileName)
+			}
 		}
 		if !slices.Contains(*granted, value) {
 			*granted, added = append(*granted, value), append(added, value)

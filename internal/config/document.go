@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	bom         = "\uFEFF"
-	maxFileSize = 1 << 20
+	bom = "\uFEFF"
+	// maxFileSize is modest because go-toml takes time in the square of a table's keys to find repeated ones.
+	maxFileSize = 256 << 10
 )
 
 // A document is a TOML file's values together with where each is written.
@@ -54,7 +55,7 @@ type node struct {
 
 func parseDocument(source []byte) (*document, error) {
 	if len(source) > maxFileSize {
-		return nil, diag.Problem{File: FileName, Message: "the file is larger than 1MB. Keep bulk data in a file that the tool imports"}
+		return nil, diag.Problem{File: FileName, Message: "the file is larger than 256KB. Keep bulk data in a file that the tool imports"}
 	}
 	d := &document{text: bytes.TrimPrefix(source, []byte(bom))}
 	for offset, b := range d.text {

@@ -33,7 +33,7 @@ func LoadEnv(dir string) (*Env, error) {
 		return nil, err
 	}
 	if len(source) > maxFileSize {
-		return nil, diag.Problem{File: EnvFileName, Message: "the file is larger than 1MB. Keep bulk data in a file of its own"}
+		return nil, diag.Problem{File: EnvFileName, Message: "the file is larger than 256KB. Keep bulk data in a file of its own"}
 	}
 	if source, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), source); err != nil {
 		return nil, diag.Problem{File: EnvFileName, Message: err.Error()}
@@ -128,7 +128,7 @@ func cutValue(text string) (value string, size int, ok bool) {
 	line, _, _ := strings.Cut(text, "\n")
 	value, _, _ = strings.Cut(line, "#")
 	value = strings.TrimRight(value, blanks)
-	if value == "" || !strings.Contains("'\"`", value[:1]) {
+	if strings.IndexAny(value, "'\"`") != 0 {
 		return value, len(line), true
 	}
 	mark := value[:1]

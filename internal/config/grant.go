@@ -130,6 +130,11 @@ func parseVariable(text string) (string, error) {
 	return text, nil
 }
 
+func coversVariable(grant, name string) bool {
+	prefix, isPattern := strings.CutSuffix(grant, "*")
+	return grant == name || isPattern && strings.HasPrefix(name, prefix)
+}
+
 func isVariable(name string) bool {
 	return isWord(name, "_.-")
 }

@@ -106,10 +106,10 @@ func (d *decoder) toolset(n *node, inherited Toolset) Toolset {
 			toolset.Secrets = map[string]Secret{}
 		}
 		toolset.Secrets[entry.name] = d.secret(entry)
-		if slices.Contains(toolset.Allow.Env, entry.name) {
+		if slices.ContainsFunc(toolset.Allow.Env, func(grant string) bool { return coversVariable(grant, entry.name) }) {
 			env := n.get("allow", "env")
-			d.fail(entry, "%s is also in %s, on line %d, which would show the tool its value. Keep it in one of the two",
-				entry.name, env.path(), env.line)
+			d.fail(entry, "it is also in %s, on line %d, by name or prefix, which would show the tool its value. Keep it in one of the two",
+				env.path(), env.line)
 		}
 	}
 	return toolset

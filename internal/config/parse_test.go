@@ -201,6 +201,7 @@ func TestParseErrors(t *testing.T) {
 		{"secrets.A = { body = true } #!", "Name its hosts"},
 		{"secrets.'A B' = ['a.com'] #!", "named by its variable"},
 		{"allow.env = ['A']\nsecrets.A = ['a.com'] #!", "also in allow.env, on line 1"},
+		{"allow.env = ['A_*']\nsecrets.A_B = ['a.com'] #!", "also in allow.env, on line 1"},
 		{"context.a = [nan] #!", "no inf or nan"},
 		{"\n[toolsets.a] #!", "must name its files"},
 		{"[toolsets.a]\ninclude = [] #!", "must name its files"},
@@ -238,12 +239,12 @@ func TestParseDoesNotShowMisplacedCredentials(t *testing.T) {
 }
 
 func TestOversizedFilesAreRefused(t *testing.T) {
-	comment := strings.Repeat("#", 1<<20+1)
+	comment := strings.Repeat("#", 256<<10+1)
 	dir := testenv.Project(t, map[string]string{config.FileName: comment, config.EnvFileName: comment})
 	_, configErr := config.Load(dir)
 	_, envErr := config.LoadEnv(dir)
 	for _, err := range []error{configErr, envErr} {
-		if err == nil || !strings.Contains(err.Error(), "larger than 1MB") {
+		if err == nil || !strings.Contains(err.Error(), "larger than 256KB") {
 			t.Errorf("got %v, want the limit named", err)
 		}
 	}
