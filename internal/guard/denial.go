@@ -1,0 +1,58 @@
+package guard
+
+import (
+	"strings"
+
+	"github.com/toolrack/toolrack/tool"
+)
+
+// A Denial is something that a tool tried and may not do.
+type Denial struct {
+	// Action completes "may not", as in "reach api.weather.com".
+	Action string
+	// Grant would allow the action. It is nil if none can be given.
+	Grant *tool.Grant
+	// Hint is a sentence, without its full stop, that gives the reason or another way.
+	Hint string
+}
+
+func (g *Guard) deny(action, kind, value string) *Denial {
+	return &Denial{Action: action, Grant: &tool.Grant{Toolset: g.options.Toolset.Name, Kind: kind, Value: value}}
+}
+
+func (d *Denial) Error() string { return d.Message("the tool") }
+
+// Message says what subject, a tool's name, may not do. The command that allows it comes last, to be copied.
+func (d *Denial) Message(subject string) string {
+	message := subject + " may not " + d.Action + "."
+	if d.Hint != "" {
+		message += " " + d.Hint + "."
+	}
+	if d.Grant != nil {
+		message += " To allow it: " + Command(*d.Grant)
+	}
+	return message
+}
+
+// Command returns the shell command that gives a grant.
+func Command(grant tool.Grant) string {
+	words := []string{"toolrack", "allow", grant.Kind}
+	var toolset []string
+	if grant.Toolset != "" {
+		toolset = []string{"--toolset", shellQuote(grant.Toolset)}
+	}
+	if strings.HasPrefix(grant.Value, "-") {
+		words = append(append(words, toolset...), "--", shellQuote(grant.Value))
+	} else {
+		words = append(append(words, shellQuote(grant.Value)), toolset...)
+	}
+	return strings.Join(words, " ")
+}
+
+func shellQuote(word string) string {
+	special := func(r rune) bool { return !isAlphanumeric(r) && !strings.ContainsRune("_-./:@+,", r) }
+	if word != "" && !strings.ContainsFunc(word, special) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -1,0 +1,102 @@
+// Package guard decides what a toolset may do. It holds the toolset's grants and the values of its secrets.
+package guard
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/toolrack/toolrack/internal/config"
+)
+
+// Options say what a [Guard] guards.
+type Options struct {
+	// Dir is the project's folder.
+	Dir     string
+	Toolset config.Toolset
+	// Env holds the values of variables and secrets. Nil means the process's environment alone.
+	Env *config.Env
+	// Protected reports whether a file is a tool's source, or is imported by one.
+	Protected func(absPath string) bool
+}
+
+// A Guard enforces the grants of one toolset. It is safe for concurrent use.
+type Guard struct {
+	options   Options
+	variables map[string]string
+	hosts     []hostPattern
+	// secrets are those that have a value, by name; hidden are the ones among them that have a placeholder.
+	secrets, hidden []*secret
+	// outward filters what goes to a caller or a log, and inward what goes into the worker.
+	outward, inward func() filter
+}
+
+// New returns the guard of a toolset. It reads the variables now, and makes new placeholders.
+func New(options Options) *Guard {
+	if options.Env == nil {
+		options.Env = &config.Env{}
+	}
+	g := &Guard{options: options, variables: map[string]string{}, hosts: parseHosts(options.Toolset.Allow.Net)}
+	if len(options.Toolset.Allow.Env) > 0 {
+		for _, name := range options.Env.Names() {
+			if g.grantsVariable(name) {
+				g.variables[name], _ = options.Env.Lookup(name)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(options.Toolset.Secrets)) {
+		g.addSecret(name, options.Toolset.Secrets[name])
+	}
+	g.outward, g.inward = sync.OnceValue(g.outwardFilter), sync.OnceValue(g.inwardFilter)
+	return g
+}
+
+func (g *Guard) grantsVariable(name string) bool {
+	return slices.ContainsFunc(g.options.Toolset.Allow.Env, func(grant string) bool {
+		prefix, isPattern := strings.CutSuffix(grant, "*")
+		return name == grant || isPattern && strings.HasPrefix(name, prefix)
+	})
+}
+
+// Env returns what the tool's process.env holds: the granted variables, and for each secret that is set
+// its placeholder, or its value if it is revealed.
+func (g *Guard) Env() map[string]string { return maps.Clone(g.variables) }
+
+// Limits returns the toolset's limits.
+func (g *Guard) Limits() config.Limits { return g.options.Toolset.Limits.Over(config.DefaultLimits) }
+
+// Withheld returns the names that .env sets and no grant allows, sorted.
+func (g *Guard) Withheld() []string {
+	return slices.DeleteFunc(g.options.Env.Names(), func(name string) bool { return !g.withholds(name) })
+}
+
+func (g *Guard) withholds(name string) bool {
+	_, granted := g.variables[name]
+	return !granted && g.options.Env.InFile(name)
+}
+
+// CheckVariable returns a [Denial] if .env sets the variable and no grant allows it.
+func (g *Guard) CheckVariable(name string) error {
+	if !g.withholds(name) {
+		return nil
+	}
+	denial := g.deny("read the variable "+name, "env", name)
+	denial.Hint = "If it is a credential, list it under " + g.secretsTable() + " instead"
+	return denial
+}
+
+// Fingerprint returns a digest of the grants and of the values behind them. It is the same in every process.
+func (g *Guard) Fingerprint() string {
+	values := g.Env()
+	for _, s := range g.secrets {
+		values[s.name] = s.value
+	}
+	digest := sha256.New()
+	// Go's syntax quotes every string and sorts maps, so that equal settings alone print alike.
+	fmt.Fprintf(digest, "%#v %#v %#v", g.options.Toolset.Allow, g.options.Toolset.Secrets, values)
+	return hex.EncodeToString(digest.Sum(nil))
+}

@@ -1,0 +1,216 @@
+package guard
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+const redacted = "[redacted]"
+
+// A filter replaces what its needles find.
+type filter []rule
+
+type rule struct {
+	needle
+	replacement string
+}
+
+func (g *Guard) outwardFilter() (f filter) {
+	for _, s := range g.secrets {
+		for _, n := range slices.Concat(needlesFor(s.value), s.placeholders()) {
+			f = append(f, rule{n, redacted})
+		}
+	}
+	return f
+}
+
+// inwardFilter puts placeholders back, so that a link to the next page, with the key in it, still works.
+func (g *Guard) inwardFilter() (f filter) {
+	for _, s := range g.hidden {
+		for _, n := range needlesFor(s.value) {
+			replacement := s.placeholder
+			if n.encoded {
+				// Of the same length and alphabet, so that what surrounds it still decodes.
+				replacement = strings.Repeat("redacted", n.length/8+1)[:n.length]
+			}
+			f = append(f, rule{n, replacement})
+		}
+	}
+	return f
+}
+
+// Redact returns text, which is bound for a caller or a log, without the values and placeholders of secrets.
+// It finds them as they are, URL-encoded, JSON-escaped and in base64. JSON stays valid. text is not changed.
+func (g *Guard) Redact(text []byte) []byte {
+	if len(g.secrets) == 0 {
+		return text
+	}
+	return g.outward().apply(text)
+}
+
+// HidesSecrets reports whether the tool holds any placeholder. If not, nothing needs to be swapped or concealed.
+func (g *Guard) HidesSecrets() bool { return len(g.hidden) > 0 }
+
+// Conceal returns text, which is bound for the worker, without the values that the tool may not see.
+func (g *Guard) Conceal(text []byte) []byte {
+	if !g.HidesSecrets() {
+		return text
+	}
+	return g.inward().apply(text)
+}
+
+// ConcealString is [Guard.Conceal] for a string.
+func (g *Guard) ConcealString(text string) string {
+	if !g.HidesSecrets() {
+		return text
+	}
+	return string(g.Conceal([]byte(text)))
+}
+
+type span struct {
+	start, end  int
+	replacement string
+}
+
+// scan returns the matches in order, those that overlap as one, and the offset of the first that is unfinished.
+func (f filter) scan(text []byte, more bool) (spans []span, settled int) {
+	settled = len(text)
+	for _, r := range f {
+		start, end := r.find(text, 0, more)
+		for ; end >= 0; start, end = r.find(text, end, more) {
+			spans = append(spans, span{start, end, r.replacement})
+		}
+		settled = min(settled, start)
+	}
+	slices.SortFunc(spans, func(a, b span) int {
+		if a.start == b.start {
+			return b.end - a.end
+		}
+		return a.start - b.start
+	})
+	merged := spans[:0]
+	for _, s := range spans {
+		if last := len(merged) - 1; last >= 0 && s.start < merged[last].end {
+			merged[last].end = max(merged[last].end, s.end)
+		} else {
+			merged = append(merged, s)
+		}
+	}
+	return merged, settled
+}
+
+func replace(text []byte, spans []span) []byte {
+	if len(spans) == 0 {
+		return text
+	}
+	out, done := make([]byte, 0, len(text)), 0
+	for _, s := range spans {
+		out = append(append(out, text[done:s.start]...), s.replacement...)
+		done = s.end
+	}
+	return append(out, text[done:]...)
+}
+
+func (f filter) apply(text []byte) []byte {
+	spans, _ := f.scan(text, false)
+	if len(spans) > 0 && json.Valid(text) {
+		spans = f.wholeTokens(text, spans)
+	}
+	return replace(text, spans)
+}
+
+// wholeTokens turns matches in valid JSON into replacements of whole values, so that no escape or number is cut.
+func (f filter) wholeTokens(text []byte, matches []span) (spans []span) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	// starts holds where each open array or object begins.
+	var starts []int
+	for len(matches) > 0 {
+		start := len(text) - len(bytes.TrimLeft(text[decoder.InputOffset():], " \t\r\n,:"))
+		token, err := decoder.Token()
+		if err != nil {
+			break
+		}
+		end := int(decoder.InputOffset())
+		switch token {
+		case json.Delim('{'), json.Delim('['):
+			starts = append(starts, start)
+			continue
+		case json.Delim('}'), json.Delim(']'):
+			start, starts = starts[len(starts)-1], starts[:len(starts)-1]
+		}
+		// A match belongs to the smallest value that holds all of it.
+		inside := 0
+		for inside < len(matches) && matches[inside].start >= start && matches[inside].end <= end {
+			inside++
+		}
+		if inside == 0 {
+			continue
+		}
+		replacement := matches[0].replacement
+		matches = matches[inside:]
+		if value, isString := token.(string); isString {
+			replacement = string(f.apply([]byte(value)))
+			if replacement == value {
+				// What matched took in a quote or part of an escape.
+				found, _ := f.scan(text[start:end], false)
+				replacement = string(replace(text[start:end], found))
+			}
+		}
+		for len(spans) > 0 && spans[len(spans)-1].start >= start {
+			spans = spans[:len(spans)-1]
+		}
+		spans = append(spans, span{start, end, `"` + escapeJSON(replacement) + `"`})
+	}
+	if len(matches) > 0 {
+		return []span{{0, len(text), `"` + matches[0].replacement + `"`}}
+	}
+	return spans
+}
+
+// A Concealer is [Guard.Conceal] for text that arrives in pieces.
+type Concealer struct {
+	filter  filter
+	longest int
+	held    []byte
+}
+
+// NewConcealer returns a Concealer for one stream.
+func (g *Guard) NewConcealer() *Concealer {
+	c := &Concealer{}
+	if g.HidesSecrets() {
+		c.filter = g.inward()
+	}
+	for _, r := range c.filter {
+		c.longest = max(c.longest, r.length)
+	}
+	return c
+}
+
+// Next takes a piece, and returns what can be passed on. Unless the piece is the last, it keeps back the
+// word that it ends in. Were only the beginnings of secrets kept back, a sender could learn one letter by letter.
+func (c *Concealer) Next(piece []byte, last bool) []byte {
+	if c.filter == nil {
+		return piece
+	}
+	text := slices.Concat(c.held, piece)
+	cut := len(text)
+	for !last && cut > 0 && len(text)-cut < c.longest && text[cut-1] > ' ' && !strings.ContainsRune(`"]}`, rune(text[cut-1])) {
+		cut--
+	}
+	spans, cut := c.filter.settle(text, cut, !last)
+	c.held = bytes.Clone(text[cut:])
+	return replace(text[:cut], spans)
+}
+
+// settle moves a cut back until it splits no match, finished or not, and returns the matches before it.
+func (f filter) settle(text []byte, cut int, more bool) ([]span, int) {
+	spans, settled := f.scan(text, more)
+	cut = min(cut, settled)
+	for len(spans) > 0 && spans[len(spans)-1].end > cut {
+		cut, spans = min(cut, spans[len(spans)-1].start), spans[:len(spans)-1]
+	}
+	return spans, cut
+}
