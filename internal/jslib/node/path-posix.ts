@@ -1,0 +1,4 @@
+// @module node:path/posix
+import { posix } from './path';
+
+export default posix;

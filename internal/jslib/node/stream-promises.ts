@@ -1,0 +1,4 @@
+// @module node:stream/promises
+import { promises } from 'node:stream';
+
+export default promises;
