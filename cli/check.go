@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolrack/toolrack"
+	"github.com/toolrack/toolrack/internal/sandbox"
+)
+
+// A checkReport is what check found.
+type checkReport struct {
+	Tools    int                `json:"tools"`
+	Errors   int                `json:"errors"`
+	Problems []toolrack.Problem `json:"problems"`
+	Sandbox  string             `json:"sandbox"`
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "check", Short: "Load every tool afresh, and report what is wrong",
+		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	asJSON := jsonFlag(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		report := a.check(command.Context())
+		if command.Context().Err() != nil {
+			return errInterrupted
+		}
+		if !*asJSON {
+			report.print()
+		} else if err := printJSON(report); err != nil {
+			return err
+		}
+		if report.Errors > 0 {
+			return errReported
+		}
+		return nil
+	}
+	return command
+}
+
+func (a *app) check(ctx context.Context) checkReport {
+	report := checkReport{Problems: []toolrack.Problem{}, Sandbox: sandbox.Confinement()}
+	if rack, err := a.open(ctx, func(options *toolrack.Options) { options.Fresh = true }); err != nil {
+		report.Problems = problemsOf(err)
+	} else {
+		defer rack.Close()
+		report.Tools = len(rack.Tools(ctx))
+		report.Problems = append(report.Problems, rack.Problems()...)
+	}
+	for _, problem := range report.Problems {
+		if !problem.Warning {
+			report.Errors++
+		}
+	}
+	return report
+}
+
+func (r checkReport) print() {
+	for _, problem := range r.Problems {
+		if problem.Warning {
+			fmt.Println("warning:", problem)
+		} else {
+			fmt.Println("error:", problem)
+		}
+	}
+	fmt.Println("Sandbox:", r.Sandbox)
+	fmt.Printf("%s, %s, %s\n", count(r.Tools, "tool"), count(r.Errors, "error"), count(len(r.Problems)-r.Errors, "warning"))
+}
+
+// problemsOf takes apart the error that kept a project from opening.
+func problemsOf(err error) (problems []toolrack.Problem) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, part := range joined.Unwrap() {
+			problems = append(problems, problemsOf(part)...)
+		}
+		return problems
+	}
+	if problem, ok := errors.AsType[toolrack.Problem](err); ok {
+		return []toolrack.Problem{problem}
+	}
+	return []toolrack.Problem{{Message: err.Error()}}
+}

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolrack/toolrack"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// completionPatience bounds how long a project that is slow to load can freeze the shell.
+const completionPatience = 3 * time.Second
+
+func completeFlag(command *cobra.Command, name string, complete cobra.CompletionFunc) {
+	if err := command.RegisterFlagCompletionFunc(name, complete); err != nil {
+		panic(err) // the command has no such flag
+	}
+}
+
+// toolsToComplete lists the tools in silence, since anything printed would land in the line being typed.
+func (a *app) toolsToComplete(ctx context.Context) []tool.Tool {
+	ctx, cancel := context.WithTimeout(ctx, completionPatience)
+	defer cancel()
+	rack, err := a.open(ctx, func(options *toolrack.Options) {
+		options.Log, options.Progress = slog.New(slog.DiscardHandler), nil
+	})
+	if err != nil {
+		return nil
+	}
+	defer rack.Close()
+	return rack.Tools(ctx)
+}
+
+func (a *app) completeTool(command *cobra.Command, args []string, typed string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+	if len(args) == 0 {
+		for _, t := range a.toolsToComplete(command.Context()) {
+			if strings.HasPrefix(t.Name, typed) {
+				names = append(names, cobra.CompletionWithDesc(t.Name, firstLine(t.Description)))
+			}
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+func (a *app) completeCall(command *cobra.Command, args []string, typed string) (keys []cobra.Completion, _ cobra.ShellCompDirective) {
+	if len(args) == 0 {
+		return a.completeTool(command, args, typed)
+	}
+	for _, t := range a.toolsToComplete(command.Context()) {
+		if t.Name != args[0] {
+			continue
+		}
+		for _, p := range parametersOf(t.InputSchema) {
+			key := p.name + "="
+			given := slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, key) })
+			if !given && strings.HasPrefix(key, typed) {
+				keys = append(keys, cobra.CompletionWithDesc(key, firstLine(p.description())))
+			}
+		}
+	}
+	return keys, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+}

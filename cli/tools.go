@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolrack/toolrack"
+	"github.com/toolrack/toolrack/internal/rest"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// listed is a tool as --json shows it: what REST lists, and where it was defined.
+type listed struct {
+	rest.Listed
+	tool.Origin
+}
+
+func describe(t tool.Tool) listed {
+	return listed{rest.Describe(t), t.Origin}
+}
+
+func (a *app) toolsCommand() *cobra.Command {
+	command := &cobra.Command{Use: "tools", Short: "Create, list and inspect tools"}
+	command.AddCommand(a.listCommand(), a.showCommand())
+	return command
+}
+
+func (a *app) listCommand() *cobra.Command {
+	command := &cobra.Command{Use: "list", Short: "List the tools", Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions}
+	asJSON := jsonFlag(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		rack, err := a.open(command.Context(), nil)
+		if err != nil {
+			return err
+		}
+		defer rack.Close()
+		warnOfProblems(rack)
+		tools := rack.Tools(command.Context())
+		if *asJSON {
+			described := make([]listed, len(tools))
+			for i, t := range tools {
+				described[i] = describe(t)
+			}
+			return printJSON(map[string]any{"tools": described})
+		}
+		if len(tools) == 0 {
+			fmt.Fprintf(os.Stderr, "This project has no tools. To write one: %s tools create NAME\n", a.name)
+		}
+		table := newTable()
+		for _, t := range tools {
+			fmt.Fprintf(table, "%s\t%s\n", t.Name, firstLine(t.Description))
+		}
+		return table.Flush()
+	}
+	return command
+}
+
+func (a *app) showCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "show NAME", Short: "Show a tool's description, place and arguments",
+		Args: takes(1, 1), ValidArgsFunction: a.completeTool,
+	}
+	asJSON := jsonFlag(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		rack, err := a.open(command.Context(), nil)
+		if err != nil {
+			return err
+		}
+		defer rack.Close()
+		t, err := a.find(command.Context(), rack, args[0])
+		if err != nil {
+			return err
+		}
+		warnOfProblems(rack)
+		if *asJSON {
+			return printJSON(describe(t))
+		}
+		return show(t)
+	}
+	return command
+}
+
+func show(t tool.Tool) error {
+	fmt.Println(strings.TrimSpace(t.Name + "\n" + t.Description))
+	fmt.Println()
+	place := cmp.Or(t.Origin.File, "Go")
+	if t.Origin.Line > 0 {
+		place += fmt.Sprintf(":%d", t.Origin.Line)
+	}
+	table := newTable()
+	for _, row := range [][2]string{{"Defined in", place}, {"Style", t.Origin.Style}, {"Toolset", t.Origin.Toolset}} {
+		if row[1] != "" {
+			fmt.Fprintf(table, "%s:\t%s\n", row[0], row[1])
+		}
+	}
+	if t.NeedsApproval {
+		fmt.Fprintln(table, "Approval:\tneeded for every call")
+	}
+	if parameters := parametersOf(t.InputSchema); len(parameters) > 0 {
+		fmt.Fprintln(table, "\nArguments:")
+		for _, p := range parameters {
+			fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", p.name, p.shape, p.presence(), firstLine(p.description()))
+		}
+	}
+	return table.Flush()
+}
+
+// find returns the named tool. Its error suggests the name that was meant, and tells of files that did not load.
+func (a *app) find(ctx context.Context, rack *toolrack.Rack, name string) (tool.Tool, error) {
+	tools := rack.Tools(ctx)
+	names := make([]string, len(tools))
+	for i, t := range tools {
+		names[i] = t.Name
+	}
+	if i := slices.Index(names, tool.ListedName(name)); i >= 0 {
+		return tools[i], nil
+	}
+	failure := tool.Errorf(tool.NotFound, "there is no tool named %q. ", name)
+	if meant := nearest(name, names); meant != "" {
+		failure.Message += fmt.Sprintf("Did you mean %q?", meant)
+	} else {
+		failure.Message += fmt.Sprintf("To see the tools: %s tools list", a.name)
+	}
+	heading := "\nIt may be among those that failed to load:"
+	for _, problem := range rack.Problems() {
+		if !problem.Warning {
+			failure.Message += heading + "\n" + problem.Error()
+			heading = ""
+		}
+	}
+	return tool.Tool{}, failure
+}
+
+// nearest gives the name that looks like a misspelling of name, if one does.
+func nearest(name string, names []string) string {
+	// Cobra measures the likeness of command names, and keeps the measure itself private.
+	group := &cobra.Command{}
+	for _, candidate := range names {
+		group.AddCommand(&cobra.Command{Use: candidate, Run: func(*cobra.Command, []string) {}})
+	}
+	for group.SuggestionsMinimumDistance = range 2 + min(len(name), 64)/4 {
+		if suggestions := group.SuggestionsFor(name); len(suggestions) > 0 {
+			return suggestions[0]
+		}
+	}
+	return ""
+}
+
+func warnOfProblems(rack *toolrack.Rack) {
+	for _, problem := range rack.Problems() {
+		warn(problem)
+	}
+}
+
+func jsonFlag(command *cobra.Command) *bool {
+	return command.Flags().Bool("json", false, "print JSON")
+}
+
+func newTable() *tabwriter.Writer {
+	return tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return strings.Join(strings.Fields(line), " ")
+}

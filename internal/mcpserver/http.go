@@ -1,0 +1,124 @@
+package mcpserver
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const (
+	revisionHeader = "Mcp-Protocol-Version"
+	sessionHeader  = "Mcp-Session-Id"
+)
+
+func (s *Server) sdkHandler(whole bool) *mcp.StreamableHTTPHandler {
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.sdk }, &mcp.StreamableHTTPOptions{
+		Stateless:    true,
+		JSONResponse: whole,
+		// These two are checked for every route, before a request comes here.
+		DisableLocalhostProtection: true,
+		MaxRequestBodyBytes:        -1,
+	})
+}
+
+// ServeHTTP is the Streamable HTTP endpoint. Its caller has checked the token and the origin, and has limited the body.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	handshakes := r.Header.Get(revisionHeader) < statelessRevision
+	switch {
+	case r.Method == http.MethodPost:
+		s.post(w, r)
+	case r.Method == http.MethodGet && handshakes && accepts(r.Header.Get("Accept"), "text/event-stream"):
+		s.streamChanges(w, r)
+	case r.Method == http.MethodDelete && handshakes && r.Header.Get(sessionHeader) != "":
+		s.running.cancel(r.Header.Get(sessionHeader), nil)
+		w.WriteHeader(http.StatusNoContent)
+	default:
+		s.whole.ServeHTTP(w, r)
+	}
+}
+
+func (s *Server) post(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		status := http.StatusBadRequest
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			status = http.StatusRequestEntityTooLarge
+		}
+		http.Error(w, "reading the request: "+err.Error(), status)
+		return
+	}
+	message, session := readEnvelope(body), r.Header.Get(sessionHeader)
+	switch {
+	case message.Method == "initialize":
+		// The id only ties a client's cancellations to its calls. Nothing is stored under it, so any replica serves it.
+		w.Header().Set(sessionHeader, rand.Text())
+	case message.Method == "tools/call" && session != "":
+		ctx, done := s.running.add(r.Context(), session, message.ID)
+		defer done()
+		r = r.WithContext(ctx)
+	case message.Method == "notifications/cancelled" && message.Params.RequestID != nil:
+		s.running.cancel(session, message.Params.RequestID)
+	case message.Method == "subscriptions/listen":
+		ctx, cancel := until(r.Context(), s.listening)
+		defer cancel()
+		r = r.WithContext(ctx)
+	}
+	if message.isPlainCall(r.Header) && s.callDirectly(w, r, message) {
+		return
+	}
+	s.postToSDK(w, r, body, message.Params.Meta.ProgressToken != nil)
+}
+
+func (s *Server) postToSDK(w http.ResponseWriter, r *http.Request, body []byte, stream bool) {
+	r = r.WithContext(withClient(r.Context()))
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	if stream {
+		s.streamed.ServeHTTP(w, r)
+	} else {
+		s.whole.ServeHTTP(w, r)
+	}
+}
+
+// streamChanges is the stream on which a client of an older revision hears that the list changed.
+// The SDK offers it only with sessions, which would tie a client to one replica.
+func (s *Server) streamChanges(w http.ResponseWriter, r *http.Request) {
+	changed := make(chan struct{}, 1)
+	defer s.core.Subscribe(func() {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	})()
+	keepAlive := time.NewTicker(mcp.DefaultStreamKeepAlive)
+	defer keepAlive.Stop()
+
+	setContentType(w, "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no")
+	const comment = ":"
+	for event := comment; ; {
+		if _, err := fmt.Fprintf(w, "%s\n\n", event); err != nil || http.NewResponseController(w).Flush() != nil {
+			return
+		}
+		select {
+		case <-changed:
+			event = "event: message\ndata: " + `{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`
+		case <-keepAlive.C:
+			event = comment
+		case <-r.Context().Done():
+			return
+		case <-s.listening.Done():
+			return
+		}
+	}
+}
+
+func setContentType(w http.ResponseWriter, mediaType string) {
+	w.Header().Set("Content-Type", mediaType)
+	w.Header().Set("Cache-Control", "no-cache, no-transform")
+}

@@ -1,0 +1,93 @@
+// Package mcpserver offers the catalogue over the Model Context Protocol, on standard streams and Streamable HTTP.
+package mcpserver
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolrack/toolrack/internal/core"
+)
+
+const serverName = "toolrack"
+
+// A Server translates MCP into calls of one [core.Core].
+//
+// The SDK speaks the protocol, but holds none of the tools: a list depends on its caller,
+// and the SDK would decode each schema that it is given.
+type Server struct {
+	core      *core.Core
+	sdk       *mcp.Server
+	listening context.Context
+
+	// whole answers a POST with one JSON body, and streamed with events.
+	whole, streamed *mcp.StreamableHTTPHandler
+	running         runningCalls
+	// info is the member of a result's _meta that names the server.
+	info []byte
+}
+
+// New returns a server for catalogue. When listening ends, so do the streams of clients that wait for changes.
+func New(listening context.Context, catalogue *core.Core, version string) *Server {
+	s := &Server{core: catalogue, listening: listening, info: serverInfo(version)}
+	s.sdk = mcp.NewServer(&mcp.Implementation{Name: serverName, Version: version}, &mcp.ServerOptions{
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
+	})
+	s.sdk.AddReceivingMiddleware(s.answerTools)
+	s.whole, s.streamed = s.sdkHandler(true), s.sdkHandler(false)
+	context.AfterFunc(listening, catalogue.Subscribe(s.announceChange))
+	return s
+}
+
+// announceChange tells the SDK's clients that the list changed. The SDK does that for clients of every revision
+// only when a tool is added to it, so it is given one that is never listed or called.
+func (s *Server) announceChange() {
+	s.sdk.AddTool(&mcp.Tool{Name: "toolrack.changed", InputSchema: json.RawMessage(anyObject)}, nil)
+}
+
+func (s *Server) answerTools(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		switch request := request.(type) {
+		case *mcp.ListToolsRequest:
+			return s.list(ctx), nil
+		case *mcp.CallToolRequest:
+			return s.callForSDK(ctx, request)
+		}
+		return next(ctx, method, request)
+	}
+}
+
+// clientKey holds, in a context, another that ends when the client has left. The SDK hands
+// a connection's values on to its handlers, but under the older revisions not its end.
+type clientKey struct{}
+
+func withClient(ctx context.Context) context.Context {
+	return context.WithValue(ctx, clientKey{}, ctx)
+}
+
+// until returns a context that ends with ctx or with other, whichever is first.
+func until(ctx, other context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(other, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
+
+func (s *Server) callForSDK(ctx context.Context, request *mcp.CallToolRequest) (mcp.Result, error) {
+	ctx, cancel := until(ctx, ctx.Value(clientKey{}).(context.Context))
+	defer cancel()
+	call := core.Request{Tool: request.Params.Name, Input: request.Params.Arguments}
+	if token := request.Params.GetProgressToken(); token != nil {
+		relay := relayProgress(ctx, request.Session, token)
+		defer relay.finish()
+		call.Progress = relay.report
+	}
+	answer, err := s.call(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	return answer.forSDK(), nil
+}
