@@ -1,20 +1,18 @@
+import { notSupported } from '../node/misuse';
+
 /**
  * Stands in for a module of Node's that the sandbox lacks. Packages import many that they seldom use, so any name
  * can be imported, and even extended as a class. Calling one throws.
  */
 export function unsupported(module: string): object {
-  const memberOf = (name: string): unknown =>
-    function notSupported(): never {
-      const message = `${name} is not supported in toolrack's sandbox`;
-      throw Object.assign(new Error(message), { code: 'ERR_NOT_SUPPORTED' });
-    };
-  const members = new Proxy(
+  const members = new Proxy<Record<string | symbol, unknown>>(
     {},
     {
-      get: (target, key) =>
-        typeof key === 'symbol' || key in target || key === 'then' || key === '__esModule'
-          ? Reflect.get(target, key)
-          : memberOf(`${module}.${key}`),
+      get(known, key) {
+        if (typeof key === 'symbol' || key in known || key === 'then' || key === '__esModule') return known[key];
+        known[key] = notSupported(`${module}.${key}`);
+        return known[key];
+      },
     },
   );
   // The bundler copies a module's own properties, and keeps its prototype.

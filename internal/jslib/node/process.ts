@@ -62,7 +62,7 @@ interface WarningOptions {
 
 function emitWarning(warning: string | Error, typeOrOptions?: string | WarningOptions, givenCode?: unknown): void {
   const options = typeof typeOrOptions === 'string' ? { type: typeOrOptions } : typeOrOptions;
-  const { type = 'Warning', code = givenCode, detail }: WarningOptions = { ...options };
+  const { type = 'Warning', code = givenCode, detail } = { ...options };
   const error: Error & WarningOptions = typeof warning === 'string' ? new Error(warning) : warning;
   if (error !== warning)
     Object.assign(error, { name: type }, typeof code === 'string' && { code }, detail && { detail });

@@ -11,7 +11,7 @@ function linked(unit: string, name: string): Callable {
 }
 
 const realInspect = () =>
-  link<typeof import('./inspect')>('node/inspect').inspect as typeof import('node:util').inspect;
+  link<typeof import('./inspect')>('node/inspect').inspect as unknown as typeof import('node:util').inspect;
 
 const format = linked('node/inspect', 'format');
 const inspect = Object.assign(linked('node/inspect', 'inspect'), { custom: Symbol.for('nodejs.util.inspect.custom') });

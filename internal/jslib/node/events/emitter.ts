@@ -3,20 +3,30 @@ import { checkType, coded, outOfRange, show } from '../misuse';
 
 export type Name = string | symbol;
 export type Listener = ((...args: unknown[]) => unknown) & { listener?: Listener };
-type Listeners = Listener | (Listener[] & { warned?: boolean });
+type List = Listener[] & { warned?: boolean };
+type Listeners = Listener | List;
 
 const capture = Symbol('kCapture');
 const errorMonitor = Symbol('events.errorMonitor');
 const captureRejectionSymbol = Symbol.for('nodejs.rejection');
 
 /** The fields are named and shaped as Node's are, since streams and many packages read them. */
-export type Emitter = typeof methods & {
+export interface Emitter {
   _events: Record<Name, Listeners | undefined> | undefined;
   _eventsCount: number;
   _maxListeners: number | undefined;
   [capture]?: boolean;
   [captureRejectionSymbol]?: Listener;
-};
+  emit(name: Name, ...args: unknown[]): boolean;
+  on(name: Name, listener: Listener): unknown;
+  prependListener(name: Name, listener: Listener): unknown;
+  removeListener(name: Name, listener: Listener): unknown;
+  removeAllListeners(name?: Name): unknown;
+  listeners(name: Name): Listener[];
+  listenerCount(name: Name): number;
+  eventNames(): Name[];
+  setMaxListeners(count: number): unknown;
+}
 
 /** A function and not a class, for packages inherit with `EventEmitter.call(this)`. */
 export function EventEmitter(this: Emitter, options?: { captureRejections?: boolean }): void {
@@ -53,7 +63,7 @@ function add(emitter: Emitter, name: Name, listener: Listener, first: boolean): 
     emitter._eventsCount++;
     return emitter;
   }
-  const list: Listeners = typeof existing === 'function' ? [existing] : existing;
+  const list: List = typeof existing === 'function' ? [existing] : existing;
   events[name] = list;
   const count = first ? list.unshift(listener) : list.push(listener);
   const max = maxListenersOf(emitter);

@@ -1,0 +1,4 @@
+// @module node:assert/strict
+import { strict } from './assert';
+
+export default strict;
