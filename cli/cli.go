@@ -20,6 +20,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack"
+	"github.com/toolrack/toolrack/tool"
 )
 
 const (
@@ -88,8 +89,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVarP(&a.options.Dir, "dir", "C", cmp.Or(a.options.Dir, "."), "run in the project at `DIR`")
 	completeFlag(root, "dir", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	root.AddCommand(
-		a.toolsCommand(), a.callCommand(), a.checkCommand(),
-		a.allowCommand(), a.mcpCommand(), a.serveCommand(),
+		a.initCommand(), a.toolsCommand(), a.callCommand(), a.checkCommand(),
+		a.allowCommand(), a.addCommand(), a.mcpCommand(), a.serveCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {
@@ -136,4 +137,14 @@ func (a *app) open(ctx context.Context, adjust func(*toolrack.Options)) (*toolra
 		adjust(&options)
 	}
 	return toolrack.Open(ctx, options)
+}
+
+// survey tells what the project holds, and keeps to itself what the tools print while they load.
+func (a *app) survey(ctx context.Context) ([]tool.Tool, []toolrack.Problem, error) {
+	rack, err := a.open(ctx, func(options *toolrack.Options) { options.Log = slog.New(slog.DiscardHandler) })
+	if err != nil {
+		return nil, nil, err
+	}
+	defer rack.Close()
+	return rack.Tools(ctx), rack.Problems(), nil
 }

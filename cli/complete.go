@@ -2,14 +2,12 @@ package cli
 
 import (
 	"context"
-	"log/slog"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolrack/toolrack"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -26,14 +24,10 @@ func completeFlag(command *cobra.Command, name string, complete cobra.Completion
 func (a *app) toolsToComplete(ctx context.Context) []tool.Tool {
 	ctx, cancel := context.WithTimeout(ctx, completionPatience)
 	defer cancel()
-	rack, err := a.open(ctx, func(options *toolrack.Options) {
-		options.Log, options.Progress = slog.New(slog.DiscardHandler), nil
-	})
-	if err != nil {
-		return nil
-	}
-	defer rack.Close()
-	return rack.Tools(ctx)
+	quiet := *a
+	quiet.options.Progress = nil
+	tools, _, _ := quiet.survey(ctx)
+	return tools
 }
 
 func (a *app) completeTool(command *cobra.Command, args []string, typed string) (names []cobra.Completion, _ cobra.ShellCompDirective) {

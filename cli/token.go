@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/toolrack/toolrack/cli/internal/scaffold"
 )
 
 const (
@@ -59,26 +61,10 @@ func (t serverToken) keep(dir string) error {
 		err = os.WriteFile(filepath.Join(dir, dataDir, ".gitignore"), []byte("*\n"), 0o644)
 	}
 	if err == nil {
-		err = writeNew(filepath.Join(dir, tokenFile), fmt.Appendf(nil, "%x\n", t.digest), 0o600)
+		err = scaffold.WriteNew(filepath.Join(dir, tokenFile), fmt.Appendf(nil, "%x\n", t.digest), 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("keeping the new token's hash: %w. Set %s to serve without it", err, tokenVariable)
 	}
 	return nil
-}
-
-// writeNew writes a file that must not exist yet, and leaves none behind when it fails.
-func writeNew(path string, content []byte, mode fs.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Close()); err != nil {
-		os.Remove(path)
-	}
-	return err
 }

@@ -28,7 +28,7 @@ func describe(t tool.Tool) listed {
 
 func (a *app) toolsCommand() *cobra.Command {
 	command := &cobra.Command{Use: "tools", Short: "Create, list and inspect tools"}
-	command.AddCommand(a.listCommand(), a.showCommand())
+	command.AddCommand(a.createCommand(), a.listCommand(), a.showCommand())
 	return command
 }
 
@@ -115,15 +115,11 @@ func show(t tool.Tool) error {
 // find returns the named tool. Its error suggests the name that was meant, and tells of files that did not load.
 func (a *app) find(ctx context.Context, rack *toolrack.Rack, name string) (tool.Tool, error) {
 	tools := rack.Tools(ctx)
-	names := make([]string, len(tools))
-	for i, t := range tools {
-		names[i] = t.Name
-	}
-	if i := slices.Index(names, tool.ListedName(name)); i >= 0 {
-		return tools[i], nil
+	if t, ok := named(tools, tool.ListedName(name)); ok {
+		return t, nil
 	}
 	failure := tool.Errorf(tool.NotFound, "there is no tool named %q. ", name)
-	if meant := nearest(name, names); meant != "" {
+	if meant := nearest(tools, name); meant != "" {
 		failure.Message += fmt.Sprintf("Did you mean %q?", meant)
 	} else {
 		failure.Message += fmt.Sprintf("To see the tools: %s tools list", a.name)
@@ -138,12 +134,19 @@ func (a *app) find(ctx context.Context, rack *toolrack.Rack, name string) (tool.
 	return tool.Tool{}, failure
 }
 
-// nearest gives the name that looks like a misspelling of name, if one does.
-func nearest(name string, names []string) string {
+func named(tools []tool.Tool, name string) (tool.Tool, bool) {
+	if i := slices.IndexFunc(tools, func(t tool.Tool) bool { return t.Name == name }); i >= 0 {
+		return tools[i], true
+	}
+	return tool.Tool{}, false
+}
+
+// nearest gives the name of the tool that name looks like a misspelling of, if there is one.
+func nearest(tools []tool.Tool, name string) string {
 	// Cobra measures the likeness of command names, and keeps the measure itself private.
 	group := &cobra.Command{}
-	for _, candidate := range names {
-		group.AddCommand(&cobra.Command{Use: candidate, Run: func(*cobra.Command, []string) {}})
+	for _, t := range tools {
+		group.AddCommand(&cobra.Command{Use: t.Name, Run: func(*cobra.Command, []string) {}})
 	}
 	for group.SuggestionsMinimumDistance = range 2 + min(len(name), 64)/4 {
 		if suggestions := group.SuggestionsFor(name); len(suggestions) > 0 {

@@ -1,0 +1,35 @@
+import type { Parsed } from 'toolrack';
+
+export interface ExecuteOptions<Context = unknown> {
+  toolCallId?: string;
+  abortSignal?: AbortSignal;
+  /** The tool's own context, with the configured one laid over it. */
+  context?: Context;
+}
+
+export interface ExecuteResult<LlmResult = unknown, AdditionalData = unknown> {
+  /** What the model is handed. A failure may be told in words. */
+  llmResult: LlmResult | string;
+  /** For the application, and never shown to the model. */
+  additionalData?: AdditionalData;
+}
+
+export interface OpenAssistantTool<Schema = unknown, LlmResult = unknown, AdditionalData = unknown, Context = unknown> {
+  name?: string;
+  description: string;
+  parameters: Schema;
+  context?: Context;
+  execute(args: Parsed<Schema>, options?: ExecuteOptions<Context>): Promise<ExecuteResult<LlmResult, AdditionalData>>;
+}
+
+/** Returns what the AI SDK's `tool()` takes. */
+export function convertToVercelAiTool<Schema, LlmResult, AdditionalData, Context>(
+  tool: OpenAssistantTool<Schema, LlmResult, AdditionalData, Context>,
+): { description: string; inputSchema: Schema; execute(args: Parsed<Schema>): Promise<LlmResult | string> };
+
+/** Marks a tool for type checkers, and returns it as it is. */
+export function extendedTool<Schema, LlmResult = unknown, AdditionalData = unknown, Context = unknown>(
+  tool: OpenAssistantTool<Schema, LlmResult, AdditionalData, Context>,
+): OpenAssistantTool<Schema, LlmResult, AdditionalData, Context>;
+
+export function generateId(): string;

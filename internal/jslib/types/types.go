@@ -1,0 +1,25 @@
+// Package types holds the declarations that tell an editor about the built-in modules.
+package types
+
+import _ "embed"
+
+var (
+	//go:embed toolrack.d.ts
+	toolrack string
+	//go:embed aikit.d.ts
+	aikit string
+	//go:embed agent-core.d.ts
+	agentCore string
+	//go:embed openassistant.d.ts
+	openAssistant string
+)
+
+// Declarations gives each built-in module's declarations, by the name of the @types package that TypeScript seeks them in.
+func Declarations() map[string]string {
+	return map[string]string{
+		"toolrack":               toolrack,
+		"aikit":                  aikit,
+		"dtplatform__agent-core": agentCore,
+		"openassistant__utils":   openAssistant,
+	}
+}
