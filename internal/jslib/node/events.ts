@@ -1,5 +1,5 @@
 // @module node:events
-import { lazy, require } from '../runtime';
+import { lazy, link, require } from '../runtime';
 import { type Emitter, EventEmitter, type Listener, maxListenersOf, type Name } from './events/emitter';
 import { abortError, checkSignal, checkType, invalidType } from './misuse';
 
@@ -137,7 +137,8 @@ function getMaxListeners(source: Source): number {
 }
 
 function getEventListeners(source: Source, name: Name): unknown[] {
-  return isEmitter(source) ? source.listeners(name) : [];
+  if (isEmitter(source)) return source.listeners(name);
+  return link<typeof import('../web/events')>('web/events').listenersOf(source as never, name as string);
 }
 
 function addAbortListener(signal: AbortSignal, listener: () => void): Disposable {
