@@ -1,2 +1,39 @@
 // Node's own way of showing values. It is large, so `util` links it at first use.
-export { format, formatWithOptions, inspect, stripVTControlCharacters } from 'node-inspect-extracted';
+import * as extracted from 'node-inspect-extracted';
+
+export { stripVTControlCharacters } from 'node-inspect-extracted';
+
+const custom = Symbol.for('nodejs.util.inspect.custom');
+
+/**
+ * Node shows an error by its stack, which in this engine lacks the line with the name and message. So while values
+ * are being shown, each error that is met gets that line.
+ */
+function withErrorHeadings<A extends unknown[]>(show: (...args: A) => string): (...args: A) => string {
+  return (...args) => {
+    if (custom in Error.prototype) return show(...args);
+    const stacks = new Map<Error, string>();
+    function addHeading(this: Error): Error {
+      const { stack } = this;
+      if (typeof stack === 'string' && stack.startsWith('    at ')) {
+        stacks.set(this, stack);
+        Reflect.set(this, 'stack', `${Error.prototype.toString.call(this)}\n${stack.trimEnd()}`);
+      }
+      return this;
+    }
+    Reflect.defineProperty(Error.prototype, custom, { value: addHeading, configurable: true, writable: true });
+    try {
+      return show(...args);
+    } finally {
+      Reflect.deleteProperty(Error.prototype, custom);
+      for (const [error, stack] of stacks) Reflect.set(error, 'stack', stack);
+    }
+  };
+}
+
+/** Holds the colours and the default options. */
+export const inspectSettings = extracted.inspect as unknown as typeof import('node:util').inspect;
+
+export const inspect = withErrorHeadings(extracted.inspect);
+export const format = withErrorHeadings(extracted.format);
+export const formatWithOptions = withErrorHeadings(extracted.formatWithOptions);

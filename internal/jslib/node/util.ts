@@ -10,15 +10,14 @@ function linked(unit: string, name: string): Callable {
   return Object.defineProperty(call, 'name', { value: name });
 }
 
-const realInspect = () =>
-  link<typeof import('./inspect')>('node/inspect').inspect as unknown as typeof import('node:util').inspect;
+const inspectSettings = () => link<typeof import('./inspect')>('node/inspect').inspectSettings;
 
 const format = linked('node/inspect', 'format');
 const inspect = Object.assign(linked('node/inspect', 'inspect'), { custom: Symbol.for('nodejs.util.inspect.custom') });
 for (const name of ['defaultOptions', 'colors', 'styles']) {
   Object.defineProperty(inspect, name, {
-    get: () => Reflect.get(realInspect(), name),
-    set: (value) => Reflect.set(realInspect(), name, value),
+    get: () => Reflect.get(inspectSettings(), name),
+    set: (value) => Reflect.set(inspectSettings(), name, value),
   });
 }
 
@@ -92,7 +91,7 @@ function debuglog(section: string): Callable {
 /** No stream here is a terminal, so text is styled only when that check is turned off. */
 function styleText(styles: string | string[], text: string, options?: { validateStream?: boolean }): string {
   checkType(text, 'text', 'string');
-  const { colors } = realInspect();
+  const { colors } = inspectSettings();
   const styled = [styles].flat().reduceRight((inner, style) => {
     if (style === 'none') return inner;
     const codes = colors[style];
