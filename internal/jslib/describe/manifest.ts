@@ -38,7 +38,10 @@ async function describeTool({ definition, ...found }: Found): Promise<object> {
       checksOutput: validates(output),
     };
   } catch (error) {
-    return { ...found, problem: { message: `the schema of ${found.name} cannot be listed: ${(error as Error).message}` } };
+    return {
+      ...found,
+      problem: { message: `the schema of ${found.name} cannot be listed: ${(error as Error).message}` },
+    };
   }
 }
 

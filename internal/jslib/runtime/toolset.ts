@@ -5,7 +5,7 @@ import type { Definition, Export } from '../styles/style';
 import { describeFailure } from './call';
 
 /** What the bundler makes of a toolset: for each file, a function that loads it, or the script of an Octopus function. */
-export type Bundle = Record<string, (() => Promise<object>) | string>;
+export type Bundle = Record<string, (() => Promise<object>) | [source: string, name: string]>;
 
 /** A tool, with every export that leads to it. */
 export interface Found {
@@ -31,7 +31,7 @@ export function setBundle(files: Bundle): void {
 
 export async function importFile(file: string): Promise<void> {
   const entry = bundle[file];
-  loaded.set(file, typeof entry === 'string' ? { default: functionTool(entry, file) } : await entry());
+  loaded.set(file, typeof entry === 'function' ? await entry() : { default: functionTool(...entry) });
 }
 
 export function toolByKey(key: string): Found | undefined {
@@ -71,7 +71,12 @@ export function findTools(): Found[] {
   for (const [file, exports] of loaded) visit(file, exports, []);
 
   const tools = [...reached].map(([value, { style, exports }]): Found => {
-    const found: Found = { key: `${exports[0].file}#${exports[0].path.join('.')}`, name: '', style: style.name, exports };
+    const found: Found = {
+      key: `${exports[0].file}#${exports[0].path.join('.')}`,
+      name: '',
+      style: style.name,
+      exports,
+    };
     try {
       const definition = style.define(value as never, exports);
       found.name = definition.name;

@@ -31,7 +31,7 @@ export function optionsOf(call: Call, context = contextOf(call)): object {
 async function modelOutput(tool: AiTool, output: unknown, input: unknown, call: Call): Promise<unknown> {
   // Version 5 passes the output itself, and later ones pass it as a field. This argument serves both.
   const options = { ...(typeof output === 'object' && output), toolCallId: call.head.callId, input, output };
-  const { type, value, reason } = (await tool.toModelOutput?.(options)) as ModelOutput;
+  const { type, value, reason } = (await tool.toModelOutput?.(options)) ?? { type: 'json', value: output };
   if (type !== 'content') return value ?? reason ?? null;
   return (value as { text?: string }[]).flatMap((part) => part.text ?? []).join('\n');
 }

@@ -14,6 +14,7 @@ export const aikit: Style<Tool> = {
   recognises: (tool) => tool[mark] === 'aikit',
   define(tool, exports) {
     const args = Object.entries(tool.args ?? {});
+    const defaults = JSON.stringify(Object.fromEntries(args.map(([name, arg]) => [name, arg.default])));
     return {
       name: tool.name ?? exportedName(exports),
       description: tool.description,
@@ -22,7 +23,8 @@ export const aikit: Style<Tool> = {
         properties: Object.fromEntries(args.map(([name, { required: _, ...schema }]) => [name, schema])),
         required: args.filter(([, arg]) => arg.required !== false && arg.default === undefined).map(([name]) => name),
       }),
-      execute: (input) => tool.execute(input),
+      // Parsed for each call, since a tool may change a default array or object.
+      execute: (input) => tool.execute({ ...JSON.parse(defaults), ...(input as object) }),
     };
   },
 };

@@ -13,7 +13,7 @@ interface StoredFunction {
 type Script = (module: { exports?: (input: unknown) => unknown }, load: typeof require) => void;
 
 /** A function is kept as source, since each call runs it in a realm of its own. */
-export function functionTool(source: string, file: string): StoredFunction {
+export function functionTool(source: string, name: string): StoredFunction {
   return {
     [mark]: 'octopus',
     run(input, { head: { caller } }) {
@@ -21,7 +21,7 @@ export function functionTool(source: string, file: string): StoredFunction {
       furnish(global);
       Object.assign(global, { __tenantId: caller.tenant, __agentId: caller.agent, __userId: caller.user });
       const module: Parameters<Script>[0] = {};
-      (run(source, `toolrack:function/${encodeURIComponent(file)}`) as Script)(module, require);
+      (run(source, name) as Script)(module, require);
       // Parsed again there, so that `instanceof Array` holds.
       return module.exports?.(global.JSON.parse(JSON.stringify(input)));
     },

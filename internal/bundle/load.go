@@ -1,0 +1,129 @@
+package bundle
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/evanw/esbuild/pkg/api"
+
+	"github.com/toolrack/toolrack/internal/guard"
+)
+
+var loaders = map[string]api.Loader{
+	".ts": api.LoaderTS, ".mts": api.LoaderTS, ".cts": api.LoaderTS, ".tsx": api.LoaderTSX,
+	".js": api.LoaderJS, ".mjs": api.LoaderJS, ".cjs": api.LoaderJS, ".jsx": api.LoaderJSX,
+}
+
+// IsSource says whether a file's ending is one of TypeScript's or JavaScript's.
+func IsSource(path string) bool {
+	_, ok := loaders[filepath.Ext(path)]
+	return ok
+}
+
+// loader sees every file before esbuild does.
+func (j *build) loader() api.Plugin {
+	return api.Plugin{Name: "files", Setup: func(b api.PluginBuild) {
+		b.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: "file"}, j.load)
+	}}
+}
+
+func (j *build) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
+	source, err := j.read(args.Path)
+	if err != nil {
+		return api.OnLoadResult{Errors: []api.Message{{Text: err.Error()}}}, nil //nolint:nilerr // as a message it gets the place of the import
+	}
+	var contents string
+	loader, isSource := loaders[filepath.Ext(args.Path)]
+	switch ext := filepath.Ext(args.Path); {
+	case ext == ".node" || ext == ".wasm":
+		// A package may try one and fall back to JavaScript.
+		message := filepath.Base(args.Path) + " cannot run: the sandbox has neither native addons nor WebAssembly"
+		contents, loader = fmt.Sprintf(`throw Object.assign(new Error(%s), { code: "ERR_NOT_SUPPORTED" });`, quote(message)), api.LoaderJS
+	case !isSource || len(args.With) > 0:
+		return api.OnLoadResult{}, nil
+	default:
+		contents = withPrelude(args.Path, withoutSourceMap(source))
+	}
+	return api.OnLoadResult{Contents: &contents, Loader: loader}, nil
+}
+
+func (j *build) read(path string) ([]byte, error) {
+	name := path
+	if relative, err := filepath.Rel(j.compiler.Dir, path); err == nil {
+		name = filepath.ToSlash(relative)
+	}
+	if !j.inputs.permits(path) {
+		return nil, errors.New(name + " lies outside the project, so it cannot be imported")
+	}
+	if guard.Unreadable(name) {
+		return nil, errors.New(name + " may hold secrets, so it cannot be imported")
+	}
+	// The stamp comes first, so that a write while the file is read shows as a change.
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	source, err := os.ReadFile(path)
+	if err == nil {
+		j.inputs.addFile(path, info, source)
+	}
+	return source, err
+}
+
+// withoutSourceMap disarms a file's link to a source map, which esbuild would follow anywhere on the disk.
+func withoutSourceMap(source []byte) []byte {
+	const link = " sourceMappingURL="
+	for at := 0; ; at += len(link) {
+		found := bytes.Index(source[at:], []byte(link))
+		if found < 0 {
+			return source
+		}
+		at += found
+		line := source[bytes.LastIndexByte(source[:at], '\n')+1 : at]
+		// Code that writes such comments has the same words inside a string.
+		if rest, _, _ := bytes.Cut(source[at:], []byte("\n")); len(bytes.TrimSpace(line)) == len("//#") || !bytes.ContainsAny(rest, "\"'`") {
+			source[at+len(link)-1] = ' '
+		}
+	}
+}
+
+const (
+	metaName   = "__importMeta"
+	preludeEnd = "/*toolrack*/"
+)
+
+// withPrelude tells a file that asks where it is. The declarations share its first line, so that its lines keep their numbers.
+func withPrelude(path string, source []byte) string {
+	text := strings.TrimPrefix(string(source), "\ufeff")
+	dir := filepath.Dir(path)
+	prelude := ""
+	if strings.Contains(text, "import.meta") {
+		fileURL := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
+		prelude += fmt.Sprintf("var %s = { url: %s, filename: %s, dirname: %s, path: %[3]s, dir: %[4]s, main: false, get env() { return process.env; } };",
+			metaName, quote(fileURL.String()), quote(path), quote(dir))
+	}
+	// These go by names of their own, to which the free uses of the two are mapped. A file may declare the two itself.
+	if strings.Contains(text, "__filename") || strings.Contains(text, "__dirname") {
+		prelude += fmt.Sprintf("var __ownFile = %s, __ownDir = %s;", quote(path), quote(dir))
+	}
+	if prelude == "" {
+		return text
+	}
+	if strings.HasPrefix(text, "#!") {
+		text = "//" + text[2:]
+	}
+	return prelude + preludeEnd + text
+}
+
+// preludeLength is how much of a line was added by [withPrelude].
+func preludeLength(line string) int {
+	if at := strings.Index(line, preludeEnd); at >= 0 {
+		return at + len(preludeEnd)
+	}
+	return 0
+}

@@ -1,0 +1,115 @@
+package bundle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/evanw/esbuild/pkg/api"
+
+	"github.com/toolrack/toolrack/internal/jslib"
+	"github.com/toolrack/toolrack/internal/npm"
+)
+
+const (
+	builtinNamespace = "builtin"
+	// bareImport matches what is neither a relative nor an absolute path.
+	bareImport = `^[^./]`
+	// replaceable is built in only for a project that has no package of that name.
+	replaceable = "@openassistant/utils"
+)
+
+// delegated marks a question that a plugin has passed on to esbuild's own resolver.
+type delegated struct{}
+
+func packageName(specifier string) string {
+	parts := strings.SplitN(specifier, "/", 3)
+	if strings.HasPrefix(specifier, "@") && len(parts) > 1 {
+		return parts[0] + "/" + parts[1]
+	}
+	return parts[0]
+}
+
+// resolver decides where each bare import comes from: the library, the project, or a fetched package.
+func (j *build) resolver() api.Plugin {
+	return api.Plugin{Name: "packages", Setup: func(b api.PluginBuild) {
+		b.OnResolve(api.OnResolveOptions{Filter: bareImport}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
+			if args.PluginData != nil || filepath.IsAbs(args.Path) || strings.HasPrefix(args.Path, "#") || strings.HasPrefix(args.Path, "data:") {
+				return api.OnResolveResult{}, nil
+			}
+			result, err := j.resolve(b, args)
+			if err != nil {
+				result.Errors = []api.Message{{Text: err.Error()}}
+			}
+			return result, nil
+		})
+		b.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: builtinNamespace}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
+			contents := fmt.Sprintf("module.exports = __builtin(%s);", quote(args.Path))
+			return api.OnLoadResult{Contents: &contents}, nil
+		})
+	}}
+}
+
+func (j *build) resolve(b api.PluginBuild, args api.OnResolveArgs) (api.OnResolveResult, error) {
+	module, isBuiltin := jslib.Contents().Builtin(args.Path)
+	builtin := api.OnResolveResult{Path: module, Namespace: builtinNamespace, SideEffects: api.SideEffectsFalse}
+	if isBuiltin && module != replaceable {
+		return builtin, nil
+	}
+	name := packageName(args.Path)
+	if !isBuiltin && (strings.Contains(name, ":") || strings.HasPrefix(name, "@dtplatform/") || name == "toolrack") {
+		return unlessOptional(args, fmt.Errorf("toolrack has no module %q", args.Path))
+	}
+	if !within(j.compiler.Cache.Packages(), args.Importer) {
+		// The project's aliases and its own node_modules come first. esbuild resolves those again by itself,
+		// since a plugin's answer cannot carry their package.json and tsconfig.json.
+		installed := j.inputs.findInstalled(args.ResolveDir, name)
+		if installed || len(delegate(b, args, args.Path, args.ResolveDir).Errors) == 0 {
+			return api.OnResolveResult{}, nil
+		}
+	}
+	result, err := fetch(j.ctx, j.packages, b, args)
+	switch {
+	case err != nil && isBuiltin:
+		return builtin, nil
+	case errors.Is(err, npm.ErrUndeclared):
+		return unlessOptional(args, err)
+	}
+	return result, err
+}
+
+// unlessOptional leaves a package's `require` or `import()` of something missing to fail when it runs, as in Node.
+// Packages try those for what they can do without.
+func unlessOptional(args api.OnResolveArgs, err error) (api.OnResolveResult, error) {
+	if args.Kind != api.ResolveJSImportStatement && inPackage(args.Importer) {
+		return api.OnResolveResult{Path: args.Path, External: true}, nil
+	}
+	return api.OnResolveResult{}, err
+}
+
+func inPackage(path string) bool { return strings.Contains(filepath.ToSlash(path), "/node_modules/") }
+
+func delegate(b api.PluginBuild, args api.OnResolveArgs, specifier, dir string) api.ResolveResult {
+	return b.Resolve(specifier, api.ResolveOptions{Importer: args.Importer, ResolveDir: dir, Kind: args.Kind, PluginData: delegated{}})
+}
+
+// fetch gets the imported package, and has esbuild find the file in it.
+func fetch(ctx context.Context, packages *npm.Resolver, b api.PluginBuild, args api.OnResolveArgs) (api.OnResolveResult, error) {
+	name := packageName(args.Path)
+	pkg, err := packages.Resolve(ctx, args.Importer, name)
+	if err != nil {
+		return api.OnResolveResult{}, err
+	}
+	store := strings.TrimSuffix(pkg.Dir, filepath.Join("node_modules", pkg.Name))
+	found := delegate(b, args, pkg.Name+strings.TrimPrefix(args.Path, name), store)
+	if len(found.Errors) > 0 || found.Path == "" {
+		return unlessOptional(args, fmt.Errorf("%s %s does not have or export %q", pkg.Name, pkg.Version, args.Path))
+	}
+	result := api.OnResolveResult{Path: found.Path, External: found.External}
+	if !found.SideEffects {
+		result.SideEffects = api.SideEffectsFalse
+	}
+	return result, nil
+}

@@ -1,0 +1,194 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/toolrack/toolrack/internal/guard"
+	"github.com/toolrack/toolrack/internal/hostapi"
+	"github.com/toolrack/toolrack/internal/sandbox/wire"
+	"github.com/toolrack/toolrack/tool"
+)
+
+const (
+	// maxJobs is how many jobs one worker may have in flight.
+	maxJobs = 4096
+	// killGrace is how long, beyond a job's cpu limit, a worker has to answer a cancellation.
+	killGrace = 3 * time.Second
+	// maxLinkTime is the most that a worker's jobs are credited for units.
+	maxLinkTime = 2 * time.Minute
+)
+
+// ErrNotStarted says that a worker takes no more jobs and has not begun this one, so that another may have it.
+var ErrNotStarted = errors.New("the worker has been retired")
+
+// A Job is one call into a worker.
+type Job struct {
+	// Subject names the job in errors: a tool, or the loading of a file.
+	Subject string
+	// Head is the runtime's CallHead as JSON.
+	Head, Input  []byte
+	Timeout, CPU time.Duration
+	// Progress and Log may be nil. They are called in order, before the job returns, and must not block.
+	Progress func(tool.Progress)
+	Log      func(tool.Log)
+}
+
+// An Outcome is how a job ended. Head and Body come from the worker unchecked.
+type Outcome struct {
+	Head, Body []byte
+	// Failure is nil if the job succeeded.
+	Failure *tool.Error
+	Denials []*guard.Denial
+
+	declined bool
+}
+
+type pending struct {
+	Job
+	outcome chan Outcome
+	// scope is made at the job's first request. It and the rest are guarded by the worker's lock.
+	scope     *hostapi.Scope
+	cancelled bool
+	credited  time.Duration
+}
+
+// Do runs a job, until it ends, passes a limit or ctx is done. The only error is [ErrNotStarted].
+func (w *Worker) Do(ctx context.Context, job Job) (Outcome, error) {
+	budget := uint32(min(max(job.CPU.Milliseconds(), 1), math.MaxUint32))
+	frame := wire.Frame{Kind: wire.Call, Arg: budget, Head: job.Head, Body: job.Input}
+	if frame.Size() > wire.MaxSize {
+		return Outcome{Failure: tool.Errorf(tool.InvalidInput, "the input of %s is larger than 64 MB", job.Subject)}, nil
+	}
+	return w.do(ctx, frame, job)
+}
+
+func (w *Worker) do(ctx context.Context, frame wire.Frame, job Job) (Outcome, error) {
+	if err := ctx.Err(); err != nil {
+		return Outcome{Failure: Interrupted(err, job.Subject, false)}, nil
+	}
+	p := &pending{Job: job, outcome: make(chan Outcome, 1)}
+	w.mu.Lock()
+	if w.retired.Load() {
+		w.mu.Unlock()
+		return Outcome{}, ErrNotStarted
+	}
+	if len(w.jobs) >= maxJobs {
+		w.mu.Unlock()
+		return Outcome{Failure: tool.Errorf(tool.Unavailable, "%s has not started: its toolset has %d calls in flight already", job.Subject, maxJobs)}, nil
+	}
+	// The runtime keeps the id in a signed 32-bit cell, and 0 is no call.
+	w.lastID = w.lastID%math.MaxInt32 + 1
+	frame.ID, p.credited = w.lastID, w.linkTime
+	w.jobs[frame.ID] = p
+	w.queue(frame)
+	w.mu.Unlock()
+
+	deadline := time.NewTimer(job.Timeout)
+	defer deadline.Stop()
+	for {
+		select {
+		case outcome := <-p.outcome:
+			if outcome.declined {
+				return Outcome{}, ErrNotStarted
+			}
+			return outcome, nil
+		case <-deadline.C:
+			if owed := w.takeLinkTime(p); owed > 0 {
+				deadline.Reset(owed)
+				continue
+			}
+			return w.cancel(frame.ID, p, tool.Errorf(tool.Timeout,
+				"%s did not finish within %s. To give it longer, raise timeout under [limits] in toolrack.toml", job.Subject, job.Timeout))
+		case <-ctx.Done():
+			return w.cancel(frame.ID, p, Interrupted(ctx.Err(), job.Subject, true))
+		}
+	}
+}
+
+// takeLinkTime returns how long the worker has waited for units that p has not been credited with.
+// The first use of a unit may download and compile it, which is no fault of the tool's.
+func (w *Worker) takeLinkTime(p *pending) time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	total := w.linkTime
+	if !w.linkingSince.IsZero() {
+		total += time.Since(w.linkingSince)
+	}
+	total = min(total, maxLinkTime)
+	owed := total - p.credited
+	p.credited = total
+	return owed
+}
+
+// Interrupted is the failure of a call whose context ended with cause.
+func Interrupted(cause error, subject string, started bool) *tool.Error {
+	when := "before it started"
+	if started {
+		when = "after it had started"
+	}
+	failure := tool.Errorf(tool.Unavailable, "%s was cancelled %s", subject, when)
+	if errors.Is(cause, context.DeadlineExceeded) {
+		failure = tool.Errorf(tool.Timeout, "%s passed its caller's deadline %s", subject, when)
+	}
+	failure.Cause = cause
+	return failure
+}
+
+// cancel gives up on a job. It stays in the table until the worker has heard, so that requests already under way are refused.
+func (w *Worker) cancel(id uint32, p *pending, failure *tool.Error) (Outcome, error) {
+	w.mu.Lock()
+	if w.jobs[id] != p {
+		w.mu.Unlock()
+		// The outcome came at the last moment, and is better than none.
+		if outcome := <-p.outcome; !outcome.declined {
+			return outcome, nil
+		}
+		return Outcome{Failure: failure}, nil
+	}
+	p.cancelled = true
+	scope := p.scope
+	w.queue(wire.Frame{Kind: wire.Cancel, ID: id})
+	w.mu.Unlock()
+	w.killUnlessAnswered(id, p)
+	outcome := Outcome{Failure: failure}
+	if scope != nil {
+		outcome.Denials = scope.End(true)
+	}
+	return outcome, nil
+}
+
+// killUnlessAnswered is the host's own deadline, for a worker that no longer keeps its limits.
+func (w *Worker) killUnlessAnswered(id uint32, p *pending) {
+	time.AfterFunc(max(p.CPU, w.options.CPU)+killGrace, func() {
+		w.mu.Lock()
+		unanswered := w.jobs[id] == p
+		w.mu.Unlock()
+		switch {
+		case !unanswered:
+		case w.waiting.Load() > 0:
+			w.killUnlessAnswered(id, p)
+		default:
+			w.process.kill()
+		}
+	})
+}
+
+// finish gives a job its outcome, unless it has one. abort releases all that the job opened.
+func (w *Worker) finish(id uint32, abort bool, outcomeOf func(*pending) Outcome) {
+	w.mu.Lock()
+	p := w.jobs[id]
+	delete(w.jobs, id)
+	w.endIfDone()
+	w.mu.Unlock()
+	if p == nil || p.cancelled {
+		return
+	}
+	outcome := outcomeOf(p)
+	if p.scope != nil {
+		outcome.Denials = p.scope.End(abort)
+	}
+	p.outcome <- outcome
+}

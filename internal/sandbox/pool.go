@@ -1,0 +1,158 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/toolrack/toolrack/tool"
+)
+
+// maxHandovers is how many workers in a row may decline one job.
+const maxHandovers = 64
+
+// A Pool keeps a toolset supplied with a worker: it starts one on demand, and another when that one is retired.
+type Pool struct {
+	boot func(context.Context) (*Worker, error)
+	ctx  context.Context
+	stop context.CancelFunc
+
+	mu      sync.Mutex
+	current *booting
+	// draining is set when the toolset has been replaced. It then keeps no worker longer than its jobs need.
+	draining bool
+	users    int
+	alive    sync.WaitGroup
+}
+
+type booting struct {
+	ready  chan struct{}
+	worker *Worker
+	err    error
+}
+
+// NewPool returns a pool whose workers come from boot, loaded. They all end when ctx does.
+func NewPool(ctx context.Context, boot func(context.Context) (*Worker, error)) *Pool {
+	ctx, stop := context.WithCancel(ctx)
+	return &Pool{boot: boot, ctx: ctx, stop: stop}
+}
+
+// Adopt makes a worker that is already loaded the pool's own. It must come before any other use.
+func (p *Pool) Adopt(w *Worker) {
+	p.current = &booting{ready: make(chan struct{}), worker: w}
+	close(p.current.ready)
+	p.alive.Go(func() { p.keep(w) })
+}
+
+// Warm starts a worker in the background, if there is none.
+func (p *Pool) Warm() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.ensure()
+}
+
+func (p *Pool) ensure() *booting {
+	if b := p.current; b != nil {
+		select {
+		case <-b.ready:
+			if b.err == nil && b.worker.Usable() {
+				return b
+			}
+		default:
+			return b
+		}
+	}
+	b := &booting{ready: make(chan struct{})}
+	if p.ctx.Err() != nil {
+		b.err = errors.New("toolrack is shutting down")
+		close(b.ready)
+		return b
+	}
+	p.current = b
+	p.alive.Go(func() {
+		b.worker, b.err = p.boot(p.ctx)
+		close(b.ready)
+		if b.err == nil {
+			p.mu.Lock()
+			p.retireIfUnused()
+			p.mu.Unlock()
+			p.keep(b.worker)
+		}
+	})
+	return b
+}
+
+func (p *Pool) keep(w *Worker) {
+	select {
+	case <-w.Ended():
+	case <-p.ctx.Done():
+		w.Close()
+	}
+}
+
+// Do runs a job. One that a worker has not started goes to the next worker; one that may have started is never run again.
+func (p *Pool) Do(ctx context.Context, job Job) Outcome {
+	p.mu.Lock()
+	p.users++
+	b := p.ensure()
+	p.mu.Unlock()
+	defer func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.users--
+		p.retireIfUnused()
+	}()
+	for range maxHandovers {
+		select {
+		case <-b.ready:
+		case <-ctx.Done():
+			return Outcome{Failure: Interrupted(ctx.Err(), job.Subject, false)}
+		}
+		if b.err != nil {
+			return Outcome{Failure: tool.Errorf(tool.Unavailable, "%s has not started: %v", job.Subject, b.err)}
+		}
+		if outcome, err := b.worker.Do(ctx, job); err == nil {
+			return outcome
+		}
+		p.mu.Lock()
+		b = p.ensure()
+		p.mu.Unlock()
+	}
+	return Outcome{Failure: tool.Errorf(tool.Unavailable, "%s has not started: other calls keep ending its toolset's workers", job.Subject)}
+}
+
+// Drain lets the jobs in flight finish, and then ends the worker.
+func (p *Pool) Drain() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.draining = true
+	p.retireIfUnused()
+}
+
+func (p *Pool) retireIfUnused() {
+	if !p.draining || p.users > 0 || p.current == nil {
+		return
+	}
+	select {
+	case <-p.current.ready:
+		if p.current.err == nil {
+			p.current.worker.Retire()
+		}
+	default:
+	}
+}
+
+// Idle says whether no job is in flight.
+func (p *Pool) Idle() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.users == 0
+}
+
+// Close ends every worker, and waits until they have gone.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	p.stop()
+	p.mu.Unlock()
+	p.alive.Wait()
+}

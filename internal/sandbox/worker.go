@@ -1,0 +1,183 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolrack/toolrack/internal/hostapi"
+	"github.com/toolrack/toolrack/internal/sandbox/wire"
+	"github.com/toolrack/toolrack/internal/sandbox/worker"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// Options set up a worker.
+type Options struct {
+	// Memory is the engine's limit in bytes. CPU bounds the work that belongs to no call.
+	Memory int64
+	CPU    time.Duration
+	// Link returns the bytecode of a unit of the library.
+	Link func(unit string) ([]byte, error)
+	// Session does the worker's I/O, and is closed with it.
+	Session *hostapi.Session
+	// Log takes what is printed outside any call in flight.
+	Log func(tool.Log)
+}
+
+// A Worker is the host's end of one worker process.
+type Worker struct {
+	options Options
+	process *process
+	// ended is closed when the process has gone and every job has its outcome.
+	ended chan struct{}
+	// retired is set when the worker takes no further job.
+	retired atomic.Bool
+	// waiting counts the requests that hold up the whole worker, and requests all those that are being served.
+	waiting, requests atomic.Int32
+	askedForIO        atomic.Bool
+
+	mu     sync.Mutex
+	jobs   map[uint32]*pending
+	lastID uint32
+	// linkTime is how long the worker has waited for units, apart from the one that it has waited for since linkingSince.
+	linkTime     time.Duration
+	linkingSince time.Time
+	// outbox holds the frames that the writer has yet to take, and wake tells it of them.
+	outbox []byte
+	wake   chan struct{}
+}
+
+// Start starts a worker with nothing loaded.
+func Start(options Options) (*Worker, error) {
+	process, err := startProcess(options.Memory, options.CPU)
+	if err != nil {
+		return nil, fmt.Errorf("cannot start a worker: %w", err)
+	}
+	w := &Worker{options: options, process: process, ended: make(chan struct{}), jobs: map[uint32]*pending{}, wake: make(chan struct{}, 1)}
+	go w.write()
+	go w.read()
+	return w, nil
+}
+
+// Load hands over a toolset's bundle and the settings that the runtime describes. None of its files runs until a job imports it.
+func (w *Worker) Load(bundle, settings []byte) error {
+	runtime, err := w.options.Link(worker.RuntimeUnit)
+	if err != nil {
+		return err
+	}
+	w.send(wire.Frame{Kind: wire.Unit, Head: []byte(worker.RuntimeUnit), Body: runtime})
+	w.send(wire.Frame{Kind: wire.Unit, Head: []byte(worker.BundleUnit), Body: bundle})
+	w.send(wire.Frame{Kind: wire.Start, Head: settings})
+	return nil
+}
+
+// Usable says whether the worker takes jobs.
+func (w *Worker) Usable() bool { return !w.retired.Load() }
+
+// AskedForIO says whether anything in the worker has made a request.
+func (w *Worker) AskedForIO() bool { return w.askedForIO.Load() }
+
+// Ended is closed when the process has gone.
+func (w *Worker) Ended() <-chan struct{} { return w.ended }
+
+// Retire ends the worker once the jobs that it has are done.
+func (w *Worker) Retire() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.retired.Store(true)
+	w.endIfDone()
+}
+
+func (w *Worker) endIfDone() {
+	if w.retired.Load() && len(w.jobs) == 0 {
+		w.process.kill()
+	}
+}
+
+// Close ends the worker now.
+func (w *Worker) Close() {
+	w.retired.Store(true)
+	w.process.kill()
+	<-w.ended
+}
+
+func (w *Worker) send(frame wire.Frame) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.queue(frame)
+}
+
+func (w *Worker) queue(frame wire.Frame) {
+	w.outbox = frame.AppendTo(w.outbox)
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}
+
+// keptBuffer is the largest buffer that is worth keeping between writes.
+const keptBuffer = 256 << 10
+
+// write sends all the frames that have gathered in one system call, and keeps a stuck worker from holding up its callers.
+func (w *Worker) write() {
+	var batch []byte
+	for {
+		select {
+		case <-w.wake:
+		case <-w.ended:
+			return
+		}
+		w.mu.Lock()
+		batch, w.outbox = w.outbox, batch[:0]
+		w.mu.Unlock()
+		if len(batch) == 0 {
+			continue
+		}
+		if _, err := w.process.in.Write(batch); err != nil {
+			w.process.kill()
+			return
+		}
+		if cap(batch) > keptBuffer {
+			batch = nil
+		}
+	}
+}
+
+const (
+	compileMemory = 1 << 30
+	compileTime   = time.Minute
+)
+
+// A SyntaxError is a script that the engine refuses. Stack gives its place.
+type SyntaxError struct {
+	Message, Stack string
+}
+
+func (e *SyntaxError) Error() string { return e.Message }
+
+// Compile turns a script into bytecode. It has a worker of its own: the engine's parser is not memory safe,
+// and bytecode from a worker that has run a tool could not be trusted.
+func Compile(ctx context.Context, name string, source []byte) ([]byte, error) {
+	frame := wire.Frame{Kind: wire.Compile, Head: []byte(name), Body: source}
+	if frame.Size() > wire.MaxSize {
+		return nil, errors.New("the code and its packages are larger than 64 MB")
+	}
+	w, err := Start(Options{Memory: compileMemory, CPU: compileTime})
+	if err != nil {
+		return nil, err
+	}
+	defer w.Retire()
+	outcome, err := w.do(ctx, frame, Job{Subject: "compiling", Timeout: compileTime, CPU: compileTime})
+	switch {
+	case err != nil:
+		return nil, err
+	case outcome.Failure == nil:
+		return outcome.Body, nil
+	case outcome.Failure.Code == tool.ToolError:
+		return nil, &SyntaxError{outcome.Failure.Message, outcome.Failure.Stack}
+	}
+	return nil, errors.New(outcome.Failure.Message)
+}

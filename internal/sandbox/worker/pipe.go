@@ -1,0 +1,130 @@
+package worker
+
+import (
+	"bufio"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/toolrack/toolrack/internal/sandbox/wire"
+)
+
+const bufferSize = 64 << 10
+
+// A pipe is the worker's end of its connection to the host.
+type pipe struct {
+	in *os.File
+	// arrived has a token when frames have come since it was last taken.
+	arrived chan struct{}
+
+	mu     sync.Mutex
+	frames []wire.Frame
+	units  map[string]wire.Frame
+
+	outMu sync.Mutex
+	out   []byte
+}
+
+func openPipe() *pipe {
+	return &pipe{in: input(), arrived: make(chan struct{}, 1), units: map[string]wire.Frame{}, out: []byte(wire.Greeting)}
+}
+
+// read has a goroutine of its own, so that it sees a cancellation, or the host's death, whatever the engine is doing.
+func (p *pipe) read(cancel func(call uint32)) {
+	reader := bufio.NewReaderSize(p.in, bufferSize)
+	for {
+		frame, err := wire.Read(reader)
+		if err != nil {
+			os.Exit(0)
+		}
+		if frame.Kind == wire.Cancel {
+			cancel(frame.ID)
+		}
+		p.mu.Lock()
+		if frame.Kind == wire.Unit {
+			p.units[string(frame.Head)] = frame
+		} else {
+			p.frames = append(p.frames, frame)
+		}
+		p.mu.Unlock()
+		select {
+		case p.arrived <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (p *pipe) next() (wire.Frame, bool) {
+	return p.take(func(wire.Frame) bool { return true })
+}
+
+// take removes the first frame that is wanted.
+func (p *pipe) take(wanted func(wire.Frame) bool) (wire.Frame, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	i := slices.IndexFunc(p.frames, wanted)
+	if i < 0 {
+		return wire.Frame{}, false
+	}
+	frame := p.frames[i]
+	copy(p.frames[1:], p.frames[:i])
+	p.frames[0] = wire.Frame{}
+	p.frames = p.frames[1:]
+	return frame, true
+}
+
+func (p *pipe) takeUnit(name string) (wire.Frame, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	frame, ok := p.units[name]
+	delete(p.units, name)
+	return frame, ok
+}
+
+// await holds up the engine until find has a frame.
+func (p *pipe) await(find func() (wire.Frame, bool)) wire.Frame {
+	p.flush()
+	for {
+		if frame, ok := find(); ok {
+			return frame
+		}
+		<-p.arrived
+	}
+}
+
+// send adds a frame to the batch that the next flush writes.
+func (p *pipe) send(frame wire.Frame) {
+	p.outMu.Lock()
+	p.out = frame.AppendTo(p.out)
+	full := len(p.out) >= bufferSize
+	p.outMu.Unlock()
+	if full {
+		p.flush()
+	}
+}
+
+func (p *pipe) flush() {
+	p.outMu.Lock()
+	defer p.outMu.Unlock()
+	if len(p.out) == 0 {
+		return
+	}
+	if _, err := os.Stdout.Write(p.out); err != nil {
+		os.Exit(0)
+	}
+	if p.out = p.out[:0]; cap(p.out) > 4*bufferSize {
+		p.out = nil
+	}
+}
+
+// decline hands back the calls that have not started, before the worker ends.
+func (p *pipe) decline() {
+	for {
+		frame, ok := p.take(func(f wire.Frame) bool { return f.Kind == wire.Call })
+		if !ok {
+			p.flush()
+			return
+		}
+		p.send(wire.Frame{Kind: wire.Declined, ID: frame.ID})
+	}
+}

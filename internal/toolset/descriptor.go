@@ -1,0 +1,76 @@
+package toolset
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/toolrack/toolrack/internal/diag"
+)
+
+// A descriptor is the JSON file beside an Octopus function or a Twinit class.
+type descriptor struct {
+	Description string          `json:"description"`
+	InputSchema json.RawMessage `json:"inputSchema"`
+
+	TwinitName        string `json:"_name"`
+	TwinitDescription string `json:"_description"`
+	UserType          string `json:"_userType"`
+	ToolClass         string `json:"_toolClass"`
+}
+
+// readDescriptor completes a listing from its descriptor, if it has one.
+func readDescriptor(dir string, l *listing) *diag.Problem {
+	if l.Style != "octopus" && l.Style != "twinit" {
+		return nil
+	}
+	file := strings.TrimSuffix(l.File, path.Ext(l.File)) + ".json"
+	content, err := os.ReadFile(filepath.Join(dir, file))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	content = bytes.TrimPrefix(content, []byte("\ufeff"))
+	var d descriptor
+	if err == nil {
+		err = json.Unmarshal(content, &d)
+	}
+	problem := &diag.Problem{File: file}
+	switch {
+	case err != nil:
+		problem.Message = fmt.Sprintf("the descriptor of %s cannot be read: %v", l.Name, err)
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			problem.Line = 1 + bytes.Count(content[:min(int(syntax.Offset), len(content))], []byte("\n"))
+		}
+	case l.Style == "twinit":
+		l.Description = cmp.Or(l.Description, d.TwinitDescription)
+		problem.Message = d.disagreement(l.ClassName)
+	default:
+		if l.Description = d.Description; len(d.InputSchema) > 0 && string(d.InputSchema) != "null" {
+			var compact bytes.Buffer
+			_ = json.Compact(&compact, d.InputSchema) // it has been parsed
+			l.InputSchema = compact.Bytes()
+		}
+		problem.Message = schemaFault(*l)
+	}
+	if problem.Message == "" {
+		return nil
+	}
+	return problem
+}
+
+func (d descriptor) disagreement(class string) string {
+	if d.TwinitName != d.UserType || d.TwinitName != d.ToolClass {
+		return fmt.Sprintf("_name, _userType and _toolClass must be the same, and are %q, %q and %q", d.TwinitName, d.UserType, d.ToolClass)
+	}
+	if d.ToolClass != class && class != "default" {
+		return fmt.Sprintf("_toolClass is %q, and the class is named %s", d.ToolClass, class)
+	}
+	return ""
+}

@@ -1,0 +1,158 @@
+package toolset
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/sandbox"
+	"github.com/toolrack/toolrack/internal/schema"
+)
+
+// A manifest is what loading a bundle showed. While it is cached, listing the tools runs no JavaScript.
+type manifest struct {
+	// Files are those that loaded.
+	Files    []string
+	Tools    []listing
+	Problems []diag.Problem
+
+	// repeatable is set when another load would show the same: this one did no I/O, read no clock and passed no limit.
+	repeatable bool
+}
+
+// A listing is one tool, as the runtime's describe unit gives it, with its place.
+type listing struct {
+	Key, Name, Style, Description, ClassName string
+	InputSchema                              json.RawMessage
+	OutputSchema                             json.RawMessage `json:",omitempty"`
+	ChecksInput, ChecksOutput                bool
+
+	File string
+	Line int
+}
+
+type described struct {
+	listing
+	Exports []export
+	Problem *struct {
+		Message, Stack string
+		Warning        bool
+	}
+}
+
+type export struct {
+	File string
+	Path []string
+}
+
+// discover runs the bundle's files and asks what tools they export. It returns the worker, ready for calls.
+func (in *instance) discover(ctx context.Context) (*manifest, *sandbox.Worker, error) {
+	l, err := in.load(ctx, in.bundle.Files, true)
+	if err != nil {
+		return nil, nil, err
+	}
+	m := &manifest{Files: l.files, Problems: l.warnings}
+	for _, file := range slices.Sorted(maps.Keys(l.failures)) {
+		m.Problems = append(m.Problems, l.failures[file])
+	}
+	var answer struct {
+		ReadClock bool
+		Tools     []described
+	}
+	outcome, err := l.worker.Do(ctx, in.loadJob("describe", "", "listing the tools"))
+	if err == nil && outcome.Failure != nil {
+		err = outcome.Failure
+	}
+	if err == nil {
+		err = json.Unmarshal(in.guard.Redact(outcome.Body), &answer)
+	}
+	if err != nil {
+		m.Problems = append(m.Problems, diag.Problem{Message: in.redact(fmt.Sprintf("the tools of %v cannot be listed: %v", l.files, err))})
+		return m, l.worker, nil
+	}
+	m.repeatable = !l.disturbed && !l.worker.AskedForIO() && !answer.ReadClock
+	sources := map[string][]byte{}
+	for _, found := range answer.Tools {
+		found.File, found.Line = in.locate(found.Exports, l.files, sources)
+		if problem := in.problemOf(found); problem != nil {
+			m.Problems = append(m.Problems, *problem)
+			// A schema may have failed for want of a unit that could not be downloaded.
+			m.repeatable = m.repeatable && problem.Warning
+			continue
+		}
+		m.Tools = append(m.Tools, found.listing)
+	}
+	return m, l.worker, nil
+}
+
+func (in *instance) problemOf(found described) *diag.Problem {
+	problem := diag.Problem{File: found.File, Line: found.Line}
+	switch {
+	case found.Problem != nil:
+		if problem = in.bundle.Problem(found.Problem.Message, found.Problem.Stack); problem.File == "" {
+			problem.File, problem.Line = found.File, found.Line
+		}
+		problem.Warning = found.Problem.Warning
+	case found.Name == "":
+		problem.Message = "a tool has an empty name"
+	default:
+		if problem.Message = schemaFault(found.listing); problem.Message == "" {
+			return nil
+		}
+	}
+	return &problem
+}
+
+// schemaFault says what is wrong with the schemas that the host will validate against, if anything.
+func schemaFault(l listing) string {
+	if !l.ChecksInput {
+		if _, err := schema.Compile(l.InputSchema); err != nil {
+			return fmt.Sprintf("the input schema of %s is not valid: %v", l.Name, err)
+		}
+	}
+	if !l.ChecksOutput && l.OutputSchema != nil {
+		if _, err := schema.Compile(l.OutputSchema); err != nil {
+			return fmt.Sprintf("the output schema of %s is not valid: %v", l.Name, err)
+		}
+	}
+	return ""
+}
+
+// locate finds where a tool is written: the first of its exports that is a definition, and not one that passes it on.
+func (in *instance) locate(exports []export, files []string, sources map[string][]byte) (file string, line int) {
+	for _, e := range exports {
+		if len(e.Path) == 0 || !slices.Contains(files, e.File) {
+			continue
+		}
+		if _, ok := sources[e.File]; !ok {
+			sources[e.File], _ = os.ReadFile(filepath.Join(in.spec.Compiler.Dir, e.File)) // one that has gone has no line
+		}
+		source := sources[e.File]
+		if at := definitionOf(e.Path[len(e.Path)-1], source); at >= 0 {
+			return e.File, 1 + bytes.Count(source[:at], []byte("\n"))
+		}
+		file = cmp.Or(file, e.File)
+	}
+	return file, 0
+}
+
+func definitionOf(name string, source []byte) int {
+	pattern := fmt.Sprintf(`\b(?:const|let|var|class) %s\b|\bexports\.%[1]s\s*=|\b%[1]s['"]?\s*:\s*(?:\{|new |[\w.]+[(<])`, regexp.QuoteMeta(name))
+	if name == "default" {
+		pattern = `\bexport default\b|\bmodule\.exports\s*=|\bfunction execute\b`
+	}
+	if expression, err := regexp.Compile(pattern); err == nil {
+		if at := expression.FindIndex(source); at != nil {
+			return at[0]
+		}
+	}
+	return -1
+}

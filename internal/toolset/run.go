@@ -1,0 +1,123 @@
+package toolset
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/guard"
+	"github.com/toolrack/toolrack/internal/sandbox"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// A runner makes the calls of one tool.
+type runner struct {
+	*instance
+	name, file string
+	limits     config.Limits
+	head       callHead
+}
+
+// callHead is the runtime's CallHead.
+type callHead struct {
+	Op       string         `json:"op"`
+	Target   string         `json:"target"`
+	Context  map[string]any `json:"context,omitempty"`
+	CallID   string         `json:"callId"`
+	Caller   tool.Caller    `json:"caller"`
+	Approved bool           `json:"approved,omitempty"`
+	Progress bool           `json:"progress,omitempty"`
+}
+
+func (in *instance) tool(l listing, settings map[string]config.Tool) tool.Tool {
+	name := tool.ListedName(l.Name)
+	own, ok := settings[l.Name]
+	if !ok {
+		own = settings[name]
+	}
+	r := &runner{instance: in, name: name, file: l.File, limits: own.Limits.Over(in.spec.Config.Limits), head: callHead{Op: "tool", Target: l.Key}}
+	if len(own.Context) > 0 {
+		r.head.Context = expand(own.Context, in.guard.Env())
+	}
+	return tool.Tool{
+		Name: l.Name, Description: l.Description,
+		InputSchema: l.InputSchema, OutputSchema: l.OutputSchema,
+		ChecksInput: l.ChecksInput, ChecksOutput: l.ChecksOutput,
+		NeedsApproval: own.Approval,
+		ResultLimit:   int(r.limits.Result),
+		Origin:        tool.Origin{Toolset: in.spec.Config.Name, Style: l.Style, File: l.File, Line: l.Line},
+		Run:           r.run,
+	}
+}
+
+func (r *runner) run(ctx context.Context, call tool.Call) (tool.Result, error) {
+	head := r.head
+	head.CallID, head.Caller, head.Approved, head.Progress = call.ID, tool.CallerFrom(ctx), call.Approved, call.Progress != nil
+	encoded, err := json.Marshal(&head)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	job := sandbox.Job{Subject: r.name, Head: encoded, Input: call.Input, Timeout: r.limits.Timeout, CPU: r.limits.CPU}
+	job.Log = func(entry tool.Log) {
+		if entry = r.log(r.name, entry); call.Log != nil {
+			call.Log(entry)
+		}
+	}
+	if call.Progress != nil {
+		job.Progress = func(progress tool.Progress) {
+			progress.Message = r.redact(progress.Message)
+			call.Progress(progress)
+		}
+	}
+	outcome := r.pool.Do(ctx, job)
+	if outcome.Failure != nil {
+		return tool.Result{}, r.failure(outcome)
+	}
+	return r.result(outcome)
+}
+
+func (r *runner) result(outcome sandbox.Outcome) (tool.Result, error) {
+	result := tool.Result{Notices: r.notices(outcome.Denials)}
+	var beside struct{ Data, ForModel json.RawMessage }
+	if len(outcome.Body) > 0 {
+		result.Value = r.present(outcome.Body)
+	}
+	if result.Value != nil && !json.Valid(result.Value) || len(outcome.Head) > 0 && json.Unmarshal(r.present(outcome.Head), &beside) != nil {
+		return tool.Result{}, tool.Errorf(tool.ToolError, "the result of %s is not valid JSON", r.name)
+	}
+	result.Data, result.ForModel = beside.Data, beside.ForModel
+	return result, nil
+}
+
+func (r *runner) failure(outcome sandbox.Outcome) *tool.Error {
+	failure, denials := outcome.Failure, outcome.Denials
+	if latest := r.latest.Load(); latest != nil && failure.Code == tool.ToolError {
+		if problem, failed := latest.failures[r.file]; failed {
+			// What failed may work another time, in a new worker.
+			latest.worker.Retire()
+			return tool.Errorf(tool.ToolError, "%s has not run, because its file did not load: %v", r.name, problem)
+		}
+	}
+	// Libraries wrap an error in one of their own, and keep it as the cause or in the message.
+	cause := slices.IndexFunc(denials, func(d *guard.Denial) bool { return strings.Contains(failure.Message, "may not "+d.Action) })
+	if cause < 0 && failure.Code == tool.Denied {
+		cause = len(denials) - 1
+	}
+	if cause >= 0 && (failure.Code == tool.Denied || failure.Code == tool.ToolError) {
+		failure.Code, failure.Message, failure.Grant = tool.Denied, denials[cause].Message(r.name), denials[cause].Grant
+		denials = slices.Delete(denials, cause, cause+1)
+	}
+	failure.Message, failure.Stack = r.redact(failure.Message), r.redact(r.bundle.Stack(failure.Stack))
+	failure.Notices = r.notices(denials)
+	return failure
+}
+
+func (r *runner) notices(denials []*guard.Denial) []string {
+	var notices []string
+	for _, denial := range denials {
+		notices = append(notices, string(tool.Denied)+": "+r.redact(denial.Message(r.name)))
+	}
+	return notices
+}

@@ -1,0 +1,143 @@
+// Package toolset turns a group of source files, with their grants and limits, into tools that run in a worker.
+package toolset
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/toolrack/toolrack/internal/bundle"
+	"github.com/toolrack/toolrack/internal/cache"
+	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/guard"
+	"github.com/toolrack/toolrack/internal/sandbox"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// A Spec says what a toolset is made of.
+type Spec struct {
+	Compiler *bundle.Compiler
+	// Files are relative to the compiler's folder, with forward slashes.
+	Files  []string
+	Config config.Toolset
+	// Tools are the settings of single tools, by name.
+	Tools map[string]config.Tool
+	Env   *config.Env
+	// Protected says which files no grant may let a tool write.
+	Protected func(path string) bool
+	Log       *slog.Logger
+	// Fresh runs the files again, though a manifest of them is cached.
+	Fresh bool
+	// Warm starts the worker now, and not at the first call.
+	Warm bool
+}
+
+// A Toolset is the tools of one [Spec], as its files were when it was loaded.
+type Toolset struct {
+	Tools    []tool.Tool
+	Problems []diag.Problem
+	Bundle   *bundle.Bundle
+
+	instance *instance // nil when no file compiled
+}
+
+// An instance is one bundle under one set of grants. It lasts through reloads that change neither, and so does its module state.
+type instance struct {
+	id       string
+	spec     Spec
+	bundle   *bundle.Bundle
+	guard    *guard.Guard
+	manifest *manifest
+	pool     *sandbox.Pool
+	// latest is how the files loaded in the newest worker, which may differ from how they did for the manifest.
+	latest atomic.Pointer[loading]
+}
+
+// Load compiles a toolset and finds its tools. Its workers end with ctx. previous is what it replaces, or nil;
+// pass the result to previous's [Toolset.Yield] once callers have the new tools.
+func Load(ctx context.Context, spec Spec, previous *Toolset) (*Toolset, error) {
+	b, err := spec.Compiler.Build(ctx, spec.Files)
+	if err != nil {
+		return nil, err
+	}
+	t := &Toolset{Bundle: b, Problems: b.Problems}
+	if len(b.Files) == 0 {
+		return t, nil
+	}
+	g := guard.New(guard.Options{Dir: spec.Compiler.Dir, Toolset: spec.Config, Env: spec.Env, Protected: spec.Protected})
+	settings, err := json.Marshal(spec.Config)
+	if err != nil {
+		return nil, err
+	}
+	id := cache.Digest(b.ID, spec.Compiler.Dir, string(settings), g.Fingerprint(), strings.Join(g.Withheld(), " "))
+	if previous != nil && previous.instance != nil && previous.instance.id == id {
+		t.instance = previous.instance
+	} else if t.instance, err = start(ctx, &instance{id: id, spec: spec, bundle: b, guard: g}); err != nil {
+		return nil, err
+	}
+	t.Problems = slices.Concat(t.Problems, t.instance.manifest.Problems)
+	for _, listed := range t.instance.manifest.Tools {
+		if problem := readDescriptor(spec.Compiler.Dir, &listed); problem != nil {
+			t.Problems = append(t.Problems, *problem)
+			continue
+		}
+		t.Tools = append(t.Tools, t.instance.tool(listed, spec.Tools))
+	}
+	return t, nil
+}
+
+func start(ctx context.Context, in *instance) (*instance, error) {
+	if in.bundle.Rebuilt {
+		prefetched := make(chan struct{})
+		defer func() { <-prefetched }()
+		go func() {
+			defer close(prefetched)
+			in.spec.Compiler.Prefetch(ctx, in.bundle)
+		}()
+	}
+	in.pool = sandbox.NewPool(ctx, in.boot)
+	store, key := in.spec.Compiler.Cache, "manifest "+in.id
+	if in.manifest = new(manifest); !in.spec.Fresh && store.GetJSON(key, in.manifest) {
+		if in.spec.Warm && len(in.manifest.Tools) > 0 {
+			in.pool.Warm()
+		}
+		return in, nil
+	}
+	var worker *sandbox.Worker
+	var err error
+	if in.manifest, worker, err = in.discover(ctx); err != nil {
+		return nil, err
+	}
+	in.pool.Adopt(worker)
+	if in.manifest.repeatable {
+		_ = store.PutJSON(key, in.manifest)
+	}
+	return in, nil
+}
+
+// Continues says whether two toolsets share their worker. other may be nil.
+func (t *Toolset) Continues(other *Toolset) bool { return other != nil && other.instance == t.instance }
+
+// Yield ends t's worker when its calls have finished, unless next, which may be nil, has taken it over.
+// It says whether the worker is ending.
+func (t *Toolset) Yield(next *Toolset) bool {
+	if t.instance == nil || t.Continues(next) {
+		return false
+	}
+	t.instance.pool.Drain()
+	return true
+}
+
+// Idle says whether no call is in flight.
+func (t *Toolset) Idle() bool { return t.instance == nil || t.instance.pool.Idle() }
+
+// Close ends the workers now.
+func (t *Toolset) Close() {
+	if t.instance != nil {
+		t.instance.pool.Close()
+	}
+}
