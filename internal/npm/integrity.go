@@ -1,7 +1,7 @@
 package npm
 
 import (
-	"crypto/sha1" //nolint:gosec // packages from before 2017 have no other hash
+	"crypto/sha1" // packages from before 2017 have no other hash
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/base64"
@@ -21,7 +21,7 @@ func newHash(integrity string) hash.Hash {
 	case "sha256":
 		h = sha256.New()
 	case "sha1":
-		h = sha1.New() //nolint:gosec // see the import
+		h = sha1.New()
 	default:
 		return nil
 	}

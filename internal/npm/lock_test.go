@@ -57,6 +57,16 @@ func TestLockHoldsVersionsUntilTheRangeChanges(t *testing.T) {
 	equal(t, strings.Contains(f.read(lockName), "@1.0.0"), false)
 }
 
+func TestDocumentedLockIsValid(t *testing.T) {
+	page, err := os.ReadFile("../../docs/packages.md")
+	must(t, err)
+	_, example, _ := strings.Cut(string(page), "```json\n")
+	example, _, _ = strings.Cut(example, "```")
+	lock, err := readLock(newFixture(t, files{lockName: example}).Dir)
+	must(t, err)
+	equal(t, string(readableJSON(lock.merged(newProject(t.TempDir()), nil))), example)
+}
+
 func TestLockedFrameworkNeedsNoNetwork(t *testing.T) {
 	for _, zod := range []string{"zod@3.0.0", "zod@4.0.0"} {
 		f := newFixture(t, depending(`"a":"1"`))
@@ -114,7 +124,7 @@ func TestCloseMergesWithAnotherWriter(t *testing.T) {
 func TestReadOnlyProject(t *testing.T) {
 	f := newFixture(t, nil)
 	f.registry.publish("zod@4.0.0", "")
-	must(t, os.Chmod(f.Dir, 0o500)) //nolint:gosec // a folder
+	must(t, os.Chmod(f.Dir, 0o500))
 	if os.Mkdir(f.path("probe"), 0o700) == nil {
 		t.Skip("this user can write to a read-only folder")
 	}

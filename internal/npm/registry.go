@@ -178,7 +178,7 @@ func readIndex(file string) (idx *index, fresh bool) {
 
 // save ignores failure, which costs only a later request.
 func (idx *index) save(file string) {
-	if data, err := json.Marshal(idx); err == nil && os.MkdirAll(filepath.Dir(file), 0o750) == nil {
+	if data, err := json.Marshal(idx); err == nil && os.MkdirAll(filepath.Dir(file), 0o755) == nil {
 		_ = replaceFile(file, data, 0o600)
 	}
 }

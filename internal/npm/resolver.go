@@ -45,6 +45,8 @@ type Resolver struct {
 	registry *registry
 	store    *store
 
+	lookedAhead sync.Map // importing files
+
 	pinned *packageLock // set by OpenPinned, which leaves the fields below empty
 
 	project *project
@@ -127,6 +129,7 @@ func (r *Resolver) resolve(ctx context.Context, importer, name string) (Package,
 		if pkg, ok := owner.bundled(from, name); ok {
 			return pkg, nil, nil
 		}
+		r.lookAhead(owner, importer)
 	}
 
 	s := selection{Resolver: r}

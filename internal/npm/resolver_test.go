@@ -164,11 +164,36 @@ func TestFetchesOnlyWhatIsImportedAndOnce(t *testing.T) {
 	equal(t, strings.HasSuffix(terminal.String(), "2/2  dep@1.1.0"+eraseLine), true)
 }
 
+func TestImportsOfOneFileAreFetchedTogether(t *testing.T) {
+	f := newFixture(t, depending(`"lib":"1"`))
+	for _, id := range []string{"a@1.0.0", "b@1.0.0", "c@1.0.0"} {
+		f.registry.publish(id, "")
+	}
+	f.registry.publish("lib@1.0.0", `"dependencies":{"a":"1","b":"1","c":"1"}`,
+		files{"index.js": `import a from "a"; require('b/sub'); require("cc"); log("c")`, "other.js": `require("c")`})
+	askedForB := make(chan struct{})
+	f.registry.onRequest(func(_ http.ResponseWriter, req *http.Request) bool {
+		switch req.URL.Path {
+		case "/b":
+			close(askedForB)
+		case "/a":
+			select {
+			case <-askedForB:
+			case <-req.Context().Done():
+			}
+		}
+		return false
+	})
+	f.expect("lib a", "a@1.0.0")
+	equal(t, slices.Contains(f.registry.seen(), "/c"), false)
+	equal(t, strings.Contains(f.read(lockName), "b@1.0.0"), false)
+}
+
 func TestOrderOfImportsIsOfNoAccount(t *testing.T) {
 	f := newFixture(t, nil)
 	publishFamily(f.registry)
 	chains := []string{"zod", "dep", "@s/lib zod", "@s/lib old", "@s/lib dep", "@s/lib peer", "sloppy dep"}
-	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // a repeatable order
+	random := rand.New(rand.NewPCG(1, 2))
 	var locks []string
 	for range 10 {
 		f.Dir = t.TempDir()

@@ -144,7 +144,7 @@ func (s *store) install(ctx context.Context, rel release, folder string) error {
 	if err != nil {
 		return fmt.Errorf("its archive cannot be unpacked: %w", err)
 	}
-	if err := os.WriteFile(filepath.Join(built, receiptName), readableJSON(receipt{rel, sizes}), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(built, receiptName), readableJSON(receipt{rel, sizes}), 0o644); err != nil {
 		return err
 	}
 
@@ -193,7 +193,7 @@ func (s *store) download(ctx context.Context, rel release, file *os.File) error 
 // stage makes a folder to work in, and clears away those that were abandoned.
 func (s *store) stage() (string, error) {
 	dir := filepath.Join(s.dir, stagingFolder)
-	if err := os.MkdirAll(dir, 0o750); err != nil {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
 	others, _ := os.ReadDir(dir)

@@ -202,8 +202,8 @@ func (r *Resolver) importedTypings(ctx context.Context, t *typings, named bool) 
 
 func (r *Resolver) copyTypings(t *typings) error {
 	modules := filepath.Join(r.project.dir, "node_modules")
-	if os.Mkdir(modules, 0o750) == nil {
-		if err := os.WriteFile(filepath.Join(modules, ".gitignore"), []byte("*\n"), 0o600); err != nil {
+	if os.Mkdir(modules, 0o755) == nil {
+		if err := os.WriteFile(filepath.Join(modules, ".gitignore"), []byte("*\n"), 0o644); err != nil {
 			return err
 		}
 	}
@@ -213,7 +213,7 @@ func (r *Resolver) copyTypings(t *typings) error {
 		return os.RemoveAll(filepath.Join(t.dest, "node_modules"))
 	}
 	// The marker is empty until the copy is whole, so one that was cut short is known as ours and done again.
-	if err := errors.Join(os.RemoveAll(t.dest), os.MkdirAll(t.dest, 0o750), os.WriteFile(marker, nil, 0o600)); err != nil {
+	if err := errors.Join(os.RemoveAll(t.dest), os.MkdirAll(t.dest, 0o755), os.WriteFile(marker, nil, 0o644)); err != nil {
 		return err
 	}
 	for _, file := range t.files {
@@ -221,9 +221,9 @@ func (r *Resolver) copyTypings(t *typings) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(os.MkdirAll(filepath.Join(t.dest, path.Dir(file)), 0o750), os.WriteFile(filepath.Join(t.dest, file), data, 0o600)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Join(t.dest, path.Dir(file)), 0o755), os.WriteFile(filepath.Join(t.dest, file), data, 0o644)); err != nil {
 			return err
 		}
 	}
-	return os.WriteFile(marker, []byte(t.pkg.Dir), 0o600)
+	return os.WriteFile(marker, []byte(t.pkg.Dir), 0o644)
 }

@@ -25,7 +25,7 @@ func unpack(ctx context.Context, archive io.Reader, dir string) (map[string]int6
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(dir, 0o750); err != nil {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
 	root, err := os.OpenRoot(dir)
@@ -104,7 +104,7 @@ type treeWriter struct {
 func (w *treeWriter) write(name string, content io.Reader) error {
 	if dir := path.Dir(name); dir != w.path {
 		w.leave()
-		if err := w.root.MkdirAll(dir, 0o750); err != nil {
+		if err := w.root.MkdirAll(dir, 0o755); err != nil {
 			return err
 		}
 		current, err := w.root.OpenRoot(dir)
