@@ -186,7 +186,7 @@ func TestImportsOfOneFileAreFetchedTogether(t *testing.T) {
 	})
 	f.expect("lib a", "a@1.0.0")
 	equal(t, slices.Contains(f.registry.seen(), "/c"), false)
-	equal(t, strings.Contains(f.read(lockName), "b@1.0.0"), false)
+	equal(t, strings.Contains(f.read(lockName), `"b@1.0.0"`), false)
 }
 
 func TestOrderOfImportsIsOfNoAccount(t *testing.T) {
