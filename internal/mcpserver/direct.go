@@ -34,7 +34,7 @@ type envelope struct {
 		Meta           struct {
 			ProgressToken jsontext.Value          `json:"progressToken"`
 			Revision      string                  `json:"io.modelcontextprotocol/protocolVersion"`
-			Client        *mcp.Implementation     `json:"io.modelcontextprotocol/clientInfo"`
+			Client        jsontext.Value          `json:"io.modelcontextprotocol/clientInfo"`
 			Capabilities  *mcp.ClientCapabilities `json:"io.modelcontextprotocol/clientCapabilities"`
 		} `json:"_meta"`
 	} `json:"params"`
@@ -64,8 +64,12 @@ func (e *envelope) isPlainCall(header http.Header) bool {
 	if params.Meta.Revision == "" {
 		return len(header[revisionHeader]) <= 1 && slices.Contains(handshakeRevisions, header.Get(revisionHeader))
 	}
-	return params.Meta.Revision == statelessRevision && params.Meta.Capabilities != nil &&
+	return params.Meta.Revision == statelessRevision && params.Meta.Capabilities != nil && isPlainClient(params.Meta.Client) &&
 		has(header, revisionHeader, statelessRevision) && has(header, "Mcp-Method", e.Method) && has(header, "Mcp-Name", params.Name)
+}
+
+func isPlainClient(info jsontext.Value) bool {
+	return info == nil || info.Kind() == '{' && jsonv2.Unmarshal(info, new(mcp.Implementation)) == nil
 }
 
 // isPlainID reports whether the SDK would send an id back as it came: a string, or a whole number that a float holds.

@@ -150,8 +150,10 @@ func (c *lineConn) deliver(line []byte) bool {
 }
 
 func decodeLine(line []byte) ([]jsonrpc.Message, error) {
-	parts := []json.RawMessage{line}
-	if !isJSON(line) || line[0] == '[' && (json.Unmarshal(line, &parts) != nil || len(parts) == 0) {
+	var parts []json.RawMessage
+	if line[0] != '[' && isJSON(line) {
+		parts = append(parts, line)
+	} else if json.Unmarshal(line, &parts) != nil || len(parts) == 0 {
 		return nil, errors.New("it holds no message")
 	}
 	messages := make([]jsonrpc.Message, len(parts))

@@ -1,0 +1,84 @@
+package mcpserver
+
+import (
+	"io"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+const handshake = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-03-26","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
+{"jsonrpc":"2.0","method":"notifications/initialized"}
+`
+
+// pipeIn serves input that ends at once, and gives the end of the server.
+func pipeIn(t *testing.T, f *fixture, input string, out io.Writer) <-chan error {
+	ended := make(chan error, 1)
+	go func() { ended <- f.ServeStdio(t.Context(), strings.NewReader(input), out, 1<<20) }()
+	return ended
+}
+
+func TestStdioLines(t *testing.T) {
+	call := callMessage(statelessRevision, "list", "")
+	wait := callMessage(statelessRevision, "wait", "")
+	const answer = `"text":"[1,2]"`
+	for _, test := range []struct {
+		name, input string
+		lines       int
+		want        []string
+	}{
+		{"no handshake and no last newline", call, 1, []string{answer}},
+		{"BOM, CRLF and blank lines", "\uFEFF" + call + "\r\n\r\n", 1, []string{answer}},
+		{"not JSON", "hello\n{\"a\":\n" + call, 3, []string{`"id":null,"error":{"code":-32700`, answer}},
+		{"not a message", "{}\n[]\n3\n" + call, 4, []string{`"code":-32600`, answer}},
+		{"too long", strings.Repeat("x", 3<<20) + "\n" + call, 2, []string{"at most 1 MB", answer}},
+		{"unknown method", handshake + `{"jsonrpc":"2.0","id":1,"method":"other"}`, 2, []string{`"code":-32601`}},
+		{"batch", handshake + `[{"jsonrpc":"2.0","id":1,"method":"ping"},` + callMessage("", "list", "") + "]", 2, []string{"\n[{", `"id":1`, answer}},
+		{"an id in use, then a cancellation", wait + "\n" + call + "\n" + `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":7}}`,
+			1, []string{"still running"}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			var out strings.Builder
+			if err := await(t, "the server to end", pipeIn(t, newFixture(t), test.input, &out)); err != nil {
+				t.Fatal(err)
+			}
+			if got := strings.Count(out.String(), "\n"); got != test.lines {
+				t.Errorf("got %d lines, want %d:\n%s", got, test.lines, &out)
+			}
+			for _, want := range test.want {
+				if !strings.Contains(out.String(), want) {
+					t.Errorf("the output lacks %s:\n%s", want, &out)
+				}
+			}
+		})
+	}
+}
+
+func TestStdioAnswersAfterItsInputEnds(t *testing.T) {
+	const listen = `{"jsonrpc":"2.0","id":1,"method":"subscriptions/listen","params":{"notifications":{"toolsListChanged":true},"_meta":{` + newMeta + "}}}\n"
+	f := newFixture(t)
+	var out strings.Builder
+	ended := pipeIn(t, f, listen+callMessage(statelessRevision, "wait", ""), &out)
+	await(t, "the call", f.started)
+	close(f.release)
+	if err := await(t, "the server to end", ended); err != nil || !strings.Contains(out.String(), "released") {
+		t.Errorf("got %v:\n%s", err, &out)
+	}
+}
+
+func TestStdioStopsTheCallsOfAClientThatDied(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows does not tell when a pipe's reader has gone")
+	}
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	f := newFixture(t)
+	pipeIn(t, f, callMessage(statelessRevision, "wait", ""), writer)
+	await(t, "the call", f.started)
+	reader.Close()
+	await(t, "the tool to stop", f.stopped)
+}
