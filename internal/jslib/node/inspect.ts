@@ -1,13 +1,22 @@
 // Node's own way of showing values. It is large, so `util` links it at first use.
-import * as extracted from 'node-inspect-extracted';
 
-export { stripVTControlCharacters } from 'node-inspect-extracted';
+/** The package looks for the prototype of async generators, which the bundler has turned into plain functions. */
+function load(): typeof import('node-inspect-extracted') {
+  Reflect.defineProperty(Function.prototype, 'prototype', { value: {}, configurable: true, writable: true });
+  try {
+    return require('node-inspect-extracted');
+  } finally {
+    Reflect.deleteProperty(Function.prototype, 'prototype');
+  }
+}
+
+const extracted = load();
 
 const custom = Symbol.for('nodejs.util.inspect.custom');
 
 /**
- * Node shows an error by its stack, which in this engine lacks the line with the name and message. So while values
- * are being shown, each error that is met gets that line.
+ * Node shows an error by its stack. One that the engine threw lacks the line with the name and message, so it gets
+ * that line while it is being shown.
  */
 function withErrorHeadings<A extends unknown[]>(show: (...args: A) => string): (...args: A) => string {
   return (...args) => {
@@ -34,6 +43,7 @@ function withErrorHeadings<A extends unknown[]>(show: (...args: A) => string): (
 /** Holds the colours and the default options. */
 export const inspectSettings = extracted.inspect as unknown as typeof import('node:util').inspect;
 
+export const { stripVTControlCharacters } = extracted;
 export const inspect = withErrorHeadings(extracted.inspect);
 export const format = withErrorHeadings(extracted.format);
 export const formatWithOptions = withErrorHeadings(extracted.formatWithOptions);

@@ -1,7 +1,16 @@
 // The parsers in `util`, which few tools use.
-import { checkType } from './misuse';
+import { parseArgs as parse } from '@pkgjs/parseargs';
+import { checkType, coded } from './misuse';
 
-export { parseArgs } from '@pkgjs/parseargs';
+export const parseArgs: typeof parse = (config) => {
+  try {
+    return parse(config);
+  } catch (error) {
+    // The package throws plain errors where Node throws type errors.
+    const { code = 'ERR_INVALID_ARG_TYPE', message } = error as NodeJS.ErrnoException;
+    throw coded(TypeError, code, message);
+  }
+};
 
 const assignment = /^[ \t]*(?:export[ \t]+)?([^\s=#]+)[ \t]*=[ \t]*(?:(["'`])(.*?)\2|([^#\n]*))/gms;
 

@@ -79,6 +79,7 @@ function defineIntegers(order: string, signed: boolean): void {
 function defineViewed(name: string, type: 'Float32' | 'Float64' | 'BigInt64' | 'BigUint64', order: string): void {
   const size = type === 'Float32' ? 4 : 8;
   const signed = type === 'BigInt64';
+  const lowest = signed ? -(2n ** 63n) : 0n;
   const get = DataView.prototype[`get${type}`] as (offset: number, little: boolean) => unknown;
   const set = DataView.prototype[`set${type}`] as (offset: number, value: unknown, little: boolean) => void;
   const view = (bytes: Uint8Array, offset: number): DataView => {
@@ -91,7 +92,7 @@ function defineViewed(name: string, type: 'Float32' | 'Float64' | 'BigInt64' | '
       return get.call(view(this, offset), 0, order === 'LE');
     },
     function (this: Uint8Array, value: number | bigint, offset = 0): number {
-      if (typeof value === 'bigint' && value !== (signed ? BigInt.asIntN : BigInt.asUintN)(64, value)) {
+      if (typeof value === 'bigint' && (value < lowest || value >= lowest + 2n ** 64n)) {
         throw rangeError(value, size, signed);
       }
       set.call(view(this, offset), 0, value, order === 'LE');

@@ -132,8 +132,11 @@ export function flavour(windows: boolean) {
 
   function basename(path: string, suffix?: string): string {
     if (suffix !== undefined) check(suffix, 'suffix');
-    const [, start, end] = locate(path);
-    const base = path.slice(start, end);
+    check(path);
+    // Here a share is a name like any other, and no part of the root.
+    const named = windows ? path.replace(/^[\\/]+/, '/') : path;
+    const [, start, end] = locate(named);
+    const base = named.slice(start, end);
     if (suffix === path) return '';
     return suffix && base !== suffix && base.endsWith(suffix) ? base.slice(0, -suffix.length) : base;
   }

@@ -101,10 +101,11 @@ export class Url {
 
   resolveObject(relative: string | Url): Url {
     const target = parse(relative, false, true);
-    const elsewhere = target.host !== null || (target.protocol !== null && target.protocol !== this.protocol);
-    const { protocol, slashes, auth, host } = elsewhere ? target : this;
-    const result = Object.assign(new Url(), { protocol: protocol ?? this.protocol, slashes, auth, host });
-    if (target.host === this.host && result.protocol === this.protocol) result.auth ??= this.auth;
+    if (target.protocol !== null && target.protocol !== this.protocol) return target;
+    const elsewhere = target.host !== null;
+    const { slashes, auth, host } = elsewhere ? target : this;
+    const result = Object.assign(new Url(), { protocol: this.protocol, slashes, auth, host });
+    if (target.host === this.host) result.auth ??= this.auth;
     result.hash = target.hash;
     result.search = elsewhere || target.pathname ? target.search : (target.search ?? this.search);
     const base = elsewhere ? '' : (this.pathname ?? '');

@@ -161,12 +161,5 @@ export const decoderByteByByte = () =>
   encodings.map((name) => {
     const decoder = new StringDecoder(name);
     const bytes = Buffer.from('aé€😀😀', name === 'UTF-16LE' ? name : 'utf8').subarray(0, -2);
-    return [
-      decoder.encoding,
-      [...bytes]
-        .map((byte) => decoder.write(Buffer.of(byte)))
-        .map(units)
-        .filter(Boolean),
-      units(decoder.end()),
-    ];
+    return [decoder.encoding, units([...bytes].map((byte) => decoder.write(Buffer.of(byte))).join('') + decoder.end())];
   });

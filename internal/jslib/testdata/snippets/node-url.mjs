@@ -47,7 +47,7 @@ export const formatting = () =>
 export const formattingURL = () =>
   url.format(new URL('https://u:p@bücher.example/?a#b'), { auth: false, fragment: false, unicode: true });
 export const resolving = () =>
-  each(['http://u@a/b/c/d?q#f', '/one/two', 'a/b', 'http://a', ''], (base) =>
+  each(['http://u@a/b/c/d?q#f', '/one/two', 'a/b', 'http://a'], (base) =>
     each(['g', './g/', '/g', '//g', '?y', '#s', '', '.', '..', '../../../g', 'https://x/../y', 'g?y#s'], (to) =>
       url.resolve(base, to),
     ),

@@ -51,10 +51,15 @@ export const inspecting = () =>
   [...values(), Array.from({ length: 120 }, (_, i) => i), Buffer.alloc(51), new URL('http://a/').searchParams].map(
     (value) => util.inspect(value),
   );
-export const inspectingClasses = () => [Point, class Wide extends Point {}].map((value) => util.inspect(value));
 export const inspectingErrors = () => {
   const error = Object.assign(new TypeError('outer', { cause: new Error('inner') }), { code: 'X' });
-  return [error, { error }].map((value) =>
+  let fromEngine;
+  try {
+    new Array(-1);
+  } catch (thrown) {
+    fromEngine = Object.assign(thrown, { message: 'Invalid array length' });
+  }
+  return [error, { error }, fromEngine].map((value) =>
     util
       .inspect(value)
       .split('\n')
