@@ -1,15 +1,8 @@
 // @globals TextEncoder TextDecoder TextEncoderStream TextDecoderStream atob btoa
+
+import { coded, invalidType } from '../node/misuse';
 import { native } from '../runtime';
-import {
-  type Bytes,
-  bytesOf,
-  coded,
-  defineInterfaces,
-  joinBytes,
-  needArguments,
-  wellFormed,
-  wrongType,
-} from './idl/conventions';
+import { type Bytes, bytesOf, defineInterfaces, joinBytes, needArguments, wellFormed } from './idl/conventions';
 
 const encode = native<(text: string) => Bytes>('text.encode');
 const encodeInto = native<(text: string, target: Uint8Array) => [read: number, written: number]>('text.encodeInto');
@@ -31,8 +24,8 @@ export class TextEncoder {
   }
 
   encodeInto(text: string, target: Uint8Array): { read: number; written: number } {
-    if (typeof text !== 'string') throw wrongType('src', 'of type string', text);
-    if (!(target instanceof Uint8Array)) throw wrongType('dest', 'an instance of Uint8Array', target);
+    if (typeof text !== 'string') throw invalidType('src', 'of type string', text);
+    if (!(target instanceof Uint8Array)) throw invalidType('dest', 'an instance of Uint8Array', target);
     const [read, written] = encodeInto(text.slice(0, target.length + 1).toWellFormed(), target);
     return { read, written };
   }

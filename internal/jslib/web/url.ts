@@ -1,6 +1,8 @@
 // @globals URL URLSearchParams
+
+import { coded } from '../node/misuse';
 import { native } from '../runtime';
-import { coded, defineInterfaces, inspect, needArguments, wellFormed } from './idl/conventions';
+import { defineInterfaces, inspect, needArguments, wellFormed } from './idl/conventions';
 import { attach, URLSearchParams } from './url/params';
 
 export { URLSearchParams };

@@ -1,5 +1,6 @@
+import { invalidType } from '../../node/misuse';
 import { timers } from '../../runtime';
-import { checkInteger, defineInterfaces, illegalConstructor, inspect, wrongType } from '../idl/conventions';
+import { checkInteger, defineInterfaces, illegalConstructor, inspect } from '../idl/conventions';
 import { DOMException } from './exception';
 import { defineHandler, EventTarget, listenersChanged, listenersOf, trustedEvent } from './target';
 
@@ -62,7 +63,7 @@ export class AbortSignal extends EventTarget {
   static any(signals: Iterable<AbortSignal>): AbortSignal {
     const given = [...signals];
     for (const [i, source] of given.entries()) {
-      if (!(source instanceof AbortSignal)) throw wrongType(`signals[${i}]`, 'an instance of AbortSignal', source);
+      if (!(source instanceof AbortSignal)) throw invalidType(`signals[${i}]`, 'an instance of AbortSignal', source);
     }
     const early = given.find((source) => source.#aborted);
     if (early !== undefined) return AbortSignal.abort(early.#reason);

@@ -1,5 +1,6 @@
+import { coded, invalidType } from '../../node/misuse';
 import { reportError, uptime } from '../../runtime';
-import { coded, defineInterfaces, needArguments, wrongType } from '../idl/conventions';
+import { defineInterfaces, needArguments } from '../idl/conventions';
 import type { AbortSignal } from './abort';
 
 interface EventState {
@@ -32,7 +33,7 @@ export class Event {
   constructor(...args: [type: string, init?: EventInit]) {
     needArguments(args, 'type');
     const [type, init] = args;
-    if (init != null && typeof init !== 'object') throw wrongType('options', 'of type object', init);
+    if (init != null && typeof init !== 'object') throw invalidType('options', 'of type object', init);
     this.#state = {
       type: `${type}`,
       bubbles: !!init?.bubbles,
@@ -153,7 +154,7 @@ export class EventTarget {
     needArguments(args, 'type', 'listener');
     const [type, callback, options] = args;
     if (callback == null) return;
-    if (Object(callback) !== callback) throw wrongType('listener', 'an instance of EventListener', callback);
+    if (Object(callback) !== callback) throw invalidType('listener', 'an instance of EventListener', callback);
     const { once = false, signal = undefined } = typeof options === 'object' && options !== null ? options : {};
     const capture = captures(options);
     if (signal?.aborted || this.#find(`${type}`, callback, capture)) return;
@@ -176,7 +177,7 @@ export class EventTarget {
   }
 
   dispatchEvent(event: Event): boolean {
-    if (!(event instanceof Event)) throw wrongType('event', 'an instance of Event', event);
+    if (!(event instanceof Event)) throw invalidType('event', 'an instance of Event', event);
     const state = stateOf(event);
     if (state.dispatching) {
       throw coded(Error, 'ERR_EVENT_RECURSION', `The event "${state.type}" is already being dispatched`);

@@ -1,31 +1,10 @@
 // What the Web interfaces and Node's crypto and zlib have in common: how they check arguments and name themselves.
+import { coded, invalidType, outOfRange } from '../../node/misuse';
 
 export const inspect = Symbol.for('nodejs.util.inspect.custom');
 
-/** An error with one of Node's codes. */
-export function coded(Kind: new (message: string) => Error, code: string, message: string): Error & { code: string } {
-  return Object.assign(new Kind(message), { code });
-}
-
-function received(value: unknown): string {
-  if (value == null) return String(value);
-  if (typeof value === 'function') return `function ${value.name}`;
-  if (typeof value === 'object') return `an instance of ${value.constructor?.name ?? 'Object'}`;
-  return `type ${typeof value} (${typeof value === 'string' ? `'${value.slice(0, 25)}'` : String(value)})`;
-}
-
-export function wrongType(name: string, expected: string, value: unknown): Error {
-  const subject = `"${name}" ${name.includes('.') ? 'property' : 'argument'}`;
-  return coded(TypeError, 'ERR_INVALID_ARG_TYPE', `The ${subject} must be ${expected}. Received ${received(value)}`);
-}
-
-export function outOfRange(name: string, range: string, value: unknown): Error {
-  const message = `The value of "${name}" is out of range. It must be ${range}. Received ${value}`;
-  return coded(RangeError, 'ERR_OUT_OF_RANGE', message);
-}
-
 export function checkInteger(name: string, value: unknown, min: number, max = 2 ** 31 - 1): number {
-  if (typeof value !== 'number') throw wrongType(name, 'of type number', value);
+  if (typeof value !== 'number') throw invalidType(name, 'of type number', value);
   if (!Number.isInteger(value)) throw outOfRange(name, 'an integer', value);
   if (value < min || value > max) throw outOfRange(name, `>= ${min} && <= ${max}`, value);
   return value;
@@ -50,7 +29,7 @@ export function isBinary(value: unknown): value is ArrayBuffer | ArrayBufferView
 
 /** A view of the same memory as `source`. */
 export function bytesOf(name: string, source: unknown): Bytes {
-  if (!isBinary(source)) throw wrongType(name, 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView', source);
+  if (!isBinary(source)) throw invalidType(name, 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView', source);
   if (!ArrayBuffer.isView(source)) return new Uint8Array(source);
   return new Uint8Array(source.buffer as ArrayBuffer, source.byteOffset, source.byteLength);
 }

@@ -1,5 +1,6 @@
+import { coded, invalidType } from '../../node/misuse';
 import { native } from '../../runtime';
-import { coded, defineInterfaces, inspect, needArguments, wellFormed, wrongType } from '../idl/conventions';
+import { defineInterfaces, inspect, needArguments, wellFormed } from '../idl/conventions';
 
 type Pair = [name: string, value: string];
 type Show = (value: unknown, options: object) => string;
@@ -84,7 +85,7 @@ export class URLSearchParams {
   }
 
   forEach(callback: (value: string, name: string, params: this) => void, self?: unknown): void {
-    if (typeof callback !== 'function') throw wrongType('callback', 'of type function', callback);
+    if (typeof callback !== 'function') throw invalidType('callback', 'of type function', callback);
     for (const [name, value] of this.entries()) callback.call(self, value, name, this);
   }
 

@@ -1,0 +1,51 @@
+// @globals Array.fromAsync
+
+type Items = AsyncIterable<unknown> | Iterable<unknown> | ArrayLike<unknown>;
+
+export async function Array_fromAsync(
+  this: unknown,
+  items: Items,
+  map?: (item: unknown, index: number) => unknown,
+  self?: unknown,
+): Promise<unknown[]> {
+  if (map !== undefined && typeof map !== 'function') throw new TypeError(`${String(map)} is not a function`);
+  const iterable = Symbol.asyncIterator in Object(items) || Symbol.iterator in Object(items);
+  const result: unknown[] = Array.of.call(this);
+  let index = 0;
+  for await (const item of iterable ? (items as AsyncIterable<unknown>) : Array.from(items as ArrayLike<unknown>)) {
+    result[index] = map === undefined ? item : await map.call(self, item, index);
+    index++;
+  }
+  result.length = index;
+  return result;
+}
+
+/** V8's description of each frame, for `Error.prepareStackTrace`, as far as the engine's lines tell it. */
+export function callSites(frames: string[]): NodeJS.CallSite[] {
+  return frames.map((frame) => {
+    const [, name, file, line, column] = /^ {4}at (.*?) \((.*?)(?::(\d+):(\d+))?\)$/.exec(frame) ?? [];
+    const isNative = file === 'native';
+    const answers = {
+      getFunctionName: name === '<anonymous>' ? null : (name ?? null),
+      getFileName: isNative ? null : (file ?? null),
+      getScriptNameOrSourceURL: isNative ? null : (file ?? null),
+      getLineNumber: Number(line) || null,
+      getColumnNumber: Number(column) || null,
+      getThis: undefined,
+      getFunction: undefined,
+      getEvalOrigin: undefined,
+      getTypeName: null,
+      getMethodName: null,
+      getPromiseIndex: null,
+      isNative,
+      isToplevel: true,
+      isEval: false,
+      isConstructor: false,
+      isAsync: false,
+      isPromiseAll: false,
+      toString: frame.slice('    at '.length),
+    };
+    const site: object = Object.fromEntries(Object.entries(answers).map(([method, answer]) => [method, () => answer]));
+    return site as NodeJS.CallSite;
+  });
+}
