@@ -66,7 +66,7 @@ func (g *Guard) ConcealString(text string) string {
 	if !g.HidesSecrets() {
 		return text
 	}
-	return string(g.Conceal([]byte(text)))
+	return g.inward().applyString(text)
 }
 
 type span struct {
@@ -121,6 +121,15 @@ func (f filter) apply(text []byte) []byte {
 	return replace(text, spans)
 }
 
+// applyString is for text that is not expected to be JSON, so that digits alone are not taken for a number.
+func (f filter) applyString(text string) string {
+	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
+		return string(f.apply([]byte(text)))
+	}
+	spans, _ := f.scan([]byte(text), false)
+	return string(replace([]byte(text), spans))
+}
+
 // wholeTokens turns matches in valid JSON into replacements of whole values, so that no escape or number is cut.
 func (f filter) wholeTokens(text []byte, matches []span) (spans []span) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
@@ -152,7 +161,7 @@ func (f filter) wholeTokens(text []byte, matches []span) (spans []span) {
 		replacement := matches[0].replacement
 		matches = matches[inside:]
 		if value, isString := token.(string); isString {
-			replacement = string(f.apply([]byte(value)))
+			replacement = f.applyString(value)
 			if replacement == value {
 				// What matched took in a quote or part of an escape.
 				found, _ := f.scan(text[start:end], false)

@@ -49,6 +49,7 @@ func TestRedactKeepsJSON(t *testing.T) {
 	for _, c := range []struct{ secret, text, want string }{
 		{"123456", `{"pin": 123456, "n":-91234567.5e3, "s":"a123456b", "ok":1}`, `{"pin": "[redacted]", "n":"[redacted]", "s":"a[redacted]b", "ok":1}`},
 		{"123456", `pin 123456`, `pin [redacted]`},
+		{"123456", `["123456"]`, `["[redacted]"]`},
 		{"key1", `{"key1":[true]}`, `{"[redacted]":[true]}`},
 		{"a\nb", `["x a\nb"]`, `["x [redacted]"]`},
 		{`{"id":"x1"}`, `{"account":{"id":"x1"},"n":1}`, `{"account":"[redacted]","n":1}`},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"strconv"
 	"strings"
@@ -58,13 +59,33 @@ type exchange struct {
 	// The worker writes a streamed body to feed, and the transport reads it from upload.
 	upload   *io.PipeReader
 	feed     *io.PipeWriter
+	sent     atomic.Bool
 	download atomic.Pointer[download]
 }
 
 func newExchange(s *Scope) *exchange {
 	x := &exchange{}
-	x.ctx, x.cancel = context.WithCancelCause(s.ctx)
+	x.ctx, x.cancel = context.WithCancelCause(context.WithValue(s.ctx, exchangeKey{}, x))
 	return x
+}
+
+type exchangeKey struct{}
+
+// untilAborted ends a dial when the request that began it is aborted. net/http would let it run on,
+// so a tool that aborts in a loop could have any number in progress.
+func untilAborted(dial dialFunc) dialFunc {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		x := ctx.Value(exchangeKey{}).(*exchange)
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(x.ctx, func() {
+			// If another connection served the request, this one is a useful spare.
+			if x.download.Load() == nil {
+				cancel()
+			}
+		})()
+		return dial(ctx, network, address)
+	}
 }
 
 func (x *exchange) Close() error {
@@ -100,7 +121,9 @@ func sendRequest(s *Scope, args sendArgs, body []byte) (reply, error) {
 			return reply{}, err
 		}
 		defer done()
-		x = opened
+		if x = opened; x.sent.Swap(true) {
+			return reply{}, errors.New("the request has been sent already")
+		}
 	}
 	head, first, finished, err := x.run(s, &args, body)
 	if err != nil || finished {

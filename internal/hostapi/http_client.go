@@ -52,9 +52,11 @@ func newClient(g *guard.Guard) *client {
 	return c
 }
 
-func newTransport(dial func(context.Context, string, string) (net.Conn, error)) *http.Transport {
+type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
+
+func newTransport(dial dialFunc) *http.Transport {
 	return &http.Transport{
-		DialContext:            dial,
+		DialContext:            untilAborted(dial),
 		DisableCompression:     true,
 		MaxIdleConns:           maxWaiting,
 		MaxIdleConnsPerHost:    maxWaiting,

@@ -28,7 +28,7 @@ const (
 	headGrace = 5 * time.Millisecond
 	firstSize = 128 << 10
 	// batchSize is the most that a later reply carries.
-	batchSize  = 1 << 20
+	batchSize  = 256 << 10
 	maxCodings = 5
 )
 

@@ -59,6 +59,9 @@ func newOutgoing(g *guard.Guard, args *sendArgs, body []byte, x *exchange) (*out
 	if !httpguts.ValidHeaderFieldName(o.method) || strings.EqualFold(o.method, http.MethodConnect) {
 		return nil, invalid("ERR_INVALID_HTTP_TOKEN", "'%s' is not a valid HTTP method.", o.method)
 	}
+	if err := g.CheckUnswapped([]byte(o.method), "as a request's method"); err != nil {
+		return nil, err
+	}
 	o.headers = make([]header, 0, len(args.Headers)/2+8)
 	for i := 0; i+1 < len(args.Headers); i += 2 {
 		if err := o.addHeader(args.Headers[i], args.Headers[i+1]); err != nil {

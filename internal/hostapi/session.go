@@ -15,6 +15,8 @@ import (
 const (
 	// maxRequests bounds the requests that one worker has waiting for a reply.
 	maxRequests = 10_000
+	// maxRequestBytes bounds what those requests carry, since a worker can send one buffer many times over.
+	maxRequestBytes = 256 << 20
 	// maxDenials bounds the denials that are kept for one call.
 	maxDenials = 10
 )
@@ -28,6 +30,7 @@ type Session struct {
 	mu       sync.Mutex
 	closed   bool
 	requests int
+	bytes    int
 	// busy holds the scopes that have a request in progress.
 	busy       map[*Scope]struct{}
 	handles    map[int]*handle
@@ -117,36 +120,38 @@ func (s *Scope) serve(name string, args json.RawMessage, body []byte) (reply, er
 		return reply{}, &Error{Code: "ERR_NOT_SUPPORTED", Message: fmt.Sprintf("the host has no operation %.64q", name)}
 	}
 	if !op.prompt {
-		if err := s.begin(); err != nil {
+		if err := s.begin(len(body)); err != nil {
 			return reply{}, err
 		}
-		defer s.finish()
+		defer s.finish(len(body))
 	}
 	return op.serve(s, args, body)
 }
 
-func (s *Scope) begin() error {
+func (s *Scope) begin(size int) error {
 	session := s.session
 	session.mu.Lock()
 	defer session.mu.Unlock()
 	if session.closed || s.ctx.Err() != nil {
 		return errAborted
 	}
-	if session.requests >= maxRequests {
+	if session.requests >= maxRequests || session.bytes+size > maxRequestBytes {
 		return &Error{Code: "ERR_TOO_MANY_REQUESTS", Message: fmt.Sprintf(
-			"the toolset has %d operations in progress, which is the limit. Await some before starting more", maxRequests)}
+			"the toolset may have %d operations in progress, carrying %dMB in all. Await some before starting more", maxRequests, maxRequestBytes>>20)}
 	}
 	session.requests++
+	session.bytes += size
 	s.requests++
 	session.busy[s] = struct{}{}
 	return nil
 }
 
-func (s *Scope) finish() {
+func (s *Scope) finish(size int) {
 	session := s.session
 	session.mu.Lock()
 	defer session.mu.Unlock()
 	session.requests--
+	session.bytes -= size
 	if s.requests--; s.requests == 0 {
 		delete(session.busy, s)
 	}
