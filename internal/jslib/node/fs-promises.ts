@@ -1,0 +1,4 @@
+// @module node:fs/promises
+import fs from './fs';
+
+export default fs.promises;

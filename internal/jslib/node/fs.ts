@@ -1,0 +1,4 @@
+// @module node:fs
+import { constants } from './fs/constants';
+
+export default { constants, promises: { constants } };
