@@ -90,6 +90,7 @@ func TestHandler(t *testing.T) {
 		{"GET /v1/tools", "", nil, 200, `{"tools":[{"name":"echo","description":"Gives its input back.","inputSchema":{"type":"object"}},`},
 		{"GET /openapi.json", "", nil, 200, `"/v1/tools/{name}"`},
 		{"POST /mcp", list, nil, 200, `"name":"echo"`},
+		{"GET /v1/tools/echo", "", nil, 405, "Allow: POST"},
 		{"GET /other", "", nil, 404, `"code":"not_found"`},
 
 		{"POST /v1/tools/echo", `{"n":9007199254740993}`, nil, 200, `"result":{"n":9007199254740993},"data":[1],"notices":["noted"]}`},

@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode"
 
 	"golang.org/x/term"
 )
@@ -24,7 +25,7 @@ func confirm(ctx context.Context, question string) bool {
 	if !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
 		return false
 	}
-	fmt.Fprintf(os.Stderr, "%s [y/N] ", question)
+	fmt.Fprintf(os.Stderr, "%s [y/N] ", printable(question))
 	line, err := interruptibly(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
 	if err != nil {
 		fmt.Fprintln(os.Stderr)
@@ -32,6 +33,16 @@ func confirm(ctx context.Context, question string) bool {
 	}
 	answer := strings.ToLower(strings.TrimSpace(line))
 	return answer == "y" || answer == "yes"
+}
+
+// printable disarms control characters, with which a tool could hide the question that a person answers, or fake another.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
 }
 
 var errInterrupted = errors.New("interrupted")
@@ -101,6 +112,6 @@ func (h *lineHandler) Handle(_ context.Context, record slog.Record) error {
 			line = fmt.Appendf(line, "  %s", attr)
 		}
 	}
-	_, err := h.out.Write(append(line, '\n'))
+	_, err := h.out.Write([]byte(printable(string(line)) + "\n"))
 	return err
 }

@@ -89,11 +89,21 @@ func New(catalogue *core.Core, version string) http.Handler {
 		Content:     map[string]*huma.MediaType{"application/json": {Schema: &huma.Schema{Type: huma.TypeObject}}},
 	}
 
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		detail := fmt.Sprintf("there is no route %s %s. The routes are in /openapi.json", r.Method, r.URL.Path)
-		NewProblem(http.StatusNotFound, tool.NotFound, detail).Write(w)
-	})
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { noRoute(mux, w, r) })
 	return mux
+}
+
+// noRoute answers with a problem where the mux would answer in plain text.
+func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) {
+	status := http.StatusNotFound
+	for _, method := range []string{http.MethodGet, http.MethodPost} {
+		if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "/" {
+			status = http.StatusMethodNotAllowed
+			w.Header().Add("Allow", method)
+		}
+	}
+	detail := fmt.Sprintf("there is no route %s %s. The routes are in /openapi.json", r.Method, r.URL.Path)
+	NewProblem(status, tool.NotFound, detail).Write(w)
 }
 
 func config(version string) huma.Config {

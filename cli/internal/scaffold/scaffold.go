@@ -99,11 +99,22 @@ func Editor(dir string) (wroteConfig bool, err error) {
 			return false, err
 		}
 	}
-	err = copyTemplate("templates/tsconfig.json", filepath.Join(dir, "tsconfig.json"), "")
-	if errors.Is(err, fs.ErrExist) {
-		return false, nil
+	if dir, err = filepath.Abs(dir); err != nil || isConfigured(dir) {
+		return false, err
 	}
+	err = copyTemplate("templates/tsconfig.json", filepath.Join(dir, "tsconfig.json"), "")
 	return err == nil, err
+}
+
+// isConfigured looks in the folders above too, since a new file would hide their aliases from the tools.
+func isConfigured(dir string) bool {
+	for _, name := range []string{"tsconfig.json", "jsconfig.json"} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return true
+		}
+	}
+	parent := filepath.Dir(dir)
+	return parent != dir && isConfigured(parent)
 }
 
 func copyTemplate(source, target, toolName string) error {
