@@ -37,10 +37,12 @@ function output(fd: number, level: 'info' | 'error'): object {
   const end = (...args: unknown[]): object => {
     if (typeof args[0] !== 'function' && args[0] != null) write(args[0] as string);
     const done = args.at(-1);
-    if (typeof done === 'function') nextTick(() => done());
+    if (typeof done === 'function') stream.once('finish', () => done());
+    // It stays open for later calls, but a pipeline waits to hear that it has finished.
+    nextTick(() => stream.emit('finish'));
     return stream;
   };
-  const stream: object = emitter({ fd, writable: true, _isStdio: true, write, end, cork() {}, uncork() {} });
+  const stream: EventEmitter = emitter({ fd, writable: true, _isStdio: true, write, end, cork() {}, uncork() {} });
   return stream;
 }
 

@@ -12,7 +12,14 @@ function linked(unit: string, name: string): Callable {
 
 const inspectSettings = () => link<typeof import('./inspect')>('node/inspect').inspectSettings;
 
-const format = linked('node/inspect', 'format');
+const formatValues = linked('node/inspect', 'format');
+
+/** Most log lines are plain words, which are not worth the time that linking `inspect` takes. */
+function format(...args: unknown[]): unknown {
+  const plain = args.every((arg) => typeof arg === 'string' && !arg.includes('%'));
+  return plain ? args.join(' ') : formatValues(...args);
+}
+
 const inspect = Object.assign(linked('node/inspect', 'inspect'), { custom: Symbol.for('nodejs.util.inspect.custom') });
 for (const name of ['defaultOptions', 'colors', 'styles']) {
   Object.defineProperty(inspect, name, {

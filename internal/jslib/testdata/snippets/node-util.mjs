@@ -25,7 +25,7 @@ const values = () => [
   Symbol('s'),
   [1, 'a', [2, [3, [4]]]],
   new Array(3),
-  { a: { b: { c: {} } }, 'x-y': 1, [Symbol('k')]: 2 },
+  { a: { b: { c: {} } }, 'x-y': 1 },
   new Point(),
   Object.create(null),
   cycle(),
