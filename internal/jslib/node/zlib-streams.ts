@@ -1,22 +1,29 @@
 // The classes of node:zlib, in a unit of their own so that `gunzipSync` does not link node:stream.
 import { Transform, type TransformCallback } from 'node:stream';
 import { nextTick } from '../runtime';
-import { CodecStream } from '../web/compression/codec';
-import { codecOf, kinds, type Options, withErrno } from './zlib/options';
+import { type Codec, CodecStream } from '../web/compression/codec';
+import { joinBytes } from '../web/idl/conventions';
+import { coded, notSupported } from './misuse';
+import { codecOf, finishOf, kinds, maxOutput, type Options, withErrno } from './zlib/options';
 
 /** Written like a chunk, so that a flush keeps its place among the writes. */
 const flushMark = Buffer.alloc(0);
 
 class Zlib extends Transform {
   bytesWritten = 0;
-  readonly #codec: CodecStream;
+  /** Private in Node, like `_processChunk`, but the `tar` package uses both. */
+  _handle = { close: (): void => this.#codec.close() };
+  params = notSupported('changing the params of a zlib stream');
+  readonly #settings: Codec;
+  #codec: CodecStream;
   readonly #alwaysFlushes: boolean;
   /** Ends the write whose output is waiting for the reader. */
   #paused: TransformCallback | undefined;
 
   constructor(kind: string, options?: Options) {
     super({ ...options, flush: undefined });
-    this.#codec = new CodecStream(codecOf(kind, options));
+    this.#settings = codecOf(kind, options);
+    this.#codec = new CodecStream(this.#settings);
     this.#alwaysFlushes = !!options?.flush;
   }
 
@@ -60,6 +67,26 @@ class Zlib extends Transform {
   override _destroy(error: Error | null, done: (error: Error | null) => void): void {
     this.#codec.close();
     done(error);
+  }
+
+  _processChunk(chunk: Buffer, flush: number): Buffer {
+    const then = flush === finishOf(this.#settings[0]) ? 'end' : 'flush';
+    this.#codec.write(chunk, flush ? then : undefined);
+    const pieces: Uint8Array[] = [];
+    let size = 0;
+    for (let piece = this.#codec.read(); piece !== undefined; piece = this.#codec.read()) {
+      size += piece.length;
+      if (size > maxOutput) {
+        throw coded(RangeError, 'ERR_BUFFER_TOO_LARGE', `Cannot create a Buffer larger than ${maxOutput} bytes`);
+      }
+      pieces.push(piece);
+    }
+    return Buffer.from(joinBytes(pieces).buffer);
+  }
+
+  reset(): void {
+    this.#codec.close();
+    this.#codec = new CodecStream(this.#settings);
   }
 
   flush(kind?: number | (() => void), callback?: () => void): void {

@@ -4,13 +4,10 @@ import type { Codec } from '../web/compression/codec';
 import { type Bytes, checkInteger, isBinary } from '../web/idl/conventions';
 import { invalidType } from './misuse';
 import { codes, constants } from './zlib/constants';
-import { codecOf, kinds, type Options, withErrno } from './zlib/options';
+import { codecOf, kinds, maxOutput, type Options, withErrno } from './zlib/options';
 
 type Input = string | ArrayBuffer | ArrayBufferView;
 type Callback = (error: Error | null, output?: Buffer) => void;
-
-/** The most that one call returns. A stream has no such limit. */
-const maxOutput = 256 << 20;
 
 /** Returns only the size of a large output, and then writes it to `target` when it is called again. */
 const once = native<(...args: [...Codec, input: Input, limit: number, target?: Bytes]) => Bytes | number>('zlib.once');

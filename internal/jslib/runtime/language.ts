@@ -47,8 +47,8 @@ function completeErrors(global: Global): void {
 
   for (const kind of errorKinds) {
     const Native = global[kind];
-    function Traced(...args: unknown[]): Error {
-      const error: Error = construct(Native, args, new.target ?? Traced);
+    function Traced(message?: string, ...rest: unknown[]): Error {
+      const error: Error = construct(Native, [message, rest[0]], new.target ?? Traced);
       // The frames to leave out are those of `construct` and of this function.
       writeStack(error, error.stack, 2, new.target === Traced ? undefined : new.target);
       return error;

@@ -166,5 +166,5 @@ export function encryption() {
   const { publicKey, privateKey } = crypto.generateKeyPairSync('rsa', { modulusLength: 1024 });
   const sealed = crypto.publicEncrypt({ key: publicKey, oaepHash: 'sha256' }, filled(8));
   const opened = crypto.privateDecrypt({ key: privateKey, oaepHash: 'sha256' }, sealed);
-  return [opened, thrown(() => crypto.privateDecrypt(privateKey, sealed))];
+  return [opened, thrown(() => crypto.privateDecrypt(privateKey, sealed))[0]];
 }

@@ -8,7 +8,8 @@ const outcome = async (action) => {
     await action();
     return 'accepted';
   } catch (error) {
-    return error.name;
+    // Node 22 calls one of them InvalidAccessException, against the standard.
+    return error.name.replace(/Exception$/, 'Error');
   }
 };
 const secret = (algorithm, usages, length = 32) => subtle.importKey('raw', filled(length), algorithm, false, usages);

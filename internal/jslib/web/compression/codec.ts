@@ -15,6 +15,8 @@ const read = native<(handle: number) => Bytes | undefined>('zlib.read');
 /** Compresses or expands piece by piece. Output is made only as it is read, so a bomb cannot outrun its reader. */
 export class CodecStream {
   readonly #handle: number;
+  /** The engine does not see Go's memory. This weight makes it collect abandoned streams in time. */
+  protected ballast: ArrayBuffer | undefined = new ArrayBuffer(256 << 10);
 
   constructor(codec: Codec) {
     this.#handle = ownedBy(this, open(...codec));
@@ -31,5 +33,6 @@ export class CodecStream {
 
   close(): void {
     release(this.#handle);
+    this.ballast = undefined;
   }
 }
