@@ -64,12 +64,12 @@ func newNeedle(text string, encoded bool) needle {
 // spellings lists the ways in which URLs and JSON write a character, once or twice over.
 func spellings(char string, encoded bool) []string {
 	all := []string{char, escapeJSON(char)}
-	switch {
-	case char == " ":
+	switch char {
+	case " ":
 		all = append(all, "+")
-	case char == "/":
+	case "/":
 		all = append(all, `\/`)
-	case char == "\b" || char == "\f":
+	case "\b", "\f":
 		all = append(all, fmt.Sprintf("%q", char)[1:3])
 	}
 	if index := strings.Index("+/", char); encoded && index >= 0 {

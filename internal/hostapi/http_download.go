@@ -97,7 +97,8 @@ func (d *download) gather(data []byte, size int, deadline <-chan time.Time) (_ [
 		}
 		if piece == nil {
 			return data, true
-		} else if data == nil {
+		}
+		if data == nil {
 			data = piece
 		} else {
 			data = append(data, piece...)

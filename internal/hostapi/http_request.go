@@ -3,6 +3,7 @@ package hostapi
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -272,7 +273,7 @@ func (b *swappedBody) Read(into []byte) (int, error) {
 		var size int
 		var denial error
 		size, b.err = b.exchange.upload.Read(b.buffer)
-		if b.ready, denial = b.swap(b.buffer[:size], b.err == io.EOF); denial != nil {
+		if b.ready, denial = b.swap(b.buffer[:size], errors.Is(b.err, io.EOF)); denial != nil {
 			b.ready, b.err = nil, denial
 			b.exchange.cancel(denial)
 		}

@@ -1,6 +1,7 @@
 // @globals Blob File
+import { coded } from '../node/misuse';
 import { native } from '../runtime';
-import { type Bytes, bytesOf, coded, defineInterfaces, inspect, isBinary, joinBytes } from './idl/conventions';
+import { type Bytes, bytesOf, defineInterfaces, inspect, isBinary, joinBytes } from './idl/conventions';
 
 const encode = native<(text: string) => Bytes>('text.encode');
 const pieceSize = 64 * 1024;
