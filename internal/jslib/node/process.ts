@@ -29,7 +29,8 @@ function emitter<T extends object>(members: T): T & EventEmitter {
 
 function output(fd: number, level: 'info' | 'error'): object {
   const write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
-    log(level, (typeof chunk === 'string' ? chunk : new TextDecoder().decode(chunk)).replace(/\r?\n$/, ''));
+    const text = (typeof chunk === 'string' ? chunk : new TextDecoder().decode(chunk)).trimEnd();
+    if (text !== '') log(level, text);
     const done = rest.at(-1);
     if (typeof done === 'function') nextTick(() => done());
     return true;

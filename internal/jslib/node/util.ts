@@ -121,7 +121,7 @@ function getSystemErrorName(errno: number): string {
 }
 
 const util = {
-  ...lacking('node:util', ['MIMEType', 'MIMEParams', 'diff', 'getCallSites', 'getSystemErrorMap']),
+  ...lacking('node:util', ['MIMEType', 'MIMEParams', 'diff', 'getSystemErrorMap']),
   format,
   inspect,
   formatWithOptions: linked('node/inspect', 'formatWithOptions'),
