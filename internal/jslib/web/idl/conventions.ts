@@ -1,8 +1,6 @@
 // What the Web interfaces and Node's crypto and zlib have in common: how they check arguments and name themselves.
 import { coded, invalidType, outOfRange } from '../../node/misuse';
 
-export { coded };
-
 export const inspect = Symbol.for('nodejs.util.inspect.custom');
 
 export function checkInteger(name: string, value: unknown, min: number, max = 2 ** 31 - 1): number {
