@@ -26,9 +26,10 @@ const (
 	readAhead = 4
 	// A head waits headGrace for up to firstSize of its body, which usually saves the worker a second request.
 	headGrace = 5 * time.Millisecond
-	firstSize = 128 << 10
-	// batchSize is the most that a later reply carries.
-	batchSize  = 256 << 10
+	firstSize = 128<<10 - pieceSize
+	// batchSize is what a later reply gathers. With its last piece each size stays below a power of two,
+	// to which the worker's allocator would round it up.
+	batchSize  = 256<<10 - pieceSize
 	maxCodings = 5
 )
 

@@ -1,7 +1,7 @@
 // @globals fetch Headers Request Response
 import { type HostError, type Reply, request } from '../runtime';
 import { Body } from './fetch/body';
-import { Content } from './fetch/content';
+import { Content, ownBytes } from './fetch/content';
 import { Download, Exchange, failure } from './fetch/exchange';
 import { Headers } from './fetch/headers';
 import { type Init, type Outgoing, outgoingOf, Request } from './fetch/request';
@@ -49,11 +49,9 @@ async function sendByHandle(outgoing: Outgoing, upload: boolean): Promise<Respon
   const exchange = new Exchange((await request<number>('http.open', { upload }).catch(fail)).value, signal);
   let length: number | undefined;
   if (upload && content !== undefined) {
-    if (content.stream === undefined) {
-      if (typeof content.data === 'string') content.data = new TextEncoder().encode(content.data);
-      length = content.data.length;
-    }
-    void exchange.upload(content.toStream());
+    const bytes = typeof content.data === 'string' ? ownBytes(content.data) : content.data;
+    if (content.stream === undefined) length = bytes.length;
+    void exchange.upload(content.stream ?? [bytes]);
   }
   const args = { ...argumentsOf(outgoing), length };
   const reply = await exchange.ask<Head>('http.send', args, 'fetch failed', upload ? undefined : content?.data);

@@ -99,3 +99,23 @@ export async function integrity() {
     await failure(fetch('data:,b', { integrity: digest })),
   ];
 }
+
+export async function veryLongUpload() {
+  const body = new Uint8Array(20 << 20).fill(7);
+  const back = await (await fetch(`${server}/reply`, { method: 'PUT', body })).bytes();
+  return [back.length, back.at(-1)];
+}
+
+export async function responseHeaders() {
+  const response = await fetch(
+    `${server}/reply?status=204&header=Set-Cookie:a=1&header=Set-Cookie:b=2&header=X-A:%C3%A9`,
+  );
+  const { headers, body, status } = response;
+  return [
+    status,
+    body,
+    headers.getSetCookie(),
+    headers.get('x-a'),
+    await failure((async () => headers.delete('x-a'))()),
+  ];
+}

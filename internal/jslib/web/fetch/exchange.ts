@@ -1,6 +1,6 @@
 import { type HostError, notify, type Reply, request } from '../../runtime';
 import type { Bytes } from '../idl/conventions';
-import { checkChunk, type Rest } from './content';
+import { checkChunk, ownBytes, type Rest } from './content';
 
 /** The most that one request to the host carries of an upload. */
 const pieceSize = 1 << 20;
@@ -60,19 +60,18 @@ export class Exchange {
     return reply as Reply<T>;
   }
 
-  /** Sends a stream as the request's body. It never fails itself: a fault shows in the request. */
-  async upload(stream: ReadableStream<Bytes>): Promise<void> {
-    const reader = stream.getReader();
+  /** Sends the request's body. It never fails itself: a fault shows in the request. */
+  async upload(chunks: Iterable<unknown> | AsyncIterable<unknown>): Promise<void> {
     const write = (piece: Bytes | undefined): Promise<boolean> =>
       request('http.write', { handle: this.handle, end: piece === undefined }, piece).then(
         () => true,
         () => false,
       );
     try {
-      for (let next = await reader.read(); !next.done; next = await reader.read()) {
-        const chunk = typeof next.value === 'string' ? new TextEncoder().encode(next.value) : checkChunk(next.value);
+      for await (const given of chunks) {
+        const chunk = typeof given === 'string' ? ownBytes(given) : checkChunk(given);
         for (let at = 0; at < chunk.length; at += pieceSize) {
-          if (!(await write(chunk.subarray(at, at + pieceSize)))) return await reader.cancel().catch(() => {});
+          if (!(await write(chunk.subarray(at, at + pieceSize)))) return;
         }
       }
       await write(undefined);
@@ -82,12 +81,25 @@ export class Exchange {
   }
 }
 
-const dropped = new FinalizationRegistry<Exchange>((exchange) => exchange.close());
+// A FinalizationRegistry would wait for a collection, which a loop that makes no cycles never causes.
+const downloads = new Map<WeakRef<Download>, Exchange>();
+const fewDownloads = 16;
+let nextSweep = fewDownloads;
 
-/** The rest of a response. One that the tool drops unread is closed when it is collected. */
+function closeDropped(): void {
+  for (const [download, exchange] of downloads) {
+    if (download.deref() !== undefined) continue;
+    downloads.delete(download);
+    exchange.close();
+  }
+  nextSweep = Math.min(2 * downloads.size, downloads.size + 256) + fewDownloads;
+}
+
+/** The rest of a response. One that the tool drops unread is closed as others are opened. */
 export class Download implements Rest {
   constructor(readonly exchange: Exchange) {
-    dropped.register(this, exchange);
+    if (downloads.size >= nextSweep) closeDropped();
+    downloads.set(new WeakRef(this), exchange);
   }
 
   async read(whole: boolean): Promise<Reply<boolean>> {
