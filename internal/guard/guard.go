@@ -20,8 +20,8 @@ type Options struct {
 	Toolset config.Toolset
 	// Env holds the values of variables and secrets. Nil means the process's environment alone.
 	Env *config.Env
-	// Protected reports whether a file is a tool's source, or is imported by one.
-	Protected func(absPath string) bool
+	// Protected knows the tools' sources, which no grant lets a tool write. It may be nil.
+	Protected Sources
 }
 
 // A Guard enforces the grants of one toolset. It is safe for concurrent use.
@@ -33,6 +33,7 @@ type Guard struct {
 	secrets, hidden []*secret
 	// outward filters what goes to a caller or a log, and inward what goes into the worker.
 	outward, inward func() filter
+	files           func() *fileGrants
 }
 
 // New returns the guard of a toolset. It reads the variables now, and makes new placeholders.
@@ -52,6 +53,7 @@ func New(options Options) *Guard {
 		g.addSecret(name, options.Toolset.Secrets[name])
 	}
 	g.outward, g.inward = sync.OnceValue(g.outwardFilter), sync.OnceValue(g.inwardFilter)
+	g.files = sync.OnceValue(g.findFileGrants)
 	return g
 }
 

@@ -40,8 +40,9 @@ type Options struct {
 
 // A Project is a folder of tools.
 type Project struct {
-	options  Options
-	compiler *bundle.Compiler
+	options    Options
+	compiler   *bundle.Compiler
+	protection *protection
 	// life ends when the project is closed.
 	life context.Context
 	end  context.CancelFunc
@@ -95,7 +96,7 @@ func Open(ctx context.Context, options Options) (*Project, error) {
 		return nil, err
 	}
 	options.Log = cmp.Or(options.Log, slog.Default())
-	p := &Project{options: options, compiler: compiler}
+	p := &Project{options: options, compiler: compiler, protection: &protection{dir: compiler.Dir, cache: compiler.Cache.Dir()}}
 	p.life, p.end = context.WithCancel(context.Background())
 	defer context.AfterFunc(ctx, p.end)()
 	loaded, err := p.load(&state{})
@@ -134,8 +135,7 @@ func (p *Project) load(previous *state) (*state, error) {
 		return nil, err
 	}
 	s := &state{config: settings, places: findPlaces(dir, settings), toolsets: map[string]*toolset.Toolset{}}
-	// Files run while the project loads, before it is known what else they and their neighbours import.
-	protection := &protection{dir: dir, cache: p.compiler.Cache.Dir(), current: &p.current, loading: s.places}
+	survey := p.protection.begin(s.places)
 
 	configs := append([]config.Toolset{settings.Project}, settings.Toolsets...)
 	loaded := make([]*toolset.Toolset, len(configs))
@@ -147,7 +147,7 @@ func (p *Project) load(previous *state) (*state, error) {
 		group.Go(func() (err error) {
 			loaded[i], err = toolset.Load(p.life, toolset.Spec{
 				Compiler: p.compiler, Files: s.places.files[c.Name], Config: c, Tools: settings.Tools, Env: env,
-				Protected: protection.covers, Log: p.options.Log, Fresh: p.options.Fresh, Warm: p.options.Warm,
+				Protected: p.protection, Bundled: survey.add, Log: p.options.Log, Fresh: p.options.Fresh, Warm: p.options.Warm,
 			}, previous.toolsets[c.Name])
 			return err
 		})
@@ -164,6 +164,7 @@ func (p *Project) load(previous *state) (*state, error) {
 		p.yield(s, previous)
 		return nil, err
 	}
+	p.protection.serving.Store(survey)
 	s.problems = append(s.problems, s.straySettings()...)
 	return s, nil
 }

@@ -28,8 +28,10 @@ type Spec struct {
 	Tools map[string]config.Tool
 	Env   *config.Env
 	// Protected says which files no grant may let a tool write.
-	Protected func(path string) bool
-	Log       *slog.Logger
+	Protected guard.Sources
+	// Bundled, if set, is given the bundle before any file runs, or nil if there is none.
+	Bundled func(*bundle.Bundle)
+	Log     *slog.Logger
 	// Fresh runs the files again, though a manifest of them is cached.
 	Fresh bool
 	// Warm starts the worker now, and not at the first call.
@@ -61,6 +63,9 @@ type instance struct {
 // pass the result to previous's [Toolset.Yield] once callers have the new tools.
 func Load(ctx context.Context, spec Spec, previous *Toolset) (*Toolset, error) {
 	b, err := spec.Compiler.Build(ctx, spec.Files)
+	if spec.Bundled != nil {
+		spec.Bundled(b)
+	}
 	if err != nil {
 		return nil, err
 	}
