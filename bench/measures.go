@@ -1,0 +1,33 @@
+package main
+
+// A measure is one job, given to each of its contenders in the same way.
+type measure struct {
+	name  string
+	title string
+	// tool names the file in tools/ that every contender serves.
+	tool     string
+	workload workload
+	method   method
+	// peers run beside toolrack, and a ratio is given for each of against.
+	peers, against []*contender
+}
+
+var (
+	stdioPeers = []*contender{bun, node}
+	httpPeers  = []*contender{bun, bunPerCore, node}
+	bothBuns   = []*contender{bun, bunPerCore}
+	onlyBun    = []*contender{bun}
+	onlyNode   = []*contender{node}
+)
+
+var measures = []measure{
+	{"start", "stdio, small zod tool", "quote", quotes, starts, stdioPeers, onlyBun},
+	{"start-plain", "stdio, tool with no package, web or Node API", "plain", sums, starts, stdioPeers, onlyBun},
+	{"stdio", "stdio, small zod tool", "quote", quotes, oneAtATime, stdioPeers, stdioPeers},
+	{"http", "HTTP, small zod tool", "quote", quotes, underLoad, httpPeers, bothBuns},
+	{"relay", "HTTP, relay of a 2 KB JSON API", "relay", orders, underLoad, httpPeers, bothBuns},
+	{"rows", "HTTP, 20 KB of rows", "rows", totals, underLoad, httpPeers, bothBuns},
+	{"glob", "`glob` over 10,000 files", "find", tree, oneAtATime, onlyNode, onlyNode},
+	{"sha256", "SHA-256 of a 100 MB file", "digest", largeFile, oneAtATime, onlyNode, onlyNode},
+	{"first-run", "New project, empty cache", "quote", quotes, firstRuns, onlyNode, onlyNode},
+}
