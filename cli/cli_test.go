@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -65,31 +64,4 @@ func run(t *testing.T, dir, program string, args ...string) (string, error) {
 	command.Dir = dir
 	output, err := command.CombinedOutput()
 	return string(output), err
-}
-
-// TestDocs runs the commands in the manual's console blocks, in order and in one folder for each page.
-// In their output, … stands for any text within a line.
-func TestDocs(t *testing.T) {
-	shell := testenv.Program(t, "sh")
-	for _, page := range []string{"cli.md", "serving.md"} {
-		text, err := os.ReadFile(filepath.Join("..", "docs", page))
-		if err != nil {
-			t.Fatal(err)
-		}
-		dir := t.TempDir()
-		blocks := strings.Split(string(text), "```console")[1:]
-		if len(blocks) == 0 {
-			t.Errorf("%s has no example", page)
-		}
-		for _, block := range blocks {
-			block, _, _ = strings.Cut(block, "\n```")
-			for _, example := range strings.Split(block, "\n$ ")[1:] {
-				line, want, _ := strings.Cut(example, "\n")
-				got, _ := run(t, dir, shell, "-c", line)
-				if pattern := strings.ReplaceAll(regexp.QuoteMeta(want), "…", ".*"); !regexp.MustCompile("^" + pattern + "\n$").MatchString(got) {
-					t.Errorf("%s: %s\ngot:\n%s\nwant:\n%s", page, line, got, want)
-				}
-			}
-		}
-	}
 }

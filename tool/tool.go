@@ -40,7 +40,9 @@ type Origin struct {
 
 // A Call is one request to run a tool.
 type Call struct {
-	ID    string
+	ID string
+	// Tool is the name under which the tool is listed.
+	Tool  string
 	Input json.RawMessage
 	// Approved says that a person has agreed to this very call.
 	Approved bool

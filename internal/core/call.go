@@ -1,7 +1,6 @@
 package core
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -27,7 +26,7 @@ func (c *Core) Call(ctx context.Context, req Request) (tool.Result, error) {
 	if err != nil {
 		return tool.Result{}, err
 	}
-	call := tool.Call{ID: rand.Text(), Approved: req.Approved, Progress: req.Progress, Log: req.Log}
+	call := tool.Call{ID: rand.Text(), Tool: entry.Name, Approved: req.Approved, Progress: req.Progress, Log: req.Log}
 	if call.Input, err = entry.checkInput(req.Input); err != nil {
 		return tool.Result{}, err
 	}
@@ -43,42 +42,4 @@ func (c *Core) Call(ctx context.Context, req Request) (tool.Result, error) {
 	}
 	result.ID = call.ID
 	return result, nil
-}
-
-func (e *Entry) checkInput(input json.RawMessage) (json.RawMessage, error) {
-	input = bytes.TrimSpace(input)
-	if len(input) == 0 || string(input) == "null" {
-		input = []byte("{}")
-	}
-	if input[0] != '{' || !json.Valid(input) {
-		return nil, tool.Errorf(tool.InvalidInput, "the input of %s must be a JSON object", e.Name)
-	}
-	if e.ChecksInput {
-		return input, nil
-	}
-	compiled, err := e.input()
-	if err != nil {
-		return nil, tool.Errorf(tool.ToolError, "the input schema of %s is not valid: %v", e.Name, err)
-	}
-	if err := compiled.Validate(input); err != nil {
-		return nil, tool.Errorf(tool.InvalidInput, "%v", err)
-	}
-	return input, nil
-}
-
-func (e *Entry) checkOutput(value json.RawMessage) error {
-	if e.OutputSchema == nil || e.ChecksOutput {
-		return nil
-	}
-	compiled, err := e.output()
-	if err != nil {
-		return tool.Errorf(tool.ToolError, "the output schema of %s is not valid: %v", e.Name, err)
-	}
-	if value == nil {
-		value = []byte("null")
-	}
-	if err := compiled.Validate(value); err != nil {
-		return tool.Errorf(tool.ToolError, "the result of %s breaks its output schema: %v", e.Name, err)
-	}
-	return nil
 }

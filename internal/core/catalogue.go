@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 
 	"github.com/toolrack/toolrack/internal/diag"
-	"github.com/toolrack/toolrack/internal/schema"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -27,7 +26,7 @@ type Core struct {
 // An Entry is a tool as it is listed: its name is one that every model accepts.
 type Entry struct {
 	tool.Tool
-	input, output func() (*schema.Schema, error)
+	schemas
 }
 
 // A catalogue never changes once it is made, so calls read it without a lock.
@@ -106,17 +105,6 @@ func newCatalogue(sources map[string][]tool.Tool) *catalogue {
 		c.sorted = append(c.sorted, entry)
 	}
 	return c
-}
-
-func newEntry(t tool.Tool) *Entry {
-	if t.InputSchema == nil {
-		t.InputSchema = []byte(`{"type":"object"}`)
-	}
-	return &Entry{
-		Tool:   t,
-		input:  sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.InputSchema) }),
-		output: sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.OutputSchema) }),
-	}
 }
 
 func clash(rivals []tool.Tool) diag.Problem {

@@ -50,6 +50,8 @@ func (e *Error) Error() string { return e.Message }
 type State struct {
 	held map[int]any
 	last int
+	// crowd is how many values were held when that was last found to be many, or the fewest since.
+	crowd int
 }
 
 // Hold keeps value until it is released, and returns its handle.
@@ -60,6 +62,17 @@ func (s *State) Hold(value any) int {
 	s.last++
 	s.held[s.last] = value
 	return s.last
+}
+
+// Crowded says, once, that the number of values held has doubled. Some may belong to objects that are garbage.
+func (s *State) Crowded() bool {
+	const few = 64
+	s.crowd = min(s.crowd, len(s.held))
+	if len(s.held) < 2*s.crowd+few {
+		return false
+	}
+	s.crowd = len(s.held)
+	return true
 }
 
 // Release forgets a handle.

@@ -197,7 +197,7 @@ func (w *Worker) serve(scope *hostapi.Scope, f wire.Frame, op string, args []byt
 		defer w.waiting.Add(-1)
 	}
 	value, body, failure := scope.Serve(op, args, f.Body)
-	reply := wire.Frame{Kind: wire.Reply, ID: f.ID, Head: value, Body: body}
+	reply := wire.Frame{Kind: wire.Reply, ID: f.ID, Arg: f.Arg, Head: value, Body: body}
 	if reply.Size() > wire.MaxSize {
 		failure = &hostapi.Error{Code: "ERR_OUT_OF_RANGE", Message: "more than 64 MB cannot enter the sandbox in one piece"}
 	}

@@ -136,7 +136,11 @@ func (in *instance) locate(exports []export, files []string, sources map[string]
 			sources[e.File], _ = os.ReadFile(filepath.Join(in.spec.Compiler.Dir, e.File)) // one that has gone has no line
 		}
 		source := sources[e.File]
-		if at := definitionOf(e.Path[len(e.Path)-1], source); at >= 0 {
+		at := definitionOf(e.Path[len(e.Path)-1], source)
+		if at < 0 && len(e.Path) > 1 && len(exports) == 1 {
+			at = definitionOf(e.Path[0], source)
+		}
+		if at >= 0 {
 			return e.File, 1 + bytes.Count(source[:at], []byte("\n"))
 		}
 		file = cmp.Or(file, e.File)

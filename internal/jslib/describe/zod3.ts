@@ -10,7 +10,7 @@ export function convert(schema: LibrarySchema, side: Side): JSONSchema {
     pipeStrategy: side,
     removeAdditionalStrategy: 'strict',
     allowedAdditionalProperties: undefined,
-  });
+  }) as JSONSchema;
 }
 
 export function convertShape(shape: Record<string, LibrarySchema>, side: Side): JSONSchema {

@@ -2,10 +2,11 @@
 
 /** The base of Twinit's tools. A subclass sets `name`, `description` and `schema`, and has a `_call` method. */
 export class AbstractTool {
-  static readonly [Symbol.for('toolrack.style')] = 'twinit';
   requestContext: unknown;
 
   constructor(options?: { requestContext?: unknown }) {
     this.requestContext = options?.requestContext;
   }
 }
+
+Object.assign(AbstractTool, { [Symbol.for('toolrack.style')]: 'twinit' });

@@ -105,8 +105,8 @@ const maxCauses = 8;
 
 /** Whatever was thrown, even a value whose getters throw, gives a failure. */
 export function describeFailure(thrown: unknown): Failure {
-  if (thrown instanceof CallError) return { code: thrown.code, message: thrown.message };
   try {
+    if (thrown instanceof CallError) return { code: thrown.code, message: thrown.message };
     const failure: Failure = { code: 'tool_error', message: messageOf(thrown) };
     let error = thrown as { code?: unknown; cause?: unknown; stack?: unknown } | null | undefined;
     if (typeof error?.stack === 'string') failure.stack = error.stack;

@@ -12,17 +12,20 @@ function whileWriting<T>(prototype: object, toJSON: (this: T) => unknown): void 
   });
 }
 
-function mapToJSON(this: Map<unknown, unknown>): unknown {
-  return Object.fromEntries(this as Map<string, unknown>);
+/** The same object must stand in each time, for JSON.stringify to notice a cycle. */
+let standIns: Map<object, unknown> | undefined;
+
+function standIn<T extends object>(convert: (value: T) => unknown): (this: T) => unknown {
+  return function () {
+    standIns ??= new Map();
+    if (!standIns.has(this)) standIns.set(this, convert(this));
+    return standIns.get(this);
+  };
 }
 
-function setToJSON(this: Set<unknown>): unknown {
-  return [...this];
-}
-
-function errorToJSON(this: Error): unknown {
-  return { ...this, name: this.name, message: this.message };
-}
+const mapToJSON = standIn((map: Map<string, unknown>) => Object.fromEntries(map));
+const setToJSON = standIn((set: Set<unknown>) => [...set]);
+const errorToJSON = standIn((error: Error) => ({ ...error, name: error.name, message: error.message }));
 
 /** Teaches the values of a realm how they appear in a result. */
 export function teachJSON(global: typeof globalThis): void {
@@ -45,5 +48,6 @@ export function toJSON(value: unknown): string {
     return stringify(value) ?? '';
   } finally {
     writing = false;
+    standIns = undefined;
   }
 }

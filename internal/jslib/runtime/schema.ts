@@ -2,6 +2,8 @@
 
 export interface Issue {
   message: string;
+  /** zod's mini edition has no messages, and says only this. */
+  expected?: unknown;
   path?: readonly (PropertyKey | { key: PropertyKey })[];
 }
 
@@ -101,7 +103,8 @@ const longestExplanation = 20;
 
 /** Names each wrong field and what it expects. */
 export function explain(issues: readonly Issue[]): string {
-  const lines = issues.slice(0, longestExplanation).map(({ message, path = [] }) => {
+  const lines = issues.slice(0, longestExplanation).map(({ message: text, expected, path = [] }) => {
+    const message = text === 'Invalid input' && expected ? `${text}: expected ${expected}` : text;
     const field = path.map((part) => String(typeof part === 'object' ? part.key : part)).join('.');
     return field === '' ? message : `${field}: ${message}`;
   });

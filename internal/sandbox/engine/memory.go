@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	"modernc.org/libc"
 	lib "modernc.org/libquickjs"
 )
@@ -10,6 +12,9 @@ import (
 type memory struct {
 	limit     uint64
 	exhausted bool
+	// large has the size that was asked for each large block. The allocator rounds those up by as much as
+	// their own size, and pages that are never touched cost nothing.
+	large map[uintptr]uint64
 }
 
 const (
@@ -17,13 +22,17 @@ const (
 	firstCollection = 8 << 20
 	// leastGarbage is the smallest growth that is worth a collection, close to the limit.
 	leastGarbage = 256 << 10
+	largeBlock   = 64 << 10
 )
 
 // Exhausted says whether an allocation has been refused since the limit was set.
 func (vm *VM) Exhausted() bool { return vm.memory.exhausted }
 
 // SetMemoryLimit changes how many bytes the VM may have allocated.
-func (vm *VM) SetMemoryLimit(limit int64) { vm.memory = memory{limit: uint64(limit)} }
+func (vm *VM) SetMemoryLimit(limit int64) { vm.memory.limit, vm.memory.exhausted = uint64(limit), false }
+
+// CollectSoon has garbage collected when the next object is made.
+func (vm *VM) CollectSoon() { lib.XJS_SetGCThreshold(vm.tls, vm.runtime, 0) }
 
 func (vm *VM) newRuntime() uintptr {
 	*at[lib.TJSMallocFunctions](vm.scratch) = lib.TJSMallocFunctions{
@@ -41,7 +50,11 @@ func usableSize(tls *libc.TLS, address uintptr) lib.Tsize_t {
 	if address == 0 {
 		return 0
 	}
-	return libc.Xmalloc_usable_size(tls, address)
+	size := libc.Xmalloc_usable_size(tls, address)
+	if size >= largeBlock {
+		return cmp.Or(active.memory.large[address], size)
+	}
+	return size
 }
 
 func allocate(tls *libc.TLS, state uintptr, size lib.Tsize_t) uintptr {
@@ -50,6 +63,7 @@ func allocate(tls *libc.TLS, state uintptr, size lib.Tsize_t) uintptr {
 
 func release(tls *libc.TLS, state, address uintptr) {
 	at[lib.TJSMallocState](state).Fmalloc_size -= usableSize(tls, address)
+	delete(active.memory.large, address)
 	libc.Xfree(tls, address)
 }
 
@@ -68,6 +82,10 @@ func reallocate(tls *libc.TLS, state, address uintptr, size lib.Tsize_t) uintptr
 		vm.memory.exhausted = true
 		vm.pollSoon()
 		return 0
+	}
+	delete(vm.memory.large, address)
+	if size >= largeBlock {
+		vm.memory.large[moved] = size
 	}
 	*used = others + usableSize(tls, moved)
 	vm.collectBeforeLimit(*used)

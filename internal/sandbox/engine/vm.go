@@ -39,7 +39,7 @@ var active *VM
 
 // New returns a VM that may allocate so many bytes.
 func New(memoryLimit int64) *VM {
-	vm := &VM{tls: libc.NewTLS(), Poll: func() bool { return false }, memory: memory{limit: uint64(memoryLimit)}}
+	vm := &VM{tls: libc.NewTLS(), Poll: func() bool { return false }, memory: memory{limit: uint64(memoryLimit), large: map[uintptr]uint64{}}}
 	active = vm
 	vm.scratch = vm.tls.Alloc(scratchSize)
 	vm.runtime = vm.newRuntime()

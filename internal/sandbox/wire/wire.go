@@ -24,7 +24,8 @@ const (
 	Call
 	// Cancel ends call ID. The worker answers with its outcome, unless it has sent that already.
 	Cancel
-	// Reply answers request ID with the JSON in Head and the bytes in Body. A stream is a handle, read by repeated requests.
+	// Reply answers request ID of call Arg with the JSON in Head and the bytes in Body.
+	// A stream is a handle, read by repeated requests.
 	Reply
 	// Refusal answers request ID with the fields of an error in Head.
 	Refusal

@@ -111,6 +111,10 @@ func (w *worker) native(linked map[string]engine.Value, name string) (any, error
 					err = fmt.Errorf("%s: %v", name, cause)
 				}
 			}()
+			// Finalisers run only after a collection, and the engine does not know of the Go memory behind a handle.
+			if w.natives.Crowded() {
+				w.vm.CollectSoon()
+			}
 			result, err = f(&w.natives, args)
 			if failure, ok := errors.AsType[*native.Error](err); ok {
 				err = &engine.Thrown{Class: failure.Name, Code: failure.Code, Message: failure.Message}

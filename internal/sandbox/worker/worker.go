@@ -126,11 +126,14 @@ func (w *worker) handle(f wire.Frame) {
 			w.pipe.send(wire.Frame{Kind: wire.Declined, ID: f.ID})
 			return
 		}
+		// The input may be what exhausts the memory, before the runtime can say whose it is.
+		w.running.Store(f.ID)
 		w.turn(w.js.call, f.ID, engine.Text(f.Head), engine.Text(f.Body))
 	case wire.Cancel:
 		w.meter.forget(f.ID)
 		w.turn(w.js.cancel, f.ID)
 	case wire.Reply, wire.Refusal:
+		w.running.Store(f.Arg)
 		w.turn(w.js.reply, f.ID, f.Kind == wire.Reply, engine.Text(f.Head), f.Body)
 	case wire.Compile:
 		w.compile(f)

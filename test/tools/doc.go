@@ -1,0 +1,2 @@
+// Package tools tests what a tool's author sees: styles, loading, reloading, limits and faults.
+package tools
