@@ -1,23 +1,8 @@
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { toNodeHandler } from '@modelcontextprotocol/node';
-import { createMcpHandler } from '@modelcontextprotocol/server';
+// Hono's adapter, with its light Request and Response, takes less CPU than the SDK's toNodeHandler.
+import { serve as listen } from '@hono/node-server';
 import type { Tool } from './define.ts';
-import { factoryOf } from './server.ts';
+import { announce, optionsOf } from './http.ts';
 
 export function serve(name: string, tool: Tool): void {
-  const handle = toNodeHandler(createMcpHandler(factoryOf(name, tool)));
-  const authorization = `Bearer ${process.env.TOOLRACK_TOKEN}`;
-  const server = createServer((request, response) => {
-    if (request.headers.authorization !== authorization) {
-      response.writeHead(401).end();
-      return;
-    }
-    const chunks: Buffer[] = [];
-    request.on('data', (chunk: Buffer) => chunks.push(chunk));
-    request.on('end', () => handle(request, response, JSON.parse(Buffer.concat(chunks).toString())));
-  });
-  server.listen(Number(process.env.PORT), '127.0.0.1', () => {
-    console.error(`Serving at http://127.0.0.1:${(server.address() as AddressInfo).port}`);
-  });
+  listen(optionsOf(name, tool), announce);
 }
