@@ -7,8 +7,20 @@ import (
 	"reflect"
 )
 
-// revision is the one of MCP that every contender is spoken to in. It has no handshake.
-const revision = "2026-07-28"
+// The revisions of MCP. A measure uses the stateless one unless its title says otherwise.
+const (
+	statelessRevision = "2026-07-28"
+	sessionRevision   = "2025-11-25"
+)
+
+var (
+	clientInfo    = object{"name": "bench", "version": "1.0.0"}
+	statelessMeta = object{
+		"io.modelcontextprotocol/protocolVersion":    statelessRevision,
+		"io.modelcontextprotocol/clientInfo":         clientInfo,
+		"io.modelcontextprotocol/clientCapabilities": object{},
+	}
+)
 
 // An exchange is a request, ready to send, and what must come back. One goroutine uses it at a time.
 type exchange struct {
@@ -20,27 +32,22 @@ type exchange struct {
 }
 
 // exchanges prepares the project's calls for one client. No two clients have an id in common.
-func (p *project) exchanges(over transport, address string, client int) []*exchange {
+func (p *project) exchanges(client int, meta object, frame func(message []byte) []byte) []*exchange {
 	var exchanges []*exchange
 	for i, c := range p.calls {
 		id := client*len(p.calls) + i + 1
-		body := encode(object{"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": object{
-			"name": p.tool, "arguments": c.input, "_meta": object{
-				"io.modelcontextprotocol/protocolVersion":    revision,
-				"io.modelcontextprotocol/clientInfo":         object{"name": "bench", "version": "1.0.0"},
-				"io.modelcontextprotocol/clientCapabilities": object{},
-			},
-		}})
-		request := fmt.Appendf(nil, "%s\n", body)
-		if over == overHTTP {
-			request = fmt.Appendf(nil, "POST /mcp HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\n"+
-				"Content-Type: application/json\r\nAccept: application/json, text/event-stream\r\n"+
-				"Mcp-Protocol-Version: %s\r\nMcp-Method: tools/call\r\nMcp-Name: %s\r\nContent-Length: %d\r\n\r\n%s",
-				address, token, revision, p.tool, len(body), body)
+		params := object{"name": p.tool, "arguments": c.input}
+		if meta != nil {
+			params["_meta"] = meta
 		}
-		exchanges = append(exchanges, &exchange{id: id, request: request, want: encode(c.want)})
+		message := encode(object{"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params})
+		exchanges = append(exchanges, &exchange{id: id, request: frame(message), want: encode(c.want)})
 	}
 	return exchanges
+}
+
+func (p *project) stdioExchanges() []*exchange {
+	return p.exchanges(0, statelessMeta, func(message []byte) []byte { return append(message, '\n') })
 }
 
 // check accepts an answer that has the request's id, and the wanted result both as text and as structured content.

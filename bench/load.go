@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"net/http/httputil"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,15 +21,59 @@ const connections = 32
 // A load is the clients of one HTTP server. They share its cores, so they do without net/http's client.
 type load struct {
 	address string
-	clients [connections][]*exchange
+	project *project
+	// stateless holds each client's calls. It is empty when each connection is to open a session.
+	stateless [connections][]*exchange
 }
 
-func newLoad(address string, p *project) *load {
-	l := &load{address: address}
-	for i := range l.clients {
-		l.clients[i] = p.exchanges(overHTTP, address, i)
+func newLoad(address string, p *project, inSessions bool) *load {
+	l := &load{address: address, project: p}
+	if !inSessions {
+		frame := l.poster("Mcp-Protocol-Version: "+statelessRevision, "Mcp-Method: tools/call", "Mcp-Name: "+p.tool)
+		for client := range connections {
+			l.stateless[client] = p.exchanges(client, statelessMeta, frame)
+		}
 	}
 	return l
+}
+
+// poster gives a function that wraps a message in a request with these further headers.
+func (l *load) poster(headers ...string) func(message []byte) []byte {
+	head := strings.Join(append([]string{
+		"POST /mcp HTTP/1.1", "Host: " + l.address, "Authorization: Bearer " + token,
+		"Content-Type: application/json", "Accept: application/json, text/event-stream",
+	}, headers...), "\r\n")
+	return func(message []byte) []byte {
+		return fmt.Appendf(nil, "%s\r\nContent-Length: %d\r\n\r\n%s", head, len(message), message)
+	}
+}
+
+// openSession shakes hands on the connection that will make the calls, since a session lives in one process.
+func (l *load) openSession(conn net.Conn, in *bufio.Reader, client int) ([]*exchange, error) {
+	frame := l.poster()
+	params := object{"protocolVersion": sessionRevision, "capabilities": object{}, "clientInfo": clientInfo}
+	for i, message := range []object{
+		{"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params},
+		{"jsonrpc": "2.0", "method": "notifications/initialized"},
+	} {
+		if _, err := conn.Write(frame(encode(message))); err != nil {
+			return nil, err
+		}
+		response, err := http.ReadResponse(in, nil)
+		if err != nil {
+			return nil, err
+		}
+		if err := response.Body.Close(); err != nil {
+			return nil, err
+		}
+		if response.StatusCode/100 != 2 {
+			return nil, fmt.Errorf("%s got %s", message["method"], response.Status)
+		}
+		if i == 0 {
+			frame = l.poster("Mcp-Protocol-Version: "+sessionRevision, "Mcp-Session-Id: "+response.Header.Get("Mcp-Session-Id"))
+		}
+	}
+	return l.project.exchanges(client, nil, frame), nil
 }
 
 // run has each client make one call after another, at least one, until the time is up. It gives every call's milliseconds.
@@ -35,9 +81,9 @@ func (l *load) run(d time.Duration) ([]float64, error) {
 	end := time.Now().Add(d)
 	var latencies [connections][]float64
 	var group errgroup.Group
-	for i, exchanges := range l.clients {
+	for client := range connections {
 		group.Go(func() (err error) {
-			latencies[i], err = l.keepCalling(exchanges, end)
+			latencies[client], err = l.keepCalling(client, end)
 			return err
 		})
 	}
@@ -45,7 +91,7 @@ func (l *load) run(d time.Duration) ([]float64, error) {
 	return slices.Concat(latencies[:]...), err
 }
 
-func (l *load) keepCalling(exchanges []*exchange, end time.Time) ([]float64, error) {
+func (l *load) keepCalling(client int, end time.Time) ([]float64, error) {
 	conn, err := net.DialTimeout("tcp", l.address, patience)
 	if err != nil {
 		return nil, err
@@ -55,6 +101,12 @@ func (l *load) keepCalling(exchanges []*exchange, end time.Time) ([]float64, err
 		return nil, err
 	}
 	in := bufio.NewReaderSize(conn, 16<<10)
+	exchanges := l.stateless[client]
+	if exchanges == nil {
+		if exchanges, err = l.openSession(conn, in, client); err != nil {
+			return nil, fmt.Errorf("opening a session: %w", err)
+		}
+	}
 	var body bytes.Buffer
 	var latencies []float64
 	for sent := time.Now(); len(latencies) == 0 || sent.Before(end); sent = time.Now() {

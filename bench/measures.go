@@ -25,6 +25,7 @@ var measures = []measure{
 	{"start-plain", "stdio, tool with no package, web or Node API", "plain", sums, starts, stdioPeers, onlyBun},
 	{"stdio", "stdio, small zod tool", "quote", quotes, oneAtATime, stdioPeers, stdioPeers},
 	{"http", "HTTP, small zod tool", "quote", quotes, underLoad, httpPeers, bothBuns},
+	{"http-session", "HTTP in sessions of MCP " + sessionRevision + ", small zod tool", "quote", quotes, underLoadInSessions, httpPeers, bothBuns},
 	{"relay", "HTTP, relay of a 2 KB JSON API", "relay", orders, underLoad, httpPeers, bothBuns},
 	{"rows", "HTTP, 20 KB of rows", "rows", totals, underLoad, httpPeers, bothBuns},
 	{"glob", "`glob` over 10,000 files", "find", tree, oneAtATime, onlyNode, onlyNode},

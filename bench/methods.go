@@ -30,7 +30,7 @@ var starts = method{
 		if err != nil {
 			return nil, err
 		}
-		first := t.project.exchanges(overStdio, "", 0)[0]
+		first := t.project.stdioExchanges()[0]
 		once := func() ([]float64, error) {
 			begin := time.Now()
 			s, err := startSession(t.command(ctx, t.project.dir, t.project.env, args...))
@@ -63,7 +63,7 @@ var oneAtATime = method{
 			return nil, err
 		}
 		t.running = append(t.running, s.process)
-		exchanges, sent := t.project.exchanges(overStdio, "", 0), 0
+		exchanges, sent := t.project.stdioExchanges(), 0
 		once := func() ([]float64, error) {
 			sent++
 			begin := time.Now()
@@ -77,24 +77,29 @@ var oneAtATime = method{
 	},
 }
 
-// underLoad keeps every connection to an HTTP server busy.
-var underLoad = method{
-	figures: []figure{
+var (
+	underLoad           = loadMethod(false)
+	underLoadInSessions = loadMethod(true)
+)
+
+// loadMethod keeps every connection to an HTTP server busy.
+func loadMethod(inSessions bool) method {
+	figures := []figure{
 		{label: "calls a second", higherIsBetter: true}, {label: "p99, ms"}, {label: "CPU for a call, µs"},
 		{label: "RSS under load, MB"}, {label: "PSS under load, MB"},
-	},
-	open: func(ctx context.Context, t *trial) (sampler, error) {
+	}
+	return method{figures, func(ctx context.Context, t *trial) (sampler, error) {
 		address, err := t.listen(ctx)
 		if err != nil {
 			return nil, err
 		}
-		l := newLoad(address, t.project)
+		l := newLoad(address, t.project, inSessions)
 		// The first calls may have to wait for packages and the compiler, which is no part of the warming.
 		if _, err = l.run(0); err == nil {
 			_, err = l.run(t.warm)
 		}
 		return func() ([]float64, error) { return t.sampleLoad(l) }, t.running[0].explain(err)
-	},
+	}}
 }
 
 func (t *trial) sampleLoad(l *load) ([]float64, error) {
@@ -143,7 +148,7 @@ func (t *trial) listen(ctx context.Context) (address string, err error) {
 var firstRuns = method{
 	figures: []figure{{label: "install and first result, ms"}},
 	open: func(ctx context.Context, t *trial) (sampler, error) {
-		first := t.project.exchanges(overStdio, "", 0)[0]
+		first := t.project.stdioExchanges()[0]
 		return func() ([]float64, error) {
 			home, err := os.MkdirTemp(t.work, "first-run-")
 			if err != nil {

@@ -87,7 +87,7 @@ func (r *rig) describe(ctx context.Context) string {
 
 	var text strings.Builder
 	fmt.Fprintf(&text, "- Method: medians of %d interleaved round(s); MCP %s; %d HTTP connections from a client on the same cores.\n",
-		r.rounds, revision, connections)
+		r.rounds, statelessRevision, connections)
 	fmt.Fprintf(&text, "- Hardware: %s, %d cores, %.1f GB; Linux %s on %s; load average %s at the start.\n",
 		known(procField("/proc/cpuinfo", "model name")), runtime.NumCPU(), total/1000, known(string(kernel), err), runtime.GOARCH, lastMinute)
 	fmt.Fprintf(&text, "- Versions: %s; Bun %s; Node %s; %s %s; zod %s; glob %s.\n",
