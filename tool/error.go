@@ -3,6 +3,7 @@ package tool
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 // A Code is the kind of a failed call.
@@ -29,10 +30,22 @@ type Error struct {
 	Stack string
 	// Grant is the permission whose lack caused a [Denied] error, where one can be given.
 	Grant *Grant
+	// Approval comes with an [ApprovalRequired] error that a person can still lift. It is never for a model.
+	Approval *Approval
+	// RetryAfter is how long a caller must wait after a [RateLimited] error.
+	RetryAfter time.Duration
 	// Notices report denials that the tool caught before it failed.
 	Notices []string
 	// Cause is the Go error behind this one, if there is one.
 	Cause error
+}
+
+// An Approval is what it takes to have a person approve one call.
+type Approval struct {
+	// Question names the tool and its whole input.
+	Question string
+	// Token goes with the same call, made again, once the person has agreed.
+	Token string
 }
 
 // A Grant is one permission, as `toolrack allow` takes it.

@@ -10,10 +10,22 @@ type Result struct {
 	Value json.RawMessage `json:"result"`
 	// Data is for the application, and is never shown to a model.
 	Data json.RawMessage `json:"data,omitempty"`
+	// Attachments are the images and other files that go with the result, to a model too.
+	Attachments []Attachment `json:"attachments,omitempty"`
 	// Notices report denials that the tool caught.
 	Notices []string `json:"notices,omitempty"`
 	// ForModel, when set, is the JSON value that a model is handed in place of Value.
 	ForModel json.RawMessage `json:"-"`
+}
+
+// An Attachment is a file that a tool returned.
+type Attachment struct {
+	Name string `json:"name,omitempty"`
+	// URI is where the file came from, if the tool says.
+	URI string `json:"uri,omitempty"`
+	// MediaType is told from the first bytes when a tool leaves it empty.
+	MediaType string `json:"mediaType"`
+	Data      []byte `json:"data"`
 }
 
 // Text returns a string result as it is, and any other as JSON.

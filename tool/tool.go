@@ -4,6 +4,7 @@ package tool
 import (
 	"context"
 	"encoding/json"
+	"time"
 )
 
 // A Tool is a function that a model can call.
@@ -17,14 +18,27 @@ type Tool struct {
 	// ChecksInput says that Run validates the input itself, before it has any
 	// effect, and so is handed input that InputSchema has not been applied to.
 	ChecksInput bool
-	// ChecksOutput says the same of the result and OutputSchema.
+	// CheckInput is that validation alone. It is called, if set, before a person is asked to approve a call.
+	CheckInput func(ctx context.Context, call Call) error
+	// ChecksOutput says that Run applies OutputSchema to the result itself.
 	ChecksOutput bool
-	// NeedsApproval makes every call wait for a person's consent.
+	// NeedsApproval makes every call wait for a person's consent. To ask for some calls only,
+	// have Run return an [ApprovalRequired] error, before it has any effect, unless [Call.Approved] is set.
 	NeedsApproval bool
+	// Version stands for the tool's code. An approval holds only for the version that it was asked for.
+	Version string
+	// Rate limits how often each caller may run the tool.
+	Rate Rate
 	// ResultLimit is the most bytes of a result that a model is handed. Zero is the default.
 	ResultLimit int
 	Origin      Origin
 	Run         Func
+}
+
+// A Rate is a number of calls in a period. The zero Rate is no limit.
+type Rate struct {
+	Calls  int
+	Period time.Duration
 }
 
 // Func runs one call. The caller is in the context: see [CallerFrom].
