@@ -77,7 +77,7 @@ func Open(ctx context.Context, options Options) (*Rack, error) {
 	}
 	r.listening, r.stopListening = context.WithCancel(context.Background())
 	r.mcp = sync.OnceValue(func() *mcpserver.Server { return mcpserver.New(r.listening, r.core, Version()) })
-	r.core.Replace("go", slices.Clone(options.Tools))
+	r.core.Replace(core.Source{Name: "go"}, slices.Clone(options.Tools))
 	if r.project != nil {
 		r.publish()
 		if options.Watch {
@@ -88,7 +88,7 @@ func Open(ctx context.Context, options Options) (*Rack, error) {
 }
 
 func (r *Rack) publish() {
-	r.core.Replace("project", r.project.Tools())
+	r.core.Replace(core.Source{Name: "project", Audience: tool.Audience{Tenant: tool.DefaultTenant}}, r.project.Tools())
 	if !r.options.Watch {
 		return
 	}
@@ -112,9 +112,9 @@ func (r *Rack) Tools(ctx context.Context) []tool.Tool {
 // Problems says which files and tools were left out at the latest load, and why.
 func (r *Rack) Problems() []Problem {
 	if r.project == nil {
-		return slices.Clone(r.core.Problems())
+		return slices.Clone(r.core.Problems(context.Background()))
 	}
-	return slices.Concat(r.project.Problems(), r.core.Problems())
+	return slices.Concat(r.project.Problems(), r.core.Problems(context.Background()))
 }
 
 // Call runs a tool on behalf of the context's caller. An error is always a [*tool.Error].

@@ -2,13 +2,10 @@
 package core
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/tool"
@@ -16,11 +13,13 @@ import (
 
 // Core lists tools and calls them. It is safe for concurrent use.
 type Core struct {
-	current atomic.Pointer[catalogue]
+	// shelves maps each tool.Audience that has tools to its *shelf. Calls read it without a lock.
+	shelves sync.Map
 
-	mu        sync.Mutex
-	sources   map[string][]tool.Tool
-	listeners map[*func()]struct{}
+	// mu orders changes, and guards listeners.
+	mu sync.Mutex
+	// listeners holds the subscribers of each tenant, with the agent that each listens as.
+	listeners map[string]map[*func()]string
 }
 
 // An Entry is a tool as it is listed: its name is one that every model accepts.
@@ -29,94 +28,100 @@ type Entry struct {
 	schemas
 }
 
-// A catalogue never changes once it is made, so calls read it without a lock.
-type catalogue struct {
-	sorted   []*Entry
-	byName   map[string]*Entry
-	problems []diag.Problem
+// A Source is a group of tools that change together. Audiences may use the same Name without meeting.
+type Source struct {
+	Name     string
+	Audience tool.Audience
 }
 
 // New returns a Core with no tools.
 func New() *Core {
-	c := &Core{sources: map[string][]tool.Tool{}, listeners: map[*func()]struct{}{}}
-	c.current.Store(&catalogue{})
-	return c
+	return &Core{listeners: map[string]map[*func()]string{}}
 }
 
-// Replace sets all the tools that come from source, and tells the subscribers.
-// Calls that are running finish on the tool they began with.
-func (c *Core) Replace(source string, tools []tool.Tool) {
+// Replace sets all the tools that come from source, and tells the subscribers in its audience. It takes time
+// in proportion to that audience's own tools. Calls that are running finish on the tool they began with.
+func (c *Core) Replace(source Source, tools []tool.Tool) {
+	audience := source.Audience
 	c.mu.Lock()
-	c.sources[source] = tools
-	c.current.Store(newCatalogue(c.sources))
-	listeners := slices.Collect(maps.Keys(c.listeners))
+	if next := c.shelf(audience).with(source.Name, tools); next != nil {
+		c.shelves.Store(audience, next)
+	} else {
+		c.shelves.Delete(audience)
+	}
+	listeners := c.listenersIn(audience)
 	c.mu.Unlock()
 	for _, changed := range listeners {
 		(*changed)()
 	}
 }
 
-// Subscribe has changed called after each change of the tools, until stop is called.
-func (c *Core) Subscribe(changed func()) (stop func()) {
+func (c *Core) listenersIn(audience tool.Audience) []*func() {
+	var found []*func()
+	if audience == (tool.Audience{}) {
+		for _, listeners := range c.listeners {
+			found = slices.AppendSeq(found, maps.Keys(listeners))
+		}
+		return found
+	}
+	for changed, agent := range c.listeners[audience.Tenant] {
+		if audience.Agent == "" || audience.Agent == agent {
+			found = append(found, changed)
+		}
+	}
+	return found
+}
+
+// Subscribe has changed called after each change of the tools that the context's caller sees, until stop is called.
+func (c *Core) Subscribe(ctx context.Context, changed func()) (stop func()) {
+	caller := tool.CallerFrom(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.listeners[&changed] = struct{}{}
+	if c.listeners[caller.Tenant] == nil {
+		c.listeners[caller.Tenant] = map[*func()]string{}
+	}
+	c.listeners[caller.Tenant][&changed] = caller.Agent
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		delete(c.listeners, &changed)
+		if delete(c.listeners[caller.Tenant], &changed); len(c.listeners[caller.Tenant]) == 0 {
+			delete(c.listeners, caller.Tenant)
+		}
 	}
 }
 
 // List returns the tools that the context's caller may call, sorted by name. The slice is shared: do not change it.
-func (c *Core) List(context.Context) []*Entry {
-	return c.current.Load().sorted
+func (c *Core) List(ctx context.Context) []*Entry {
+	return c.reach(ctx).view().entries
 }
 
-// Lookup returns the named tool, or a [tool.NotFound] error.
-func (c *Core) Lookup(_ context.Context, name string) (*Entry, error) {
-	if entry, ok := c.current.Load().byName[name]; ok {
+// Lookup returns the named tool of the context's caller, or a [tool.NotFound] error.
+func (c *Core) Lookup(ctx context.Context, name string) (*Entry, error) {
+	if entry := c.reach(ctx).find(name); entry != nil {
 		return entry, nil
 	}
 	return nil, tool.Errorf(tool.NotFound, "there is no tool named %q", name)
 }
 
-// Problems says which tools were left out of the catalogue, and why.
-func (c *Core) Problems() []diag.Problem {
-	return c.current.Load().problems
+// Problems says which tools were left out of the list of the context's caller, and why.
+func (c *Core) Problems(ctx context.Context) []diag.Problem {
+	return c.reach(ctx).view().problems
 }
 
-func newCatalogue(sources map[string][]tool.Tool) *catalogue {
-	claims := map[string][]tool.Tool{}
-	for _, source := range slices.Sorted(maps.Keys(sources)) {
-		for _, t := range sources[source] {
-			t.Name = tool.ListedName(t.Name)
-			claims[t.Name] = append(claims[t.Name], t)
-		}
-	}
-	c := &catalogue{byName: make(map[string]*Entry, len(claims))}
-	for _, name := range slices.Sorted(maps.Keys(claims)) {
-		if rivals := claims[name]; len(rivals) > 1 {
-			c.problems = append(c.problems, clash(rivals))
-			continue
-		}
-		entry := newEntry(claims[name][0])
-		c.byName[name] = entry
-		c.sorted = append(c.sorted, entry)
-	}
-	return c
+func (c *Core) shelf(audience tool.Audience) *shelf {
+	value, _ := c.shelves.Load(audience)
+	s, _ := value.(*shelf)
+	return s
 }
 
-func clash(rivals []tool.Tool) diag.Problem {
-	places := ""
-	for _, t := range rivals[1:] {
-		places += " and in " + cmp.Or(t.Origin.File, "Go")
+func (c *Core) reach(ctx context.Context) reach {
+	caller := tool.CallerFrom(ctx)
+	r := reach{c.shelf(tool.Audience{})}
+	if caller.Tenant != "" {
+		r[1] = c.shelf(tool.Audience{Tenant: caller.Tenant})
+		if caller.Agent != "" {
+			r[2] = c.shelf(tool.Audience{Tenant: caller.Tenant, Agent: caller.Agent})
+		}
 	}
-	first := rivals[0]
-	return diag.Problem{
-		File: first.Origin.File,
-		Line: first.Origin.Line,
-		Message: fmt.Sprintf("different tools are named %q, in %s%s, so none of them is served. Give each a name of its own",
-			first.Name, cmp.Or(first.Origin.File, "Go"), places),
-	}
+	return r
 }

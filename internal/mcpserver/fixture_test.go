@@ -36,7 +36,7 @@ func newFixture(t testing.TB) *fixture {
 	typed := gives("typed", tool.Result{Value: []byte(`{"n":3}`), ForModel: []byte(`"three"`)}, nil)
 	typed.OutputSchema = []byte(`{"type":"object"}`)
 	catalogue := core.New()
-	catalogue.Replace("test", []tool.Tool{
+	catalogue.Replace(core.Source{Name: "test"}, []tool.Tool{
 		typed,
 		gives("text", tool.Result{Value: []byte(`"a <b>\n\u2028 \ud83d\ude00 \ud83d"`)}, nil),
 		gives("nothing", tool.Result{}, nil),

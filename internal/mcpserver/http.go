@@ -18,7 +18,7 @@ const (
 )
 
 func (s *Server) sdkHandler(whole bool) *mcp.StreamableHTTPHandler {
-	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.sdk }, &mcp.StreamableHTTPOptions{
+	return mcp.NewStreamableHTTPHandler(func(r *http.Request) *mcp.Server { return s.sdkFor(r.Context()) }, &mcp.StreamableHTTPOptions{
 		Stateless:    true,
 		JSONResponse: whole,
 		// These two are checked for every route, before a request comes here.
@@ -67,7 +67,7 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 	case message.Method == "subscriptions/listen":
 		ctx, cancel := until(r.Context(), s.listening)
 		defer cancel()
-		r = r.WithContext(ctx)
+		r = r.WithContext(s.withListener(ctx))
 	}
 	if message.isPlainCall(r.Header) && s.callDirectly(w, r, message) {
 		return
@@ -89,7 +89,7 @@ func (s *Server) postToSDK(w http.ResponseWriter, r *http.Request, body []byte, 
 // The SDK offers it only with sessions, which would tie a client to one replica.
 func (s *Server) streamChanges(w http.ResponseWriter, r *http.Request) {
 	changed := make(chan struct{}, 1)
-	defer s.core.Subscribe(func() {
+	defer s.core.Subscribe(r.Context(), func() {
 		select {
 		case changed <- struct{}{}:
 		default:

@@ -3,7 +3,6 @@ package mcpserver
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -20,6 +19,7 @@ type Server struct {
 	core      *core.Core
 	sdk       *mcp.Server
 	listening context.Context
+	version   string
 
 	// whole answers a POST with one JSON body, and streamed with events.
 	whole, streamed *mcp.StreamableHTTPHandler
@@ -30,20 +30,18 @@ type Server struct {
 
 // New returns a server for catalogue. When listening ends, so do the streams of clients that wait for changes.
 func New(listening context.Context, catalogue *core.Core, version string) *Server {
-	s := &Server{core: catalogue, listening: listening, info: serverInfo(version)}
-	s.sdk = mcp.NewServer(&mcp.Implementation{Name: serverName, Version: version}, &mcp.ServerOptions{
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
-	})
-	s.sdk.AddReceivingMiddleware(s.answerTools)
+	s := &Server{core: catalogue, listening: listening, version: version, info: serverInfo(version)}
+	s.sdk = s.newSDK()
 	s.whole, s.streamed = s.sdkHandler(true), s.sdkHandler(false)
-	context.AfterFunc(listening, catalogue.Subscribe(s.announceChange))
 	return s
 }
 
-// announceChange tells the SDK's clients that the list changed. The SDK does that for clients of every revision
-// only when a tool is added to it, so it is given one that is never listed or called.
-func (s *Server) announceChange() {
-	s.sdk.AddTool(&mcp.Tool{Name: "toolrack.changed", InputSchema: json.RawMessage(anyObject)}, nil)
+func (s *Server) newSDK() *mcp.Server {
+	sdk := mcp.NewServer(&mcp.Implementation{Name: serverName, Version: s.version}, &mcp.ServerOptions{
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
+	})
+	sdk.AddReceivingMiddleware(s.answerTools)
+	return sdk
 }
 
 func (s *Server) answerTools(next mcp.MethodHandler) mcp.MethodHandler {

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -49,7 +50,7 @@ func TestEverySchemaIsListedAsAnObject(t *testing.T) {
 		`{`:                                 anyObject,
 	} {
 		f := newFixture(t)
-		f.core.Replace("test", []tool.Tool{{Name: "odd", InputSchema: []byte(schema), OutputSchema: []byte(`{"type":"array"}`)}})
+		f.core.Replace(core.Source{Name: "test"}, []tool.Tool{{Name: "odd", InputSchema: []byte(schema), OutputSchema: []byte(`{"type":"array"}`)}})
 		list, err := f.connect(t, "stdio", oldRevision, nil).ListTools(t.Context(), nil)
 		if err != nil {
 			t.Fatalf("%s: %v", schema, err)
@@ -63,7 +64,8 @@ func TestEverySchemaIsListedAsAnObject(t *testing.T) {
 func TestUnknownToolIsAProtocolError(t *testing.T) {
 	forEachLink(t, func(t *testing.T, transport, revision string) {
 		f := newFixture(t)
-		f.announceChange()
+		f.sdk = f.listener(t.Context())
+	f.core.Replace(core.Source{Name: "other"}, nil)
 		_, err := f.connect(t, transport, revision, nil).CallTool(t.Context(), &mcp.CallToolParams{Name: "toolrack.changed"})
 		if failure, ok := errors.AsType[*jsonrpc.Error](err); !ok || failure.Code != jsonrpc.CodeInvalidParams {
 			t.Errorf("got %v, want -32602", err)
@@ -98,7 +100,7 @@ func TestListChanged(t *testing.T) {
 		})
 		// The client subscribes in the background, and does not say when it has.
 		for again := time.Tick(50 * time.Millisecond); unheard.Err() == nil; <-again {
-			f.core.Replace("test", []tool.Tool{{Name: "fresh"}})
+			f.core.Replace(core.Source{Name: "test"}, []tool.Tool{{Name: "fresh"}})
 		}
 		if errors.Is(unheard.Err(), context.DeadlineExceeded) {
 			t.Fatal("the client heard of no change")

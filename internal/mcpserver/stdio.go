@@ -28,7 +28,7 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, ma
 		closed:   ctx.Done(),
 		close:    cancel,
 	}
-	session, err := s.sdk.Connect(withClient(ctx), conn, nil)
+	session, err := s.listener(ctx).Connect(withClient(ctx), conn, nil)
 	if err != nil {
 		return err
 	}

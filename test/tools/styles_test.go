@@ -90,9 +90,9 @@ func TestFunctionHasFreshGlobalsAndItsCaller(t *testing.T) {
 			Array.prototype.visits = ([].visits ?? 0) + 1;
 			return new Map([[__tenantId + '/' + __userId + '/' + __agentId, [[].visits, input.list instanceof Array, new URL('http://a/b').pathname]]]);
 		}`})
-	ctx := tool.WithCaller(t.Context(), tool.Caller{Tenant: "acme", User: "ops", Agent: "desk"})
+	ctx := tool.WithCaller(t.Context(), tool.Caller{Tenant: "default", User: "ops", Agent: "desk"})
 	for range 2 {
-		if got := f.outcome(ctx, "visit", `{"list":[]}`); got != `{"acme/ops/desk":[1,true,"/b"]}` {
+		if got := f.outcome(ctx, "visit", `{"list":[]}`); got != `{"default/ops/desk":[1,true,"/b"]}` {
 			t.Errorf("got %s", got)
 		}
 	}
