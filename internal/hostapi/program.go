@@ -1,0 +1,163 @@
+package hostapi
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+)
+
+// maxCollected bounds each of the outputs that program.run gives back whole.
+const maxCollected = 32 << 20
+
+// program.run does a whole job in one request. The others serve one whose input and output are streams.
+func init() {
+	register("program.run", runProgram)
+	register("program.start", func(s *Scope, args programArgs, _ []byte) (reply, error) {
+		job, id, err := startJob(s, args)
+		if err != nil {
+			return reply{}, spawnError(err, args)
+		}
+		return reply{value: map[string]int{"handle": id, "pid": job.pid}}, nil
+	})
+	register("program.which", func(s *Scope, args struct{ Name string }, _ []byte) (reply, error) {
+		path, err := s.guard.Which(args.Name)
+		return reply{value: path}, err
+	})
+	register("program.wait", onJob(func(_ *Scope, job *programJob, _ jobArgs, _ []byte) (reply, error) {
+		<-job.done
+		return reply{value: job.exit}, job.failure
+	}))
+	register("program.read", onJob(func(_ *Scope, job *programJob, args jobArgs, _ []byte) (reply, error) {
+		return reply{body: job.read(min(max(args.Fd, 1), 2))}, nil
+	}))
+	register("program.write", onJob(func(s *Scope, job *programJob, _ jobArgs, body []byte) (reply, error) {
+		if err := s.guard.CheckUnswapped(body, "to a program"); err != nil {
+			return reply{}, err
+		}
+		if _, err := job.pipes[0].Write(body); err != nil {
+			return reply{}, &Error{Code: "EPIPE", Errno: -32, Syscall: "write", Message: "write EPIPE"}
+		}
+		return reply{}, nil
+	}))
+	notice := func(name string, do func(*programJob, jobArgs)) {
+		registerNotice(name, func(s *Scope, args jobArgs) error {
+			job, done, err := use[*programJob](s, args.Handle)
+			if err == nil {
+				defer done()
+				do(job, args)
+			}
+			return err
+		})
+	}
+	notice("program.shut", func(job *programJob, args jobArgs) { _ = job.pipes[min(max(args.Fd, 0), 2)].Close() })
+	notice("program.signal", func(job *programJob, args jobArgs) {
+		if job.signal(args.Signal); args.Insist {
+			time.AfterFunc(killGrace, job.kill)
+		}
+	})
+}
+
+type jobArgs struct {
+	Handle, Fd int
+	Signal     string
+	// Insist kills the job if the signal does not end it.
+	Insist bool
+}
+
+func onJob(do func(*Scope, *programJob, jobArgs, []byte) (reply, error)) func(*Scope, jobArgs, []byte) (reply, error) {
+	return func(s *Scope, args jobArgs, body []byte) (reply, error) {
+		job, done, err := use[*programJob](s, args.Handle)
+		if err != nil {
+			return reply{}, err
+		}
+		defer done()
+		return do(s, job, args, body)
+	}
+}
+
+// spawnError words a failure to start as Node does.
+func spawnError(err error, args programArgs) error {
+	failure := systemError(err)
+	if failure == nil {
+		return err
+	}
+	if failure.Path = "/bin/sh"; len(args.Command) > 0 {
+		failure.Path = args.Command[0]
+	}
+	failure.Syscall = "spawn " + failure.Path
+	failure.Message = failure.Syscall + " " + failure.Code
+	return failure
+}
+
+type runArgs struct {
+	programArgs
+	// Timeout is in milliseconds.
+	Timeout    float64
+	MaxBuffer  int
+	KillSignal string
+}
+
+type runResult struct {
+	programExit
+	Pid int `json:"pid"`
+	// Split is the size of standard output, which standard error follows in the reply's bytes.
+	Split int `json:"split"`
+	// Limit is ETIMEDOUT or ENOBUFS, if the job was stopped.
+	Limit string `json:"limit,omitempty"`
+}
+
+func runProgram(s *Scope, args runArgs, input []byte) (reply, error) {
+	if err := s.guard.CheckUnswapped(input, "to a program"); err != nil {
+		return reply{}, err
+	}
+	job, id, err := startJob(s, args.programArgs)
+	if err != nil {
+		return reply{}, spawnError(err, args.programArgs)
+	}
+	defer s.release(id)
+	passed := make(chan string, 3)
+	if args.Timeout > 0 {
+		defer time.AfterFunc(time.Duration(min(args.Timeout, 1<<40))*time.Millisecond, func() { passed <- "ETIMEDOUT" }).Stop()
+	}
+	go func() {
+		_, _ = job.pipes[0].Write(input) // a program need not read its input
+		_ = job.pipes[0].Close()
+	}()
+	var outputs [3][]byte
+	var work sync.WaitGroup
+	for fd := 1; fd <= 2; fd++ {
+		work.Go(func() {
+			for piece := job.read(fd); piece != nil; piece = job.read(fd) {
+				if outputs[fd] = append(outputs[fd], piece...); len(outputs[fd]) > min(cmp.Or(args.MaxBuffer, maxCollected), maxCollected) {
+					outputs[fd] = outputs[fd][:min(len(outputs[fd]), maxCollected)]
+					passed <- "ENOBUFS"
+					return
+				}
+			}
+		})
+	}
+	finished := make(chan struct{})
+	go func() {
+		work.Wait()
+		<-job.done
+		close(finished)
+	}()
+	result := runResult{Pid: job.pid}
+	select {
+	case <-finished:
+		if len(passed) > 0 {
+			result.Limit = <-passed
+		}
+	case result.Limit = <-passed:
+		job.signal(cmp.Or(args.KillSignal, "SIGTERM"))
+		select {
+		case <-job.done:
+		case <-time.After(killGrace):
+		}
+		_ = job.Close()
+		<-finished
+	}
+	result.programExit, result.Split = job.exit, len(outputs[1])
+	return reply{result, slices.Concat(outputs[1], outputs[2])}, cmp.Or(job.failure, s.ctx.Err())
+}
