@@ -1,6 +1,9 @@
 package tool
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // DefaultTenant owns a project's folder.
 const DefaultTenant = "default"
@@ -11,6 +14,34 @@ type Caller struct {
 	User       string   `json:"user"`
 	Agent      string   `json:"agent"`
 	Namespaces []string `json:"namespaces"`
+	// Role is what the caller may administer. Without one it is [RoleCaller].
+	Role Role `json:"-"`
+}
+
+// A Role is what a caller may do in its tenant. Each role may do all that those before it may.
+type Role string
+
+// The roles, from the least to the most powerful.
+const (
+	RoleCaller    Role = "caller"
+	RoleDeveloper Role = "developer"
+	RoleManager   Role = "manager"
+	// RoleOperator runs the server, and is a manager of [DefaultTenant].
+	RoleOperator Role = "operator"
+)
+
+// AtLeast reports whether r may do all that other may.
+func (r Role) AtLeast(other Role) bool {
+	above := []Role{RoleDeveloper, RoleManager, RoleOperator}
+	return slices.Index(above, r) >= slices.Index(above, other)
+}
+
+// Require returns a [Denied] error unless the caller has at least the role. The action completes "to ...".
+func (c Caller) Require(role Role, action string) error {
+	if c.Role.AtLeast(role) {
+		return nil
+	}
+	return Errorf(Denied, "%s needs the role %s to %s", c.User, role, action)
 }
 
 type callerKey struct{}
@@ -20,10 +51,10 @@ func WithCaller(ctx context.Context, caller Caller) context.Context {
 	return context.WithValue(ctx, callerKey{}, caller)
 }
 
-// CallerFrom returns the context's caller. Without one, it is the local user of the default tenant.
+// CallerFrom returns the context's caller. Without one, it is the local user, a manager of the default tenant.
 func CallerFrom(ctx context.Context) Caller {
 	if caller, ok := ctx.Value(callerKey{}).(Caller); ok {
 		return caller
 	}
-	return Caller{Tenant: DefaultTenant, User: "local"}
+	return Caller{Tenant: DefaultTenant, User: "local", Role: RoleManager}
 }

@@ -20,6 +20,8 @@ const (
 	MemoryLimit      Code = "memory_limit"
 	RateLimited      Code = "rate_limited"
 	Unavailable      Code = "unavailable"
+	// Conflict is an administrative act that clashes with what exists.
+	Conflict Code = "conflict"
 )
 
 // An Error is a failed call.
