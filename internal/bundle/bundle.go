@@ -100,6 +100,7 @@ func (c *Compiler) rebuild(ctx context.Context, files []string) (*Bundle, error)
 		return b, nil
 	}
 	b.ID, b.Bytecode, b.Builtins, b.Units = out.id, out.bytecode, out.builtins, unitsFor(out.code)
+	b.Units = append(b.Units, dataFor(out.code, b.Inputs)...)
 	for _, file := range b.Files {
 		if job.functions[file] != nil {
 			b.Functions = append(b.Functions, file)

@@ -23,15 +23,19 @@ const (
 
 // Unit returns the bytecode of a unit of the library.
 func (c *Compiler) Unit(ctx context.Context, name string) ([]byte, error) {
+	source := c.unitCode
 	if !jslib.IsUnit(name) {
-		return nil, fmt.Errorf("the sandbox's library has no unit %q", name)
+		if !dataUnit().MatchString(name) {
+			return nil, fmt.Errorf("the sandbox's library has no unit %q", name)
+		}
+		source = c.dataCode
 	}
 	key := "unit " + name
 	if bytecode, ok := c.Cache.Get(key); ok {
 		return bytecode, nil
 	}
 	bytecode, err, _ := c.units.Do(name, func() (any, error) {
-		code, err := c.unitCode(ctx, name)
+		code, err := source(ctx, name)
 		if err != nil {
 			return nil, err
 		}

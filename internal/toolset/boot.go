@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -122,11 +124,13 @@ func (in *instance) loadProblem(file string, outcome sandbox.Outcome) diag.Probl
 
 func (in *instance) startWorker(ctx context.Context, watchClock bool) (*sandbox.Worker, error) {
 	limits, compiler := in.spec.Config.Limits, in.spec.Compiler
+	session := hostapi.NewSession(in.guard)
+	session.Offer(in.spec.Services)
 	worker, err := sandbox.Start(sandbox.Options{
 		Memory:  limits.Memory,
 		CPU:     limits.CPU,
 		Link:    func(unit string) ([]byte, error) { return compiler.Unit(ctx, unit) },
-		Session: hostapi.NewSession(in.guard),
+		Session: session,
 		Log:     func(entry tool.Log) { in.log("", entry) },
 	})
 	if err != nil {
@@ -140,6 +144,7 @@ func (in *instance) startWorker(ctx context.Context, watchClock bool) (*sandbox.
 		"env":          env,
 		"withheld":     append([]string{}, in.guard.Withheld()...),
 		"context":      expand(in.spec.Config.Context, env),
+		"services":     append([]string{}, slices.Sorted(maps.Keys(in.spec.Services))...),
 		"watchesClock": watchClock,
 	})
 	if err == nil {
@@ -176,13 +181,23 @@ func machine() map[string]any {
 	hostname, _ := os.Hostname() // likewise
 	return map[string]any{
 		"platform": nodeName(runtime.GOOS), "arch": nodeName(runtime.GOARCH),
-		"home": home, "temp": os.TempDir(), "hostname": hostname, "cpus": runtime.NumCPU(),
+		"home": home, "temp": os.TempDir(), "hostname": hostname, "cpus": runtime.NumCPU(), "timeZone": timeZone(),
 	}
 }
 
-const longestLog = 64 << 10
+// timeZone is the name of this computer's zone, or empty where it cannot be told.
+func timeZone() string {
+	zone, set := os.LookupEnv("TZ")
+	if !set {
+		zone, _ = os.Readlink("/etc/localtime")
+	}
+	if _, name, isPath := strings.Cut(zone, "zoneinfo/"); isPath {
+		return name
+	}
+	return strings.TrimPrefix(zone, ":")
+}
 
-var logLevels = map[string]slog.Level{"debug": slog.LevelDebug, "warning": slog.LevelWarn, "error": slog.LevelError}
+const longestLog = 64 << 10
 
 // log writes what a tool printed to the host's log, and returns it as a caller may see it.
 func (in *instance) log(name string, entry tool.Log) tool.Log {
@@ -194,7 +209,7 @@ func (in *instance) log(name string, entry tool.Log) tool.Log {
 	if name != "" {
 		attrs = append(attrs, slog.String("tool", name))
 	}
-	in.spec.Log.LogAttrs(context.Background(), logLevels[entry.Level], entry.Text, attrs...)
+	in.spec.Log.LogAttrs(context.Background(), entry.Severity(), entry.Text, attrs...)
 	return entry
 }
 
