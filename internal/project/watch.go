@@ -1,6 +1,7 @@
 package project
 
 import (
+	"bytes"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -187,7 +188,7 @@ func (s *state) same(other *state) bool {
 	}
 	return reflect.DeepEqual(s.config, other.config) && slices.Equal(s.problems, other.problems) &&
 		slices.EqualFunc(s.tools, other.tools, func(a, b tool.Tool) bool {
-			a.Run, b.Run = nil, nil
-			return reflect.DeepEqual(a, b)
+			// The rest of a tool follows from its worker and the settings. These may come from a descriptor.
+			return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.InputSchema, b.InputSchema)
 		})
 }

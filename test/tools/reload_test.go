@@ -77,7 +77,13 @@ func TestReloadKeepsTheStateOfUnchangedToolsets(t *testing.T) {
 		"tools/other/o.ts": oneTool(`() => 'old'`),
 	})
 	f.expect("count", "", "1")
-	f.write("tools/other/o.ts", oneTool(`() => 'new'`))
+	f.write("next.txt", oneTool(`() => 'new'`))
+	if err := os.Rename(filepath.Join(f.dir, "next.txt"), filepath.Join(f.dir, "tools/other/o.ts")); err != nil {
+		t.Fatal(err)
+	}
 	f.eventuallyGives("o", "new")
 	f.expect("count", "", "2")
+	if reloads := strings.Count(f.log.String(), "reloaded"); reloads != 1 {
+		t.Errorf("one edit gave %d reloads", reloads)
+	}
 }

@@ -33,6 +33,8 @@ var allowedCalls = []string{
 
 // confine gives up everything that the worker will not need. A wall that the kernel lacks is left out; one that it has must stand.
 func confine(vm *engine.VM, memory int64) error {
+	// Started as /proc/self/exe, it would be listed as "exe". The name is only a courtesy.
+	_ = os.WriteFile("/proc/self/comm", []byte("toolrack-worker"), 0)
 	vm.LoadTimeZone()
 	time.Now().Zone()
 	// The engine's allocator holds up to twice what it counts.
