@@ -164,8 +164,12 @@ func (g *Guard) denyPath(kind, path string, access Access) *Denial {
 	f, proposal := g.files(), filepath.Dir(path)
 	home, _ := os.UserHomeDir() // without one, nothing is in it
 	info, err := os.Stat(path)
-	// Whether something outside the project is a folder is not the tool's to learn.
-	if access == MakeFolder || err == nil && info.IsDir() && Within(f.dir, path) || Within(proposal, f.dir) || Within(proposal, home) {
+	// Whether something outside the project is a folder is not the tool's to learn, so its name decides.
+	isFolder := access == MakeFolder || filepath.Ext(path) == ""
+	if err == nil && Within(f.dir, path) {
+		isFolder = info.IsDir()
+	}
+	if isFolder || Within(proposal, f.dir) || Within(proposal, home) {
 		proposal = path
 	}
 	return g.deny(kind+" "+filepath.ToSlash(f.short(path)), kind, filepath.ToSlash(f.short(proposal)))
@@ -252,6 +256,14 @@ func (g *Guard) admit(path string, access Access, follow bool) (resolved, grant 
 	}
 	if resolved, err = resolve(g.files().dir, path, follow); err == nil {
 		grant, err = g.check(resolved, access)
+	}
+	// Nor is it the tool's to learn where a link leads that lies outside the project and the grants.
+	if f := g.files(); err != nil && resolved != "" {
+		if spelled := filepath.Clean(Join(f.dir, path)); !Within(f.dir, spelled) && covering(f.read, spelled)+covering(f.spelled, spelled) == "" {
+			if _, plain := g.check(spelled, access); plain != nil {
+				err = plain
+			}
+		}
 	}
 	return resolved, grant, err
 }

@@ -13,7 +13,8 @@ import (
 // when toolrack starts, so a link must neither lead out of the grants nor stand in for one.
 func (g *Guard) checkLink(target, path string) error {
 	f := g.files()
-	if leadsTo(f.spelled, path) || leadsTo(f.read, path) || g.mayHoldProtected(path) {
+	onTheWay := func(grant string) bool { return strings.HasPrefix(Fold(grant)+"/", Fold(path)+"/") }
+	if slices.ContainsFunc(slices.Concat(f.spelled, f.read), onTheWay) || g.mayHoldProtected(path) {
 		return g.denyProtected("put a link at", path)
 	}
 	names := strings.Split(filepath.ToSlash(target), "/")

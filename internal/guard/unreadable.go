@@ -22,7 +22,7 @@ func Unreadable(path string) bool {
 // ofProcess says whether a path lies in a process's own part of /proc, which shows its environment and memory.
 func ofProcess(path string) bool {
 	rest, ok := strings.CutPrefix(path, "/proc/")
-	return ok && (rest == "kcore" || '0' <= rest[0] && rest[0] <= '9')
+	return ok && (rest == "kcore" || strings.HasPrefix(rest, "self/") || '0' <= rest[0] && rest[0] <= '9')
 }
 
 // isSetting says whether a path is, or lies in, something that decides what toolrack, git, a shell or an MCP client runs.

@@ -76,7 +76,7 @@ func readFolder(g *guard.Guard, path string) (entries []fs.DirEntry, resolved st
 			return err
 		}
 		defer folder.Close()
-		entries, err = folder.ReadDir(-1)
+		entries, err = readEntries(folder)
 		return err
 	})
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })

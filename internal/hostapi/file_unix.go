@@ -4,6 +4,7 @@ package hostapi
 
 import (
 	"io/fs"
+	"os"
 	"syscall"
 	"time"
 
@@ -20,6 +21,17 @@ func statFields(info fs.FileInfo) []float64 {
 		float64(s.Ino), float64(s.Size), float64(s.Blocks), milliseconds(time.Unix(accessed.Unix())), milliseconds(info.ModTime()),
 		milliseconds(time.Unix(changed.Unix())), milliseconds(time.Unix(born.Unix())),
 	}
+}
+
+// readEntries lists through a second descriptor, since Go calls lstat on every entry of a folder that came from an os.Root.
+func readEntries(folder *os.File) ([]fs.DirEntry, error) {
+	fd, err := unix.FcntlInt(folder.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	plain := os.NewFile(uintptr(fd), folder.Name())
+	defer plain.Close()
+	return plain.ReadDir(-1)
 }
 
 func systemAccess(path string, mode uint32) error { return unix.Access(path, mode) }

@@ -18,6 +18,8 @@ func statFields(info fs.FileInfo) []float64 {
 	return []float64{0, float64(kind | uint32(info.Mode().Perm())), 1, 0, 0, 0, 4096, 0, size, float64(info.Size() / 512), accessed, modified, modified, born}
 }
 
+func readEntries(folder *os.File) ([]fs.DirEntry, error) { return folder.ReadDir(-1) }
+
 func systemAccess(path string, mode uint32) error {
 	info, err := os.Stat(path)
 	if err == nil && mode&mayWrite != 0 && !info.IsDir() && info.Mode()&0o200 == 0 {

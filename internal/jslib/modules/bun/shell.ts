@@ -1,5 +1,5 @@
 import type { Ran } from '../../node/child-process';
-import { link, log, request } from '../../runtime';
+import { currentFrame, link, log, request, runIn } from '../../runtime';
 import { BunFile, contentOf, ownBytes } from './file';
 
 const programs = () => link<typeof import('../../node/child-process')>('node/child-process');
@@ -92,6 +92,8 @@ function templateOf(strings: TemplateStringsArray, given: unknown[]): Template {
 class ShellPromise implements PromiseLike<ShellOutput> {
   readonly #template: Template;
   readonly #settings: Settings;
+  /** The engine calls `then` from outside any call when this is the result of another promise. */
+  readonly #frame = currentFrame();
   #outcome: Promise<ShellOutput> | undefined;
 
   constructor(template: Template, settings: Settings) {
@@ -177,7 +179,7 @@ class ShellPromise implements PromiseLike<ShellOutput> {
     fulfilled?: ((output: ShellOutput) => A | PromiseLike<A>) | null,
     rejected?: ((error: unknown) => B | PromiseLike<B>) | null,
   ): Promise<A | B> {
-    this.#outcome ??= this.#run();
+    this.#outcome ??= runIn(this.#frame, () => this.#run());
     return this.#outcome.then(fulfilled, rejected);
   }
 

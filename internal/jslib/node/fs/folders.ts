@@ -12,11 +12,14 @@ interface Listing {
 
 /** `nested` says that the names may be paths below `folder`. */
 function direntsOf({ names, types }: Listing, folder: string, nested: boolean, options: Options): Dirent[] {
-  const path = nested ? paths() : undefined;
+  if (!nested && !options.encoding) {
+    const entries: Dirent[] = [];
+    for (let i = 0; i < names.length; i++) entries[i] = new Dirent(names[i], +types[i], folder);
+    return entries;
+  }
+  const path = paths();
   return names.map((name, i) => {
-    if (!path?.sep || !name.includes(path.sep)) {
-      return new Dirent(options.encoding ? nameIn(options, name) : name, +types[i], folder);
-    }
+    if (!name.includes(path.sep)) return new Dirent(nameIn(options, name), +types[i], folder);
     const parent = path.isAbsolute(name) ? path.dirname(name) : path.join(folder, path.dirname(name));
     return new Dirent(nameIn(options, path.basename(name)), +types[i], parent);
   });

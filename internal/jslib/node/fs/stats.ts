@@ -41,36 +41,36 @@ for (const time of times) {
   });
 }
 
-export interface Dirent extends Kind {}
+const kind = Symbol('type');
 
-// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: its questions are defined in its static block
+export interface Dirent extends Kind {
+  name: string | Buffer;
+  parentPath: string;
+  [kind]: number;
+}
+
+// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: declared fields would double the cost of a listing
 export class Dirent {
-  readonly #kind: number;
-
-  constructor(
-    public name: string | Buffer,
-    kind: number,
-    public parentPath: string,
-  ) {
-    this.#kind = kind;
+  constructor(name: string | Buffer, type: number, parentPath: string) {
+    this.name = name;
+    this.parentPath = parentPath;
+    this[kind] = type;
   }
 
   get path(): string {
     return this.parentPath;
   }
+}
 
-  static {
-    const method = (target: object, name: string, value: () => boolean): void => {
-      Object.defineProperty(target, name, { value, writable: true, configurable: true });
-    };
-    for (const [i, question] of questions.entries()) {
-      const kind = i + 1;
-      method(Dirent.prototype, `is${question}`, function (this: Dirent) {
-        return this.#kind === kind;
-      });
-      method(Stats.prototype, `is${question}`, function (this: Stats) {
-        return (Number(this.mode) & S_IFMT) === kinds[kind];
-      });
-    }
-  }
+for (const [i, question] of questions.entries()) {
+  const type = i + 1;
+  const answer = (target: object, value: () => boolean): void => {
+    Object.defineProperty(target, `is${question}`, { value, writable: true, configurable: true });
+  };
+  answer(Dirent.prototype, function (this: Dirent) {
+    return this[kind] === type;
+  });
+  answer(Stats.prototype, function (this: Stats) {
+    return (Number(this.mode) & S_IFMT) === kinds[type];
+  });
 }
