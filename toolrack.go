@@ -6,13 +6,18 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"log/slog"
+	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/hostapi"
 	"github.com/toolrack/toolrack/internal/mcpserver"
 	"github.com/toolrack/toolrack/internal/project"
 	"github.com/toolrack/toolrack/tool"
@@ -22,8 +27,12 @@ import (
 type Options struct {
 	// Dir is the project's folder. When it is empty, the rack has Go tools only.
 	Dir string
-	// Tools are served beside the project's.
+	// Tools are served to everyone, beside the project's, which belong to the tenant [tool.DefaultTenant].
 	Tools []tool.Tool
+	// Middleware wraps every tool, Go or JavaScript. The first stands outermost, and the plugins' inside them all.
+	Middleware []tool.Middleware
+	// Plugins are started by [Open] and stopped by [Rack.Close].
+	Plugins []Plugin
 
 	// Watch makes edits to the project take effect while the rack is open, and logs the problems of each load.
 	Watch bool
@@ -59,39 +68,81 @@ type Rack struct {
 	// listening ends when the streams that wait for news must let go of their connections.
 	listening     context.Context
 	stopListening context.CancelFunc
+
+	// These do not change once the plugins are registered.
+	middleware []tool.Middleware
+	provided   map[reflect.Type]any
+	services   hostapi.Services
+
+	started []Plugin
+	close   func() error
+	closed  atomic.Bool
+
+	// mu guards the Go tools, which are kept by their listed names, and their settings.
+	mu       sync.Mutex
+	goTools  map[tool.Audience]map[string]tool.Tool
+	settings *goSettings // nil until they are known
 }
 
-// Open loads a rack. It fails when the project's settings are wrong. A tool file that
-// does not load leaves the other tools in service, and is reported by [Rack.Problems].
+// Open loads a rack and starts its plugins. It fails when the project's settings, a Go tool or a plugin is wrong.
+// A tool file that does not load leaves the other tools in service, and is reported by [Rack.Problems].
 func Open(ctx context.Context, options Options) (*Rack, error) {
 	options.Log = cmp.Or(options.Log, slog.Default())
-	r := &Rack{options: options, core: core.New()}
-	if options.Dir != "" {
-		var err error
-		r.project, err = project.Open(ctx, project.Options{
-			Dir: options.Dir, Log: options.Log, Progress: options.Progress, Fresh: options.Fresh, Warm: options.Warm,
-		})
-		if err != nil {
-			return nil, err
-		}
+	r := &Rack{
+		options: options, core: core.New(), middleware: slices.Clone(options.Middleware),
+		provided: map[reflect.Type]any{}, services: hostapi.Services{}, goTools: map[tool.Audience]map[string]tool.Tool{},
 	}
 	r.listening, r.stopListening = context.WithCancel(context.Background())
 	r.mcp = sync.OnceValue(func() *mcpserver.Server { return mcpserver.New(r.listening, r.core, Version()) })
-	r.core.Replace(core.Source{Name: "go"}, slices.Clone(options.Tools))
-	if r.project != nil {
-		r.publish()
-		if options.Watch {
-			r.project.Watch(r.publish)
-		}
+	r.close = sync.OnceValue(r.shutDown)
+	if err := r.open(ctx); err != nil {
+		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
 }
 
-func (r *Rack) publish() {
-	r.core.Replace(core.Source{Name: "project", Audience: tool.Audience{Tenant: tool.DefaultTenant}}, r.project.Tools())
-	if !r.options.Watch {
-		return
+func (r *Rack) open(ctx context.Context) (err error) {
+	options := r.options
+	if err := r.Add(options.Tools...); err != nil {
+		return err
 	}
+	for _, plugin := range options.Plugins {
+		if err := r.register(plugin); err != nil {
+			return err
+		}
+	}
+	if options.Dir == "" {
+		r.configure(&config.Config{Project: config.Toolset{Limits: config.DefaultLimits}})
+		return r.startPlugins(ctx)
+	}
+	r.project, err = project.Open(ctx, project.Options{
+		Dir: options.Dir, Services: r.services, Log: options.Log, Progress: options.Progress, Fresh: options.Fresh, Warm: options.Warm,
+	})
+	if err != nil {
+		return err
+	}
+	r.publish()
+	if err := r.startPlugins(ctx); err != nil || !options.Watch {
+		return err
+	}
+	r.logProblems()
+	r.project.Watch(func() {
+		r.publish()
+		r.logProblems()
+	})
+	return nil
+}
+
+func (r *Rack) publish() {
+	r.configure(r.project.Config())
+	var tools []tool.Tool
+	for _, t := range r.project.Tools() {
+		tools = append(tools, r.wrap(t))
+	}
+	r.core.Replace(core.Source{Name: "project", Audience: tool.Audience{Tenant: tool.DefaultTenant}}, tools)
+}
+
+func (r *Rack) logProblems() {
 	for _, problem := range r.Problems() {
 		r.options.Log.Warn(problem.Error())
 	}
@@ -114,7 +165,7 @@ func (r *Rack) Problems() []Problem {
 	if r.project == nil {
 		return slices.Clone(r.core.Problems(context.Background()))
 	}
-	return slices.Concat(r.project.Problems(), r.core.Problems(context.Background()))
+	return slices.Concat(r.project.Problems(), r.project.StraySettings(r.isGoTool), r.core.Problems(context.Background()))
 }
 
 // Call runs a tool on behalf of the context's caller. An error is always a [*tool.Error].
@@ -127,11 +178,16 @@ func (r *Rack) Do(ctx context.Context, request Request) (tool.Result, error) {
 	return r.core.Call(ctx, request)
 }
 
-// Close stops watching, ends the streams of listening clients, and stops the workers.
-func (r *Rack) Close() error {
+// Close ends the streams of listening clients, stops the plugins, and then stops watching and ends the workers.
+// It does not wait for running calls, and may be called more than once.
+func (r *Rack) Close() error { return r.close() }
+
+func (r *Rack) shutDown() error {
 	r.stopListening()
+	err := r.stopPlugins()
+	r.closed.Store(true)
 	if r.project == nil {
-		return nil
+		return err
 	}
-	return r.project.Close()
+	return errors.Join(err, r.project.Close())
 }

@@ -29,6 +29,8 @@ type Tool struct {
 	Version string
 	// Rate limits how often each caller may run the tool.
 	Rate Rate
+	// Timeout is the longest that a call of a Go tool may take. Zero is the project's limit.
+	Timeout time.Duration
 	// ResultLimit is the most bytes of a result that a model is handed. Zero is the default.
 	ResultLimit int
 	Origin      Origin

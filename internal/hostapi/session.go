@@ -25,6 +25,7 @@ const (
 type Session struct {
 	guard      *guard.Guard
 	background *Scope
+	services   Services
 
 	// mu also guards the changing fields of the session's scopes and handles.
 	mu       sync.Mutex
@@ -80,6 +81,8 @@ type Scope struct {
 	// ctx ends when the call is cancelled or the session is closed, but not when the call ends normally.
 	ctx    context.Context
 	cancel context.CancelFunc
+	// call is the context of the job that the scope serves, or nil.
+	call context.Context
 
 	ended    bool
 	requests int

@@ -20,6 +20,7 @@ import (
 	"github.com/toolrack/toolrack/internal/cache"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/hostapi"
 	"github.com/toolrack/toolrack/internal/npm"
 	"github.com/toolrack/toolrack/internal/toolset"
 	"github.com/toolrack/toolrack/tool"
@@ -28,6 +29,8 @@ import (
 // Options say which project to open, and how.
 type Options struct {
 	Dir string
+	// Services stand in the context of every tool.
+	Services hostapi.Services
 	// Log takes what tools print, and notes about reloading.
 	Log *slog.Logger
 	// Progress is a terminal for the line that shows downloads, or nil.
@@ -114,6 +117,14 @@ func (p *Project) Tools() []tool.Tool { return p.current.Load().tools }
 // Problems says what was wrong at the latest load.
 func (p *Project) Problems() []diag.Problem { return p.current.Load().problems }
 
+// Config returns the settings of the latest load. It is nil while the project does not load.
+func (p *Project) Config() *config.Config {
+	if s := p.current.Load(); s.toolsets != nil {
+		return s.config
+	}
+	return nil
+}
+
 // Close stops watching and ends the workers.
 func (p *Project) Close() error {
 	p.end()
@@ -146,7 +157,7 @@ func (p *Project) load(previous *state) (*state, error) {
 		}
 		group.Go(func() (err error) {
 			loaded[i], err = toolset.Load(p.life, toolset.Spec{
-				Compiler: p.compiler, Files: s.places.files[c.Name], Config: c, Tools: settings.Tools, Env: env,
+				Compiler: p.compiler, Files: s.places.files[c.Name], Config: c, Tools: settings.Tools, Env: env, Services: p.options.Services,
 				Protected: p.protection, Bundled: survey.add, Log: p.options.Log, Fresh: p.options.Fresh, Warm: p.options.Warm,
 			}, previous.toolsets[c.Name])
 			return err
@@ -165,7 +176,6 @@ func (p *Project) load(previous *state) (*state, error) {
 		return nil, err
 	}
 	p.protection.serving.Store(survey)
-	s.problems = append(s.problems, s.straySettings()...)
 	return s, nil
 }
 
@@ -179,11 +189,16 @@ func (p *Project) yield(old, next *state) {
 	}
 }
 
-// straySettings warns of each [tools.X] that names no tool: its approval or limit would silently not apply.
-func (s *state) straySettings() []diag.Problem {
+// StraySettings warns of each [tools.X] that names neither a tool of the project nor one for which elsewhere
+// holds: its approval or limit would silently not apply.
+func (p *Project) StraySettings(elsewhere func(name string) bool) []diag.Problem {
+	s := p.current.Load()
+	if s.toolsets == nil {
+		return nil
+	}
 	var problems []diag.Problem
 	for _, name := range slices.Sorted(maps.Keys(s.config.Tools)) {
-		if !slices.ContainsFunc(s.tools, func(t tool.Tool) bool { return t.Name == name || tool.ListedName(t.Name) == name }) {
+		if !elsewhere(name) && !slices.ContainsFunc(s.tools, func(t tool.Tool) bool { return t.Name == name || tool.ListedName(t.Name) == name }) {
 			problems = append(problems, diag.Problem{
 				Warning: true, File: config.FileName, Line: s.config.Tools[name].Line,
 				Message: fmt.Sprintf("there is no tool named %q, so these settings apply to nothing", name),

@@ -48,6 +48,7 @@ type Outcome struct {
 
 type pending struct {
 	Job
+	ctx     context.Context
 	outcome chan Outcome
 	// scope is made at the job's first request. It and the rest are guarded by the worker's lock.
 	scope     *hostapi.Scope
@@ -69,7 +70,7 @@ func (w *Worker) do(ctx context.Context, frame wire.Frame, job Job) (Outcome, er
 	if err := ctx.Err(); err != nil {
 		return Outcome{Failure: Interrupted(err, job.Subject, false)}, nil
 	}
-	p := &pending{Job: job, outcome: make(chan Outcome, 1)}
+	p := &pending{Job: job, ctx: ctx, outcome: make(chan Outcome, 1)}
 	w.mu.Lock()
 	if w.retired.Load() {
 		w.mu.Unlock()

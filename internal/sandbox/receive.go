@@ -161,7 +161,7 @@ func (w *Worker) scope(call uint32) *hostapi.Scope {
 	case p.cancelled:
 		return nil
 	case p.scope == nil:
-		p.scope = w.options.Session.NewScope(p.Subject)
+		p.scope = w.options.Session.NewScope(p.Subject).For(p.ctx)
 	}
 	return p.scope
 }

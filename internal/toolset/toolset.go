@@ -14,6 +14,7 @@ import (
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/guard"
+	"github.com/toolrack/toolrack/internal/hostapi"
 	"github.com/toolrack/toolrack/internal/sandbox"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -27,6 +28,8 @@ type Spec struct {
 	// Tools are the settings of single tools, by name.
 	Tools map[string]config.Tool
 	Env   *config.Env
+	// Services stand in the context of each tool. They are for the operator's own files, and never for an upload.
+	Services hostapi.Services
 	// Protected says which files no grant may let a tool write.
 	Protected guard.Sources
 	// Bundled, if set, is given the bundle before any file runs, or nil if there is none.

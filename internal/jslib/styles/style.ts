@@ -1,5 +1,6 @@
 import type { Call } from '../runtime/call';
 import type { Schema } from '../runtime/schema';
+import { services } from '../runtime/services';
 import { settings } from '../runtime/settings';
 
 /** One way in which a file exports a tool: `['tools', 'search']` is the key `search` of the export `tools`. */
@@ -48,9 +49,9 @@ export function exportedName(exports: Export[]): string {
   return names.slice(inList ? -2 : -1).join('_');
 }
 
-/** The project's `[context]` with the tool's own `[tools.X]` context laid over it, as a new object. */
+/** The project's `[context]` with the tool's own `[tools.X]` context and the services laid over it, as a new object. */
 export function contextOf(call: Call): Record<string, unknown> {
-  return { ...settings.context, ...call.head.context };
+  return { ...settings.context, ...call.head.context, ...services() };
 }
 
 export type Approval<Options> = boolean | ((input: unknown, options: Options) => unknown);

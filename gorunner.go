@@ -1,0 +1,104 @@
+package toolrack
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/toolrack/toolrack/internal/sandbox"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// A goRunner makes the calls of one Go tool. Each runs in a goroutine of its own, so that a tool
+// which ignores its context cannot hold up its caller.
+type goRunner struct {
+	rack    *Rack
+	run     tool.Func
+	timeout time.Duration
+}
+
+// A goCall is one of those calls.
+type goCall struct {
+	*goRunner
+	asked tool.Call
+
+	done   chan struct{}
+	result tool.Result
+	err    error
+
+	// mu orders progress and logs. Once the call is answered, its caller hears no more of them.
+	mu       sync.Mutex
+	answered bool
+}
+
+func (g *goRunner) call(caller context.Context, call tool.Call) (tool.Result, error) {
+	if g.rack.closed.Load() {
+		return tool.Result{}, tool.Errorf(tool.Unavailable, "%s has not started: %v", call.Tool, errClosed)
+	}
+	if err := caller.Err(); err != nil {
+		return tool.Result{}, sandbox.Interrupted(err, call.Tool, false)
+	}
+	ctx, cancel := context.WithTimeout(caller, g.timeout)
+	defer cancel()
+	c := &goCall{goRunner: g, asked: call, done: make(chan struct{})}
+	defer c.answer()
+	go c.work(ctx)
+	select {
+	case <-c.done:
+		if c.err == nil || ctx.Err() == nil {
+			return c.result, c.err
+		}
+	case <-ctx.Done():
+	}
+	if err := caller.Err(); err != nil {
+		return tool.Result{}, sandbox.Interrupted(err, call.Tool, true)
+	}
+	return tool.Result{}, tool.Errorf(tool.Timeout,
+		"%s did not finish within %s. To give it longer, raise its timeout in toolrack.toml or in Go", call.Tool, g.timeout)
+}
+
+func (c *goCall) work(ctx context.Context) {
+	defer close(c.done)
+	returned := false
+	defer func() {
+		// Without a panic, it was runtime.Goexit.
+		if fault := recover(); !returned {
+			stack := string(debug.Stack())
+			c.err = &tool.Error{Code: tool.ToolError, Message: fmt.Sprintf("%s panicked: %v", c.asked.Tool, fault), Stack: stack}
+			c.rack.options.Log.Error("a Go tool panicked", "tool", c.asked.Tool, "panic", fault, "stack", stack)
+		}
+	}()
+	call := c.asked
+	call.Log = c.log
+	if call.Progress != nil {
+		call.Progress = c.progress
+	}
+	c.result, c.err = c.run(tool.WithCall(ctx, call), call)
+	returned = true
+}
+
+func (c *goCall) answer() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.answered = true
+}
+
+func (c *goCall) progress(progress tool.Progress) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.answered {
+		c.asked.Progress(progress)
+	}
+}
+
+func (c *goCall) log(entry tool.Log) {
+	c.rack.options.Log.LogAttrs(context.Background(), entry.Severity(), entry.Text, slog.String("tool", c.asked.Tool))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.answered && c.asked.Log != nil {
+		c.asked.Log(entry)
+	}
+}
