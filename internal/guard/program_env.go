@@ -29,7 +29,8 @@ func steers(name, value string) bool {
 	listed := func(list string, matches func(name, entry string) bool) bool {
 		return slices.ContainsFunc(strings.Fields(list), func(entry string) bool { return matches(name, entry) })
 	}
-	if listed(`NODE_ENV GIT_AUTHOR_ GIT_COMMITTER_ GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS PYTHONUNBUFFERED PYTHONIOENCODING PYTHONUTF8`, strings.HasPrefix) ||
+	if listed(`NODE_ENV GIT_AUTHOR_ GIT_COMMITTER_ GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS GIT_LITERAL_PATHSPECS GIT_MERGE_AUTOEDIT
+		GIT_LFS_SKIP_SMUDGE GIT_TEST_DISALLOW_ABBREVIATED_OPTIONS PYTHONUNBUFFERED PYTHONIOENCODING PYTHONUTF8`, strings.HasPrefix) ||
 		strings.HasSuffix(name, "PAGER") && (value == "" || value == "cat") {
 		return false
 	}

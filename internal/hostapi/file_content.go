@@ -173,7 +173,7 @@ func withWholeFile(s *Scope, args fileArgs, do func(*os.File, fs.FileInfo) (repl
 // readWholeFile gives a file's bytes. For one that does not fit in a reply it gives true, and the worker reads it in pieces.
 func readWholeFile(s *Scope, args fileArgs, _ []byte) (reply, error) {
 	return withWholeFile(s, args, func(file *os.File, info fs.FileInfo) (reply, error) {
-		if limit := int64(s.guard.Limits().Memory); info.Size() > limit {
+		if limit := s.guard.Limits().Memory; info.Size() > limit {
 			return reply{}, &Error{Name: "RangeError", Code: "ERR_FS_FILE_TOO_LARGE", Path: args.Path, Message: fmt.Sprintf(
 				"%s has %d bytes, and the toolset has %d MB of memory. Read it as a stream, or raise memory under [limits]", args.Path, info.Size(), limit>>20)}
 		}

@@ -1,5 +1,15 @@
 // Each operation is a generator that yields what it waits for. Its three flavours differ only in who drives it.
-import { type Body, checkCallback, currentFrame, type Reply, request, requestSync, runTask } from '../../runtime';
+import {
+  type Body,
+  checkCallback,
+  currentFrame,
+  noFrame,
+  type Reply,
+  request,
+  requestSync,
+  runIn,
+  runTask,
+} from '../../runtime';
 
 type Ask = [op: string, args: object, body?: Body];
 
@@ -28,6 +38,30 @@ export function runSync<T>(steps: Steps<T>): T {
   return state.value;
 }
 
+/** Requests take turns, so that reading thousands of files at once does not pile their contents up in the host. */
+const maxUnderWay = 32;
+let underWay = 0;
+let due: (() => void)[] = [];
+let waiting: (() => void)[] = [];
+
+function passTurn(): void {
+  if (due.length === 0) [due, waiting] = [waiting.reverse(), due];
+  underWay--;
+  due.pop()?.();
+}
+
+function ask(step: Ask): Promise<Reply<unknown>> {
+  if (underWay >= maxUnderWay) {
+    const frame = currentFrame();
+    return new Promise((resolve) => waiting.push(() => resolve(runIn(frame, ask, step))));
+  }
+  underWay++;
+  const reply = request(step[0], step[1], step[2]);
+  // Outside the call's frame, since nothing more runs in one that has been stopped.
+  runIn(noFrame, () => reply.then(passTurn, passTurn));
+  return reply;
+}
+
 /** Takes the first step at once, so that wrong arguments throw before anything is reported. */
 function drive<T>(steps: Steps<T>, succeed: (value: T) => void, fail: (error: unknown) => void): void {
   const proceed = (state: IteratorResult<Step, T>): void => {
@@ -36,9 +70,7 @@ function drive<T>(steps: Steps<T>, succeed: (value: T) => void, fail: (error: un
       return;
     }
     const step = state.value;
-    const reply = Array.isArray(step)
-      ? request(step[0], step[1], step[2])
-      : Promise.resolve(step.value).then((value) => ({ value }));
+    const reply = Array.isArray(step) ? ask(step) : Promise.resolve(step.value).then((value) => ({ value }));
     reply.then(resume('next'), resume('throw'));
   };
   const resume = (how: 'next' | 'throw') => (outcome: unknown) => {
