@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack"
+	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/rest"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -35,6 +36,7 @@ func (a *app) callCommand() *cobra.Command {
 	}
 	input := command.Flags().String("input", "", "the whole input: `JSON`, @FILE, or - for standard input")
 	yes := command.Flags().BoolP("yes", "y", false, "approve the call, if the tool needs approval")
+	save := command.Flags().String("save", "", "write the images and files of the result into `FOLDER`")
 	asJSON := jsonFlag(command)
 	command.RunE = func(command *cobra.Command, words []string) (err error) {
 		call := &invocation{approved: *yes}
@@ -53,7 +55,16 @@ func (a *app) callCommand() *cobra.Command {
 		if err != nil {
 			return reportFailure(command.Context(), err, *asJSON)
 		}
-		return printResult(result, *asJSON)
+		if err := printResult(result, *asJSON); err != nil {
+			return err
+		}
+		if *save != "" {
+			return saveAttachments(*save, result.Attachments)
+		}
+		if len(result.Attachments) > 0 && !*asJSON {
+			fmt.Fprintf(os.Stderr, "The result has %s. To keep a result's files, add --save FOLDER\n", count(len(result.Attachments), "file"))
+		}
+		return nil
 	}
 	return command
 }
@@ -95,15 +106,18 @@ func (a *app) call(ctx context.Context, call *invocation) (tool.Result, error) {
 		}
 	}
 	result, err := rack.Do(ctx, request)
-	if err == nil || tool.AsError(err).Code != tool.ApprovalRequired {
+	if err == nil || tool.AsError(err).Approval == nil {
 		return result, err
 	}
-	if !confirm(ctx, fmt.Sprintf("Run %s with %s?", t.Name, strings.TrimSpace(string(request.Input)))) {
-		failure := *tool.AsError(err)
+	failure := *tool.AsError(err)
+	if !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
 		failure.Message += ". To approve it, add --yes"
 		return result, &failure
 	}
-	request.Approved = true
+	if !confirm(ctx, failure.Approval.Question) {
+		return result, core.Declined(t.Name)
+	}
+	request.Approval = failure.Approval.Token
 	return rack.Do(ctx, request)
 }
 

@@ -20,6 +20,10 @@ type Core struct {
 	mu sync.Mutex
 	// listeners holds the subscribers of each tenant, with the agent that each listens as.
 	listeners map[string]map[*func()]string
+
+	approvals approvals
+	rates     rates
+	keeper    keeper
 }
 
 // An Entry is a tool as it is listed: its name is one that every model accepts.
@@ -36,7 +40,7 @@ type Source struct {
 
 // New returns a Core with no tools.
 func New() *Core {
-	return &Core{listeners: map[string]map[*func()]string{}}
+	return &Core{approvals: newApprovals(), listeners: map[string]map[*func()]string{}}
 }
 
 // Replace sets all the tools that come from source, and tells the subscribers in its audience. It takes time

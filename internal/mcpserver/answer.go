@@ -1,12 +1,13 @@
 package mcpserver
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
+	"net/url"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolrack/toolrack/internal/core"
@@ -17,53 +18,36 @@ const dataKey = "toolrack/data"
 
 // An answer is the outcome of a call as MCP shows it, before it is encoded.
 type answer struct {
-	text             string
-	notices          []string
-	structured, data json.RawMessage
-	failed           bool
+	core.Handout
+	data json.RawMessage
+	// approval is set when the call waits for a person. It is for the client's own use, and never in the content.
+	approval *tool.Approval
 }
 
-// call runs a tool. A failure is an answer, which a model can read and act on; only an unknown tool is an error.
-func (s *Server) call(ctx context.Context, request core.Request) (answer, error) {
-	entry, err := s.core.Lookup(ctx, request.Tool)
-	if err != nil {
-		return answer{}, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
-	}
+// call runs a tool. A failure is an answer too, which a model can read and act on.
+func (s *Server) call(ctx context.Context, entry *core.Entry, request core.Request) answer {
 	result, err := s.core.Call(ctx, request)
+	a := answer{Handout: s.core.ForModel(ctx, entry, result, err), data: result.Data}
 	if err != nil {
-		failure := tool.AsError(err)
-		return answer{text: failure.Error(), notices: failure.Notices, failed: true}, nil
+		a.approval = tool.AsError(err).Approval
 	}
-	structured := result.Value
-	if result.ForModel != nil {
-		result.Value = result.ForModel
-		// Clients show structuredContent to models too, but reject a result where it breaks the listed schema.
-		if !describesObject(entry.OutputSchema) {
-			structured = result.ForModel
-		}
-	}
-	a := answer{text: result.Text(), notices: result.Notices}
-	// A Go tool's bytes are not checked on their way here, and must not be able to break the message around them.
-	if bytes.HasPrefix(bytes.TrimSpace(structured), []byte("{")) && isJSON(structured) {
-		a.structured = structured
-	}
-	if len(result.Data) > 0 && isJSON(result.Data) {
-		a.data = result.Data
-	}
-	return a, nil
+	return a
 }
 
 func isJSON(value []byte) bool {
 	return jsontext.Value(value).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 }
 
-func (a answer) forSDK() *mcp.CallToolResult {
-	result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: a.text}}, IsError: a.failed}
-	for _, notice := range a.notices {
+func (a answer) forSDK(revision string) *mcp.CallToolResult {
+	result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: a.Text}}, IsError: a.Failed}
+	for _, notice := range a.Notices {
 		result.Content = append(result.Content, &mcp.TextContent{Text: notice})
 	}
-	if a.structured != nil {
-		result.StructuredContent = a.structured
+	for i, file := range a.Attachments {
+		result.Content = append(result.Content, blockOf(file, i, revision))
+	}
+	if a.Structured != nil {
+		result.StructuredContent = a.Structured
 	}
 	if a.data != nil {
 		result.Meta = mcp.Meta{dataKey: a.data}
@@ -71,17 +55,43 @@ func (a answer) forSDK() *mcp.CallToolResult {
 	return result
 }
 
+// blockOf gives the block for a result's attachment at index.
+func blockOf(file tool.Attachment, index int, revision string) mcp.Content {
+	const withoutAudio = "2024-11-05"
+	switch media := core.IsMedia(file); {
+	case media && strings.HasPrefix(file.MediaType, "image/"):
+		return &mcp.ImageContent{MIMEType: file.MediaType, Data: file.Data}
+	case media && revision != withoutAudio:
+		return &mcp.AudioContent{MIMEType: file.MediaType, Data: file.Data}
+	}
+	contents := &mcp.ResourceContents{URI: file.URI, MIMEType: file.MediaType}
+	// Clients refuse a whole result over an address that is not absolute.
+	if address, err := url.Parse(file.URI); err != nil || !address.IsAbs() {
+		contents.URI = fmt.Sprintf("toolrack://attachments/%d/%s", index+1, url.PathEscape(file.Name))
+	}
+	if core.IsText(file) {
+		contents.Text = string(file.Data)
+	} else {
+		contents.Blob = file.Data
+	}
+	return &mcp.EmbeddedResource{Resource: contents}
+}
+
 // appendTo writes what the SDK makes of [answer.forSDK]. info is nil under the older revisions.
-func (a answer) appendTo(out, info []byte) []byte {
-	out = appendText(append(out, `{"content":[`...), a.text)
-	for _, notice := range a.notices {
+func (a answer) appendTo(out, info []byte, revision string) []byte {
+	out = appendText(append(out, `{"content":[`...), a.Text)
+	for _, notice := range a.Notices {
 		out = appendText(append(out, ','), notice)
 	}
-	out = append(out, ']')
-	if a.structured != nil {
-		out = append(append(out, `,"structuredContent":`...), a.structured...)
+	for i, file := range a.Attachments {
+		block, _ := blockOf(file, i, revision).MarshalJSON() // it has only text and bytes
+		out = append(append(out, ','), block...)
 	}
-	if a.failed {
+	out = append(out, ']')
+	if a.Structured != nil {
+		out = append(append(out, `,"structuredContent":`...), a.Structured...)
+	}
+	if a.Failed {
 		out = append(out, `,"isError":true`...)
 	}
 	if info != nil {

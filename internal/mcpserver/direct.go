@@ -9,8 +9,6 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/toolrack/toolrack/internal/core"
 )
 
 // statelessRevision is the one revision without a handshake that the direct path knows.
@@ -26,12 +24,15 @@ type envelope struct {
 	Method  string         `json:"method"`
 	Error   jsontext.Value `json:"error"`
 	Params  struct {
-		Name           string         `json:"name"`
-		Arguments      jsontext.Value `json:"arguments"`
-		InputResponses jsontext.Value `json:"inputResponses"`
-		RequestState   jsontext.Value `json:"requestState"`
-		RequestID      jsontext.Value `json:"requestId"`
+		Name           string                  `json:"name"`
+		Arguments      jsontext.Value          `json:"arguments"`
+		InputResponses jsontext.Value          `json:"inputResponses"`
+		RequestState   jsontext.Value          `json:"requestState"`
+		RequestID      jsontext.Value          `json:"requestId"`
+		Level          string                  `json:"level"`
+		Capabilities   *mcp.ClientCapabilities `json:"capabilities"`
 		Meta           struct {
+			LogLevel      jsontext.Value          `json:"io.modelcontextprotocol/logLevel"`
 			ProgressToken jsontext.Value          `json:"progressToken"`
 			Revision      string                  `json:"io.modelcontextprotocol/protocolVersion"`
 			Client        jsontext.Value          `json:"io.modelcontextprotocol/clientInfo"`
@@ -53,7 +54,7 @@ func readEnvelope(body []byte) *envelope {
 func (e *envelope) isPlainCall(header http.Header) bool {
 	params := &e.Params
 	if e.JSONRPC != "2.0" || e.Method != "tools/call" || !isPlainID(e.ID) || e.Error != nil ||
-		params.InputResponses != nil || params.RequestState != nil || params.Meta.ProgressToken != nil {
+		params.InputResponses != nil || params.RequestState != nil || e.wantsEvents() {
 		return false
 	}
 	accept := header.Get("Accept")
@@ -66,6 +67,11 @@ func (e *envelope) isPlainCall(header http.Header) bool {
 	}
 	return params.Meta.Revision == statelessRevision && params.Meta.Capabilities != nil && isPlainClient(params.Meta.Client) &&
 		has(header, revisionHeader, statelessRevision) && has(header, "Mcp-Method", e.Method) && has(header, "Mcp-Name", params.Name)
+}
+
+// wantsEvents reports whether the message asks for notifications before its answer.
+func (e *envelope) wantsEvents() bool {
+	return e.Params.Meta.ProgressToken != nil || e.Params.Meta.LogLevel != nil
 }
 
 func isPlainClient(info jsontext.Value) bool {
@@ -94,24 +100,22 @@ func accepts(accept, mediaType string) bool {
 	return false
 }
 
-// callDirectly answers a plain call without the session, goroutines and repeated decoding that the SDK spends on
-// each request. It reports false, having done nothing, for an unknown tool.
-func (s *Server) callDirectly(w http.ResponseWriter, r *http.Request, message *envelope) bool {
-	a, err := s.call(r.Context(), core.Request{Tool: message.Params.Name, Input: []byte(message.Params.Arguments)})
-	if err != nil {
-		return false
-	}
+// askedKey holds, in a context, the answer of a call that the direct path found to need a person.
+type askedKey struct{}
+
+// answerDirectly writes the answer to a plain call, without the session, goroutines
+// and repeated decoding that the SDK spends on each request.
+func (s *Server) answerDirectly(w http.ResponseWriter, r *http.Request, message *envelope, a answer) {
 	var info []byte
 	if message.Params.Meta.Revision != "" {
 		info = s.info
 	}
 	const framing = 192
-	text := len(a.text) + len(a.text)/4 // with room for escapes
-	out := make([]byte, 0, framing+len(info)+text+len(a.structured)+len(a.data))
+	text := len(a.Text) + len(a.Text)/4 // with room for escapes
+	out := make([]byte, 0, framing+len(info)+text+len(a.Structured)+len(a.data))
 	out = append(append(out, `{"jsonrpc":"2.0","id":`...), message.ID...)
-	out = append(a.appendTo(append(out, `,"result":`...), info), '}')
+	out = append(a.appendTo(append(out, `,"result":`...), info, r.Header.Get(revisionHeader)), '}')
 	setContentType(w, "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(out)))
 	w.Write(out) //nolint:errcheck // A client that has left cannot be told.
-	return true
 }

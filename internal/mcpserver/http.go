@@ -2,7 +2,7 @@ package mcpserver
 
 import (
 	"bytes"
-	"crypto/rand"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolrack/toolrack/internal/core"
 )
 
 const (
@@ -37,6 +39,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.streamChanges(w, r)
 	case r.Method == http.MethodDelete && handshakes && r.Header.Get(sessionHeader) != "":
 		s.running.cancel(r.Header.Get(sessionHeader), nil)
+		s.old.setLevel(sessionOf(r), "")
 		w.WriteHeader(http.StatusNoContent)
 	default:
 		s.whole.ServeHTTP(w, r)
@@ -56,8 +59,13 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 	message, session := readEnvelope(body), r.Header.Get(sessionHeader)
 	switch {
 	case message.Method == "initialize":
-		// The id only ties a client's cancellations to its calls. Nothing is stored under it, so any replica serves it.
-		w.Header().Set(sessionHeader, rand.Text())
+		// The id only ties a client's requests together. No call depends on what is stored under it, so any replica serves it.
+		w.Header().Set(sessionHeader, newSessionID(message.Params.Capabilities))
+	case message.Method == "logging/setLevel":
+		s.old.setLevel(sessionOf(r), message.Params.Level)
+	case message.Method == "" && s.old.deliver(sessionOf(r), body):
+		w.WriteHeader(http.StatusAccepted)
+		return
 	case message.Method == "tools/call" && session != "":
 		ctx, done := s.running.add(r.Context(), session, message.ID)
 		defer done()
@@ -69,13 +77,40 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 		defer cancel()
 		r = r.WithContext(s.withListener(ctx))
 	}
-	if message.isPlainCall(r.Header) && s.callDirectly(w, r, message) {
+	if message.Method == "tools/call" {
+		s.postCall(w, r, body, message)
+	} else {
+		s.postToSDK(w, r, body, message.wantsEvents())
+	}
+}
+
+// postCall takes the direct path unless the client is to be sent more than the answer.
+func (s *Server) postCall(w http.ResponseWriter, r *http.Request, body []byte, message *envelope) {
+	ctx, session := r.Context(), sessionOf(r)
+	_, logs := s.old.level(session)
+	if logs || !message.isPlainCall(r.Header) {
+		s.postToSDK(w, r, body, logs || session.asks() || message.wantsEvents())
 		return
 	}
-	s.postToSDK(w, r, body, message.Params.Meta.ProgressToken != nil)
+	entry, err := s.core.Lookup(ctx, message.Params.Name)
+	if err != nil {
+		s.postToSDK(w, r, body, false)
+		return
+	}
+	a := s.call(ctx, entry, core.Request{Tool: entry.Name, Input: []byte(message.Params.Arguments)})
+	if a.approval != nil && (session.asks() || canAsk(message.Params.Meta.Capabilities)) {
+		s.postToSDK(w, r.WithContext(context.WithValue(ctx, askedKey{}, a)), body, session.asks())
+		return
+	}
+	s.answerDirectly(w, r, message, a)
 }
 
 func (s *Server) postToSDK(w http.ResponseWriter, r *http.Request, body []byte, stream bool) {
+	if r.Header.Get(revisionHeader) < statelessRevision {
+		old := &oldClient{ResponseWriter: w, all: &s.old, session: sessionOf(r), streamed: stream}
+		defer old.close()
+		w, r = old, r.WithContext(context.WithValue(r.Context(), oldClientKey{}, old))
+	}
 	r = r.WithContext(withClient(r.Context()))
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	if stream {

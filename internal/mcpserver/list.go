@@ -19,8 +19,8 @@ func (s *Server) list(ctx context.Context) *mcp.ListToolsResult {
 	result.CacheScope = "private"
 	for i, entry := range entries {
 		listed := &mcp.Tool{Name: entry.Name, Description: entry.Description, InputSchema: objectSchema(entry.InputSchema)}
-		if describesObject(entry.OutputSchema) {
-			listed.OutputSchema = entry.OutputSchema
+		if output := entry.HandoutSchema(); output != nil {
+			listed.OutputSchema = output
 		}
 		result.Tools[i] = listed
 	}
@@ -34,14 +34,6 @@ func rootType(schema json.RawMessage) (jsontext.Value, error) {
 	}
 	err := jsonv2.Unmarshal(schema, &root, jsontext.AllowInvalidUTF8(true))
 	return root.Type, err
-}
-
-func describesObject(schema json.RawMessage) bool {
-	if len(schema) == 0 {
-		return false
-	}
-	kind, err := rootType(schema)
-	return err == nil && string(kind) == `"object"`
 }
 
 // objectSchema gives an input schema with "type": "object" at its root.

@@ -4,6 +4,7 @@ package mcpserver
 import (
 	"context"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolrack/toolrack/internal/core"
@@ -24,6 +25,7 @@ type Server struct {
 	// whole answers a POST with one JSON body, and streamed with events.
 	whole, streamed *mcp.StreamableHTTPHandler
 	running         runningCalls
+	old             oldClients
 	// info is the member of a result's _meta that names the server.
 	info []byte
 }
@@ -31,6 +33,7 @@ type Server struct {
 // New returns a server for catalogue. When listening ends, so do the streams of clients that wait for changes.
 func New(listening context.Context, catalogue *core.Core, version string) *Server {
 	s := &Server{core: catalogue, listening: listening, version: version, info: serverInfo(version)}
+	s.old.levels, s.old.questions = map[sessionKey]int{}, map[string]question{}
 	s.sdk = s.newSDK()
 	s.whole, s.streamed = s.sdkHandler(true), s.sdkHandler(false)
 	return s
@@ -38,7 +41,11 @@ func New(listening context.Context, catalogue *core.Core, version string) *Serve
 
 func (s *Server) newSDK() *mcp.Server {
 	sdk := mcp.NewServer(&mcp.Implementation{Name: serverName, Version: s.version}, &mcp.ServerOptions{
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
+		Capabilities: &mcp.ServerCapabilities{
+			Tools:     &mcp.ToolCapabilities{ListChanged: true},
+			Resources: &mcp.ResourceCapabilities{},
+			Logging:   &mcp.LoggingCapabilities{}, //nolint:staticcheck // The newest revision deprecates logging, and clients still ask for it.
+		},
 	})
 	sdk.AddReceivingMiddleware(s.answerTools)
 	return sdk
@@ -51,6 +58,10 @@ func (s *Server) answerTools(next mcp.MethodHandler) mcp.MethodHandler {
 			return s.list(ctx), nil
 		case *mcp.CallToolRequest:
 			return s.callForSDK(ctx, request)
+		case *mcp.ListResourceTemplatesRequest:
+			return resourceTemplates(), nil
+		case *mcp.ReadResourceRequest:
+			return s.readResource(ctx, request.Params.URI)
 		}
 		return next(ctx, method, request)
 	}
@@ -77,15 +88,16 @@ func until(ctx, other context.Context) (context.Context, context.CancelFunc) {
 func (s *Server) callForSDK(ctx context.Context, request *mcp.CallToolRequest) (mcp.Result, error) {
 	ctx, cancel := until(ctx, ctx.Value(clientKey{}).(context.Context))
 	defer cancel()
-	call := core.Request{Tool: request.Params.Name, Input: request.Params.Arguments}
-	if token := request.Params.GetProgressToken(); token != nil {
-		relay := relayProgress(ctx, request.Session, token)
-		defer relay.finish()
-		call.Progress = relay.report
-	}
-	answer, err := s.call(ctx, call)
+	entry, err := s.core.Lookup(ctx, request.Params.Name)
 	if err != nil {
-		return nil, err
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
 	}
-	return answer.forSDK(), nil
+	notifications := new(relay)
+	defer notifications.finish()
+	old, _ := ctx.Value(oldClientKey{}).(*oldClient)
+	call := core.Request{Tool: entry.Name, Input: request.Params.Arguments, Log: notifications.logs(ctx, request, old)}
+	if token := request.Params.GetProgressToken(); token != nil {
+		call.Progress = notifications.progress(ctx, request.Session, token)
+	}
+	return s.callAsking(ctx, request, entry, call)
 }

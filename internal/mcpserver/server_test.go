@@ -65,7 +65,7 @@ func TestUnknownToolIsAProtocolError(t *testing.T) {
 	forEachLink(t, func(t *testing.T, transport, revision string) {
 		f := newFixture(t)
 		f.sdk = f.listener(t.Context())
-	f.core.Replace(core.Source{Name: "other"}, nil)
+		f.core.Replace(core.Source{Name: "other"}, nil)
 		_, err := f.connect(t, transport, revision, nil).CallTool(t.Context(), &mcp.CallToolParams{Name: "toolrack.changed"})
 		if failure, ok := errors.AsType[*jsonrpc.Error](err); !ok || failure.Code != jsonrpc.CodeInvalidParams {
 			t.Errorf("got %v, want -32602", err)

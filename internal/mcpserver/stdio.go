@@ -20,13 +20,17 @@ import (
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, maxLine int) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	replies, endReplies := context.WithCancel(ctx)
+	defer endReplies()
+	ctx = context.WithValue(ctx, repliesKey{}, replies)
 	conn := &lineConn{
-		out:      out,
-		incoming: make(chan jsonrpc.Message),
-		answered: make(chan struct{}, 1),
-		awaited:  map[jsonrpc.ID]*awaited{},
-		closed:   ctx.Done(),
-		close:    cancel,
+		inputEnded: endReplies,
+		out:        out,
+		incoming:   make(chan jsonrpc.Message),
+		answered:   make(chan struct{}, 1),
+		awaited:    map[jsonrpc.ID]*awaited{},
+		closed:     ctx.Done(),
+		close:      cancel,
 	}
 	session, err := s.listener(ctx).Connect(withClient(ctx), conn, nil)
 	if err != nil {
@@ -44,6 +48,8 @@ type lineConn struct {
 	answered chan struct{}
 	closed   <-chan struct{}
 	close    func()
+	// inputEnded releases the calls that wait for an answer from the client.
+	inputEnded func()
 
 	mu      sync.Mutex
 	awaited map[jsonrpc.ID]*awaited
@@ -100,6 +106,7 @@ func (c *lineConn) receive(in *bufio.Reader, maxLine int) {
 			return
 		}
 		if errors.Is(err, io.EOF) {
+			c.inputEnded()
 			c.drain()
 			return
 		}

@@ -3,7 +3,11 @@ package rest
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/http"
+	"strconv"
+
+	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/toolrack/toolrack/tool"
 )
@@ -15,11 +19,12 @@ const Unauthorized tool.Code = "unauthorized"
 
 // A Problem is a failure in the form of RFC 9457.
 type Problem struct {
-	Title   string    `json:"title" doc:"The name of the HTTP status."`
-	Status  int       `json:"status"`
-	Code    tool.Code `json:"code" doc:"The kind of failure, for programs."`
-	Detail  string    `json:"detail" doc:"What went wrong, for people and models."`
-	Notices []string  `json:"notices,omitempty" doc:"Denials that the tool caught before it failed."`
+	Title    string    `json:"title" doc:"The name of the HTTP status."`
+	Status   int       `json:"status"`
+	Code     tool.Code `json:"code" doc:"The kind of failure, for programs."`
+	Detail   string    `json:"detail" doc:"What went wrong, for people and models."`
+	Notices  []string  `json:"notices,omitempty" doc:"Denials that the tool caught before it failed."`
+	Approval string    `json:"approval,omitempty" doc:"Once a person has agreed, repeat the request with this as the header Toolrack-Approval. Never show it to a model."`
 }
 
 // NewProblem returns a problem whose title is that of its status.
@@ -37,6 +42,20 @@ func TooLarge(limit int64) *Problem {
 func ProblemOf(failure *tool.Error) *Problem {
 	problem := NewProblem(statusOf(failure.Code), failure.Code, failure.Message)
 	problem.Notices = failure.Notices
+	return problem
+}
+
+// refusal is the answer to a request whose call failed.
+func refusal(err error) error {
+	failure := tool.AsError(err)
+	problem := ProblemOf(failure)
+	if failure.Approval != nil {
+		problem.Approval = failure.Approval.Token
+	}
+	if failure.RetryAfter > 0 {
+		seconds := int(math.Ceil(failure.RetryAfter.Seconds()))
+		return huma.ErrorWithHeaders(problem, http.Header{"Retry-After": {strconv.Itoa(seconds)}})
+	}
 	return problem
 }
 

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"reflect"
+	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -20,6 +21,8 @@ import (
 
 // HealthPath is the one route that needs no token.
 const HealthPath = "/healthz"
+
+const callPath = "/v1/tools/{name}"
 
 // A Listing is the tools that a caller may call.
 type Listing struct {
@@ -69,7 +72,6 @@ func New(catalogue *core.Core, version string) http.Handler {
 		return &response[Listing]{Listing{tools}}, nil
 	})
 
-	const callPath = "/v1/tools/{name}"
 	huma.Register(api, operation(api, huma.Operation{
 		OperationID: "callTool", Method: http.MethodPost, Path: callPath, Summary: "Call a tool",
 	}), func(ctx context.Context, request *callRequest) (*response[tool.Result], error) {
@@ -77,9 +79,9 @@ func New(catalogue *core.Core, version string) http.Handler {
 		if err != nil {
 			return nil, err
 		}
-		result, err := catalogue.Call(ctx, core.Request{Tool: request.Name, Input: input})
+		result, err := catalogue.Call(ctx, core.Request{Tool: request.Name, Input: input, Approval: request.Approval})
 		if err != nil {
-			return nil, ProblemOf(tool.AsError(err))
+			return nil, refusal(err)
 		}
 		return &response[tool.Result]{result}, nil
 	})
@@ -88,6 +90,31 @@ func New(catalogue *core.Core, version string) http.Handler {
 		Description: "The tool's input.",
 		Content:     map[string]*huma.MediaType{"application/json": {Schema: &huma.Schema{Type: huma.TypeObject}}},
 	}
+
+	huma.Register(api, operation(api, huma.Operation{
+		OperationID: "getResult", Method: http.MethodGet, Path: "/v1/results/{id}", Summary: "Get the whole of a result that was cut for a model",
+	}), func(ctx context.Context, request *keptRequest) (*keptResponse, error) {
+		kept, err := catalogue.Kept(ctx, request.ID)
+		if err != nil {
+			return nil, refusal(err)
+		}
+		return &keptResponse{kept.MediaType, "attachment", "nosniff", []byte(kept.Content)}, nil
+	})
+	api.OpenAPI().Paths["/v1/results/{id}"].Get.Responses["200"].Content = map[string]*huma.MediaType{"*/*": {}}
+
+	fixed := sync.OnceValues(api.OpenAPI().MarshalJSON)
+	mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, r *http.Request) {
+		body, err := fixed()
+		if err == nil {
+			body, err = document(r.Context(), catalogue, body)
+		}
+		if err != nil {
+			NewProblem(http.StatusInternalServerError, tool.Unavailable, "writing the document: "+err.Error()).Write(w)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.Write(body) //nolint:errcheck // A client that has left cannot be told.
+	})
 
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { noRoute(mux, w, r) })
 	return mux
@@ -110,6 +137,7 @@ func config(version string) huma.Config {
 	config := huma.DefaultConfig("toolrack", version)
 	// Huma's page of docs loads scripts from another site, and its hooks add a $schema member to every answer.
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
+	config.OpenAPIPath = ""
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
 	return config
@@ -124,10 +152,23 @@ func operation(api huma.API, op huma.Operation) huma.Operation {
 	return op
 }
 
+type keptRequest struct {
+	ID string `path:"id" doc:"What follows toolrack://results/ in the address that the model was given."`
+}
+
+// A keptResponse is a download, so that a browser never runs a tool's HTML as a page of this server.
+type keptResponse struct {
+	MediaType   string `header:"Content-Type"`
+	Disposition string `header:"Content-Disposition"`
+	Sniffing    string `header:"X-Content-Type-Options"`
+	Body        []byte
+}
+
 // A callRequest keeps its body as bytes: decoding it here would round big numbers, and check it a second time.
 type callRequest struct {
-	Name string `path:"name" doc:"The tool's listed name."`
-	body io.Reader
+	Name     string `path:"name" doc:"The tool's listed name."`
+	Approval string `header:"Toolrack-Approval" doc:"The approval of an earlier 428 to the same call, once a person has agreed."`
+	body     io.Reader
 }
 
 // Resolve is called by huma before the handler.

@@ -3,9 +3,11 @@ package toolset
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/toolrack/toolrack/internal/cache"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/guard"
 	"github.com/toolrack/toolrack/internal/sandbox"
@@ -22,13 +24,14 @@ type runner struct {
 
 // callHead is the runtime's CallHead.
 type callHead struct {
-	Op       string         `json:"op"`
-	Target   string         `json:"target"`
-	Context  map[string]any `json:"context,omitempty"`
-	CallID   string         `json:"callId"`
-	Caller   tool.Caller    `json:"caller"`
-	Approved bool           `json:"approved,omitempty"`
-	Progress bool           `json:"progress,omitempty"`
+	Op        string         `json:"op"`
+	Target    string         `json:"target"`
+	Context   map[string]any `json:"context,omitempty"`
+	CallID    string         `json:"callId"`
+	Caller    tool.Caller    `json:"caller"`
+	Approved  bool           `json:"approved,omitempty"`
+	CheckOnly bool           `json:"checkOnly,omitempty"`
+	Progress  bool           `json:"progress,omitempty"`
 }
 
 func (in *instance) tool(l listing, settings map[string]config.Tool) tool.Tool {
@@ -41,15 +44,26 @@ func (in *instance) tool(l listing, settings map[string]config.Tool) tool.Tool {
 	if len(own.Context) > 0 {
 		r.head.Context = expand(own.Context, in.guard.Env())
 	}
-	return tool.Tool{
+	t := tool.Tool{
 		Name: l.Name, Description: l.Description,
 		InputSchema: l.InputSchema, OutputSchema: l.OutputSchema,
 		ChecksInput: l.ChecksInput, ChecksOutput: l.ChecksOutput,
 		NeedsApproval: own.Approval,
+		Version:       cache.Digest(in.id, l.Key, fmt.Sprint(own.Context)),
+		Rate:          tool.Rate(own.Rate),
 		ResultLimit:   int(r.limits.Result),
 		Origin:        tool.Origin{Toolset: in.spec.Config.Name, Style: l.Style, File: l.File, Line: l.Line},
 		Run:           r.run,
 	}
+	if l.ChecksInput {
+		checker := *r
+		checker.head.CheckOnly = true
+		t.CheckInput = func(ctx context.Context, call tool.Call) error {
+			_, err := checker.run(ctx, call)
+			return err
+		}
+	}
+	return t
 }
 
 func (r *runner) run(ctx context.Context, call tool.Call) (tool.Result, error) {
@@ -80,14 +94,21 @@ func (r *runner) run(ctx context.Context, call tool.Call) (tool.Result, error) {
 
 func (r *runner) result(outcome sandbox.Outcome) (tool.Result, error) {
 	result := tool.Result{Notices: r.notices(outcome.Denials)}
-	var beside struct{ Data, ForModel json.RawMessage }
+	var beside struct {
+		Data, ForModel json.RawMessage
+		Attachments    []tool.Attachment
+	}
 	if len(outcome.Body) > 0 {
 		result.Value = r.present(outcome.Body)
 	}
-	if result.Value != nil && !json.Valid(result.Value) || len(outcome.Head) > 0 && json.Unmarshal(r.present(outcome.Head), &beside) != nil {
+	if len(outcome.Head) > 0 && json.Unmarshal(r.present(outcome.Head), &beside) != nil {
 		return tool.Result{}, tool.Errorf(tool.ToolError, "the result of %s is not valid JSON", r.name)
 	}
-	result.Data, result.ForModel = beside.Data, beside.ForModel
+	// These crossed as base64, in which no secret would have been seen.
+	for i := range beside.Attachments {
+		beside.Attachments[i].Data = r.guard.Redact(beside.Attachments[i].Data)
+	}
+	result.Data, result.ForModel, result.Attachments = beside.Data, beside.ForModel, beside.Attachments
 	return result, nil
 }
 

@@ -1,5 +1,6 @@
 import { engine, Kind, needIdle } from './engine';
 import { currentFrame, type Frame, runIn } from './frame';
+import type { Attachment } from './json';
 
 export interface Caller {
   tenant: string;
@@ -18,6 +19,8 @@ export interface CallHead {
   /** The context that is configured for this one tool. */
   context?: Record<string, unknown>;
   approved?: boolean;
+  /** The input is to be validated, and the tool is not to run. */
+  checkOnly?: boolean;
   /** Whether anybody listens to progress. */
   progress?: boolean;
   /** A clock and a seed for randomness that make the call repeatable. */
@@ -46,6 +49,7 @@ export class Call {
   stopped = false;
   /** For the application, and never for a model. */
   data: unknown;
+  attachments: Attachment[] | undefined;
   private steps = 0;
   private controller: AbortController | undefined;
 

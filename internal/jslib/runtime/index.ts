@@ -1,9 +1,10 @@
 // The unit that every worker starts with. Other units import from here, and from no other file of this folder.
-export { Call, CallError, currentCall } from './call';
+export { Call, CallError, currentCall, inFlight } from './call';
 export { clockReads, fixedRandom } from './clock';
+export { contentsOf } from './content';
 export { type Body, native } from './engine';
 export { bind, currentFrame, enter, type Frame, noFrame, runIn } from './frame';
-export { toJSON } from './json';
+export { attach, toJSON, whileWriting } from './json';
 export { builtinNames, lazy, link, require } from './link';
 export { checkCallback, log, nextTick, reportError, runTask, uncaught } from './loop';
 export { type HostError, notify, type Reply, request, requestSync } from './requests';

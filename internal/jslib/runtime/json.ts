@@ -1,8 +1,11 @@
+import { native } from './engine';
+
 // A replacer would cost a call for every value. These `toJSON` methods cost nothing where they do not apply,
 // and exist only while a result is being written, so that the tool's own JSON.stringify behaves as in Node.
 let writing = false;
 
-function whileWriting<T>(prototype: object, toJSON: (this: T) => unknown): void {
+/** Says how the instances of a class appear in a result. */
+export function whileWriting<T>(prototype: object, toJSON: (this: T) => unknown): void {
   Object.defineProperty(prototype, 'toJSON', {
     configurable: true,
     get: () => (writing ? toJSON : undefined),
@@ -23,7 +26,17 @@ function standIn<T extends object>(convert: (value: T) => unknown): (this: T) =>
   };
 }
 
-const mapToJSON = standIn((map: Map<string, unknown>) => Object.fromEntries(map));
+/** Objects would all be "[object Object]", and so overwrite each other. */
+function keyOf(key: object | null): string {
+  const json = stringify(key);
+  return json.startsWith('"') ? JSON.parse(json) : json;
+}
+
+const mapToJSON = standIn((map: Map<unknown, unknown>) => {
+  const object: Record<string, unknown> = Object.create(null);
+  for (const [key, value] of map) object[typeof key === 'object' ? keyOf(key) : String(key)] = value;
+  return object;
+});
 const setToJSON = standIn((set: Set<unknown>) => [...set]);
 const errorToJSON = standIn((error: Error) => ({ ...error, name: error.name, message: error.message }));
 
@@ -33,6 +46,17 @@ export function teachJSON(global: typeof globalThis): void {
   whileWriting(global.Map.prototype, mapToJSON);
   whileWriting(global.Set.prototype, setToJSON);
   whileWriting(global.Error.prototype, errorToJSON);
+  whileWriting(global.RegExp.prototype, global.RegExp.prototype.toString);
+  whileWriting(Object.getPrototypeOf(global.Uint8Array.prototype), typedArrayToJSON);
+  whileWriting(global.ArrayBuffer.prototype, arrayBufferToJSON);
+}
+
+function typedArrayToJSON(this: Uint8Array): number[] {
+  return Array.from(this);
+}
+
+function arrayBufferToJSON(this: ArrayBuffer): number[] {
+  return Array.from(new Uint8Array(this));
 }
 
 function bigIntToJSON(this: bigint): string {
@@ -41,13 +65,45 @@ function bigIntToJSON(this: bigint): string {
 
 const { stringify } = JSON;
 
-/** Returns a result as JSON, or an empty string for one that has none, such as `undefined`. */
-export function toJSON(value: unknown): string {
+/** A file that goes beside a result. */
+export interface Attachment {
+  name?: string;
+  uri?: string;
+  mediaType?: string;
+  bytes: Uint8Array;
+}
+
+/** What stands for an attachment in the result itself. */
+export function describeAttachment({ name, mediaType, bytes }: Attachment): object {
+  return { name, mediaType: mediaType || undefined, size: bytes.length };
+}
+
+/** An attachment with its contents, as the host's tool.Attachment has it. */
+export function spellOut({ bytes, ...rest }: Attachment): object {
+  const decode = native<(bytes: Uint8Array, encoding: string, start: number, end: number) => string>('buffer.decode');
+  return { ...rest, data: decode(bytes, 'base64', 0, bytes.length) };
+}
+
+let holder: { attachments?: Attachment[] } | undefined;
+
+/** Returns what stands for a file in the JSON that is being written. With no call to attach it to, that is all of it. */
+export function attach(file: Attachment): object {
+  if (holder === undefined) return spellOut(file);
+  holder.attachments ??= [];
+  if (!holder.attachments.some(({ bytes, name }) => bytes === file.bytes && name === file.name))
+    holder.attachments.push(file);
+  return describeAttachment(file);
+}
+
+/** Returns a result as JSON, or an empty string for one that has none, such as `undefined`. Its files go to `call`. */
+export function toJSON(value: unknown, call?: typeof holder): string {
   writing = true;
+  holder = call;
   try {
     return stringify(value) ?? '';
   } finally {
     writing = false;
     standIns = undefined;
+    holder = undefined;
   }
 }

@@ -1,7 +1,8 @@
 // One call of a tool: validate, ask for approval, execute, check the result and write it.
 import type { Definition } from '../styles/style';
-import { type Call, CallError } from './call';
-import { toJSON } from './json';
+import { type Call, CallError, describeFailure } from './call';
+import { isMcpResult, takeMcpResult } from './content';
+import { spellOut, toJSON } from './json';
 import { afterRejections } from './loop';
 import { explain, type Outcome } from './schema';
 import { toolByKey } from './toolset';
@@ -30,6 +31,7 @@ export function runTool(call: Call, json: string): void {
   const given = JSON.parse(json);
   andThen(tool.input.check(given), call, (outcome: Outcome) => {
     if (outcome.issues) throw new CallError('invalid_input', explain(outcome.issues));
+    if (call.head.checkOnly) return call.succeed('', '');
     const input = tool.takesRawInput ? given : outcome.value;
     andThen(!call.head.approved && tool.needsApproval?.(input, call), call, (needed) => {
       if (needed) throw new CallError('approval_required', `${tool.name} needs a person's approval, and has not run`);
@@ -57,21 +59,40 @@ async function lastValue(values: AsyncIterable<unknown>, call: Call): Promise<un
   return last;
 }
 
-function checkResult(tool: Definition, call: Call, input: unknown, value: unknown): void {
+function checkResult(tool: Definition, call: Call, input: unknown, returned: unknown): void {
+  let value = returned;
+  let text: unknown;
+  // A tool that describes its own output is taken at its word, unless it sets that output apart as MCP does.
+  if (
+    !tool.forModel &&
+    isMcpResult(returned) &&
+    (!tool.output || returned.isError || 'structuredContent' in returned)
+  ) {
+    [value, text] = takeMcpResult(returned, call);
+  }
   andThen(tool.output?.check(value), call, (outcome) => {
     if (outcome?.issues) {
       throw new CallError('tool_error', `the result breaks its output schema: ${explain(outcome.issues)}`);
     }
-    andThen(tool.forModel?.(value, input, call), call, (forModel) => {
-      let head = '';
-      let body: string;
-      try {
-        body = toJSON(value);
-        if (forModel !== undefined || call.data !== undefined) head = toJSON({ forModel, data: call.data });
-      } catch (error) {
-        throw new CallError('tool_error', `the result cannot be written as JSON: ${(error as Error)?.message}`);
-      }
-      afterRejections(() => call.succeed(head, body));
-    });
+    // The listed schema describes the parsed value: with its defaults, and without the keys that were stripped.
+    const result = outcome ? outcome.value : value;
+    andThen(tool.forModel ? tool.forModel(value, input, call) : text, call, (forModel) =>
+      answer(call, result, forModel),
+    );
   });
+}
+
+function answer(call: Call, result: unknown, forModel: unknown): void {
+  let head = '';
+  let body: string;
+  try {
+    // Attachments reach the model, so files are not taken from what is kept from it.
+    body = toJSON(result, forModel === undefined ? call : undefined);
+    if (forModel !== undefined || call.data !== undefined || call.attachments !== undefined) {
+      head = toJSON({ forModel, data: call.data, attachments: call.attachments?.map(spellOut) });
+    }
+  } catch (error) {
+    throw new CallError('tool_error', `the result cannot be written as JSON: ${describeFailure(error).message}`);
+  }
+  afterRejections(() => call.succeed(head, body));
 }

@@ -1,4 +1,5 @@
 import type { Call } from '../runtime/call';
+import { takeBlocks } from '../runtime/content';
 import { schemaOf } from '../runtime/schema';
 import { type Approval, approvalOf, contextOf, exportedName, type Style } from './style';
 
@@ -33,7 +34,7 @@ async function modelOutput(tool: AiTool, output: unknown, input: unknown, call: 
   const options = { ...(typeof output === 'object' && output), toolCallId: call.head.callId, input, output };
   const { type, value, reason } = (await tool.toModelOutput?.(options)) ?? { type: 'json', value: output };
   if (type !== 'content') return value ?? reason ?? null;
-  return (value as { text?: string }[]).flatMap((part) => part.text ?? []).join('\n');
+  return takeBlocks(value as unknown[], call);
 }
 
 export const aiSdk: Style<AiTool> = {

@@ -1,5 +1,6 @@
+import { takeIfBlocks } from '../runtime/content';
 import { schemaOf } from '../runtime/schema';
-import { contextOf, type Style } from './style';
+import { contextOf, exportedName, type Style } from './style';
 
 interface Tool {
   lc_namespace?: string[];
@@ -20,8 +21,8 @@ export const langchain: Style<Tool> = {
   name: 'langchain',
   recognises: (tool) =>
     Array.isArray(tool.lc_namespace) && typeof tool.invoke === 'function' && 'schema' in tool && 'description' in tool,
-  define: (tool) => ({
-    name: tool.name,
+  define: (tool, exports) => ({
+    name: tool.name ?? exportedName(exports),
     description: tool.description,
     input: schemaOf(tool.schema),
     takesRawInput: true,
@@ -32,9 +33,9 @@ export const langchain: Style<Tool> = {
       const context = contextOf(call);
       const result = await tool.invoke(input, { signal: call.signal, context, configurable: context });
       const message = result as ToolMessage | undefined;
-      if (!message?.lc_direct_tool_output || !('content' in message)) return result;
+      if (!message?.lc_direct_tool_output || !('content' in message)) return takeIfBlocks(result, call);
       call.data = message.artifact;
-      return message.content;
+      return takeIfBlocks(message.content, call);
     },
   }),
 };

@@ -1,4 +1,5 @@
 import type { Call } from '../runtime/call';
+import { takeBlocks } from '../runtime/content';
 import { isLibrarySchema, type LibrarySchema, schemaOf, shapeSchema } from '../runtime/schema';
 import { settings } from '../runtime/settings';
 import type { Export, Style } from './style';
@@ -22,7 +23,8 @@ function toolContextOf(call: Call): object {
     metadata({ title }: { title?: string } = {}): void {
       call.progress(title);
     },
-    // What the tool may do is settled by its grants, and by `approval` in toolrack.toml.
+    // What the tool may do is settled by its grants, and by `approval` in toolrack.toml. Approval comes before a
+    // call, so asking from inside one would mean running its first part again.
     ask: (): Promise<void> => Promise.resolve(),
   };
 }
@@ -47,11 +49,13 @@ export const openCode: Style<Tool> = {
         ? shapeSchema(args as Record<string, LibrarySchema>)
         : schemaOf({ type: 'object', properties: args, required: Object.keys(args) }),
       async execute(input, call) {
-        const result = (await tool.execute(input, toolContextOf(call))) as { output?: unknown } | undefined;
+        const result = (await tool.execute(input, toolContextOf(call))) as
+          | { output?: unknown; attachments?: unknown }
+          | undefined;
         if (typeof result?.output !== 'string') return result;
-        const { output, ...rest } = result;
+        const { output, attachments, ...rest } = result;
         if (Object.keys(rest).length > 0) call.data = rest;
-        return output;
+        return Array.isArray(attachments) ? takeBlocks([{ type: 'text', text: output }, ...attachments], call) : output;
       },
     };
   },

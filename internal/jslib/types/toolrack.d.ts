@@ -86,3 +86,12 @@ export interface Tool<Input = { type: 'object' }, Output = unknown> {
 export function defineTool<const Input extends object = { type: 'object' }, const Output = unknown>(
   tool: Tool<Input, Output>,
 ): Tool<Input, Output>;
+
+/**
+ * Makes an image to return, by itself or anywhere inside a result. A string is base64 or a data URL.
+ * Without a media type, it is told from the first bytes.
+ */
+export function image(data: ArrayBuffer | ArrayBufferView | string, mediaType?: string): Blob;
+
+/** Makes a file to return, by itself or anywhere inside a result. A string is the file's text. */
+export function file(data: ArrayBuffer | ArrayBufferView | Blob | string, name: string, mediaType?: string): File;

@@ -1,6 +1,6 @@
 // @globals Blob File
 import { coded } from '../node/misuse';
-import { native } from '../runtime';
+import { attach, native, whileWriting } from '../runtime';
 import { type Bytes, bytesOf, defineInterfaces, inspect, isBinary, joinBytes } from './idl/conventions';
 
 const encode = native<(text: string) => Bytes>('text.encode');
@@ -22,6 +22,9 @@ export class Blob {
 
   static {
     contentsOf = (blob) => blob.#bytes;
+    whileWriting(Blob.prototype, function (this: Blob) {
+      return attach({ name: (this as Partial<File>).name, mediaType: this.#type, bytes: this.#bytes });
+    });
     blobOf = (bytes, type) => {
       const blob = new Blob([], { type });
       blob.#bytes = bytes;

@@ -1,0 +1,166 @@
+package core
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolrack/toolrack/tool"
+)
+
+// ApprovalLifetime is how long a person has to answer.
+const ApprovalLifetime = 10 * time.Minute
+
+// An ApprovalRecord remembers which approvals have been used.
+type ApprovalRecord interface {
+	// Use marks an approval as used, until it expires, and reports whether this is its first use.
+	Use(ctx context.Context, id string, expires time.Time) (first bool, err error)
+}
+
+// ShareApprovals makes c take the approvals of every Core that has the same key and record. Call it before the first call.
+func (c *Core) ShareApprovals(key []byte, record ApprovalRecord) {
+	c.approvals = approvals{key, record}
+}
+
+// approvals are signed tokens, so nothing is stored for one until it is used.
+type approvals struct {
+	key    []byte
+	record ApprovalRecord
+}
+
+func newApprovals() approvals {
+	return approvals{[]byte(rand.Text()), new(localRecord)}
+}
+
+// claims are what a token says, before its signature.
+type claims struct {
+	ID      [16]byte
+	Expires int64
+	Subject [sha256.Size]byte
+}
+
+func (a *approvals) sign(payload []byte) []byte {
+	mac := hmac.New(sha256.New, a.key)
+	mac.Write(payload)
+	return mac.Sum(nil)
+}
+
+// read reports false for a token that was not made with this key.
+func (a *approvals) read(token string) (c claims, genuine bool) {
+	raw, err := base64.RawURLEncoding.Strict().DecodeString(token)
+	if err != nil {
+		return c, false
+	}
+	n, err := binary.Decode(raw, binary.BigEndian, &c)
+	return c, err == nil && hmac.Equal(raw[n:], a.sign(raw[:n]))
+}
+
+// identity tells callers apart, wherever something is for one of them alone.
+func identity(ctx context.Context) string {
+	caller := tool.CallerFrom(ctx)
+	return fmt.Sprintf("%q %q %q %q", caller.Tenant, caller.User, caller.Agent, slices.Sorted(slices.Values(caller.Namespaces)))
+}
+
+// subject is the digest of all that an approval is for. The order of members and the spaces
+// in the input do not count, since clients write it afresh. Numbers stay as they were written.
+func subject(ctx context.Context, entry *Entry, input []byte) [sha256.Size]byte {
+	canonical := jsontext.Value(input).Clone()
+	if canonical.Format(jsontext.ReorderRawObjects(true)) != nil {
+		canonical = input
+	}
+	return sha256.Sum256(fmt.Appendf(nil, "%s %q %q %q %q %s",
+		identity(ctx), entry.Name, entry.Version, entry.Description, entry.InputSchema, []byte(canonical)))
+}
+
+// ask returns the failure of a call that waits for approval. flaw says why the token that came with it, if any, did not do.
+func (a *approvals) ask(ctx context.Context, entry *Entry, input []byte, flaw string) *tool.Error {
+	c := claims{Expires: time.Now().Add(ApprovalLifetime).Unix(), Subject: subject(ctx, entry, input)}
+	rand.Read(c.ID[:])
+	payload, _ := binary.Append(nil, binary.BigEndian, c) // it has a fixed size
+	failure := tool.Errorf(tool.ApprovalRequired, "%s needs a person's approval, and has not run", entry.Name)
+	if flaw != "" {
+		failure.Message += ". The approval that was sent " + flaw
+	}
+	failure.Approval = &tool.Approval{
+		Question: fmt.Sprintf("Run %s with %s?", entry.Name, input),
+		Token:    base64.RawURLEncoding.EncodeToString(append(payload, a.sign(payload)...)),
+	}
+	return failure
+}
+
+// redeem uses up a token for a call, or says what its flaw is.
+func (a *approvals) redeem(ctx context.Context, token string, entry *Entry, input []byte) (flaw string, err error) {
+	c, genuine := a.read(token)
+	switch {
+	case !genuine:
+		return "was not issued by this server since it started", nil
+	case time.Now().Unix() >= c.Expires:
+		return "has expired", nil
+	case c.Subject != subject(ctx, entry, input):
+		return "is for another caller, input or tool, or the tool has changed since", nil
+	}
+	first, err := a.use(ctx, c)
+	if err != nil || first {
+		return "", err
+	}
+	return "has been used or declined", nil
+}
+
+func (a *approvals) use(ctx context.Context, c claims) (first bool, err error) {
+	first, err = a.record.Use(ctx, fmt.Sprintf("%x", c.ID), time.Unix(c.Expires, 0))
+	if err != nil {
+		return false, &tool.Error{Code: tool.Unavailable, Message: "the approval could not be recorded, so nothing has run. Try again later", Cause: err}
+	}
+	return first, nil
+}
+
+// Issued reports whether token is an approval of this server's, unaltered. It may still be used up, or for another call.
+func (c *Core) Issued(token string) bool {
+	_, genuine := c.approvals.read(token)
+	return genuine
+}
+
+// Decline takes a person's no: it voids the token, and returns the failure that the call of the named tool ends with.
+func (c *Core) Decline(ctx context.Context, name, token string) *tool.Error {
+	if claims, genuine := c.approvals.read(token); genuine {
+		if _, err := c.approvals.use(ctx, claims); err != nil {
+			return tool.AsError(err)
+		}
+	}
+	return Declined(name)
+}
+
+// Declined is the failure of a call that a person said no to.
+func Declined(name string) *tool.Error {
+	return tool.Errorf(tool.ApprovalRequired, "the person declined to approve %s, so it has not run. Do not call it again unless they ask", name)
+}
+
+// A localRecord is the [ApprovalRecord] of a single process.
+type localRecord struct {
+	mu   sync.Mutex
+	used expiries[string]
+}
+
+func (r *localRecord) Use(_ context.Context, id string, expires time.Time) (bool, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := time.Now()
+	// One that has expired since it was checked may have been forgotten already.
+	if _, used := r.used.times[id]; used || !now.Before(expires) {
+		return false, nil
+	}
+	if !r.used.set(id, expires, now) {
+		return false, errors.New("too many approvals were used in a short time")
+	}
+	return true, nil
+}

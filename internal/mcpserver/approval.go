@@ -1,0 +1,82 @@
+package mcpserver
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// approvalKey names the one question of an input_required result.
+const approvalKey = "approval"
+
+// repliesKey holds, in a context, another that ends when the client can send no more.
+type repliesKey struct{}
+
+// canAsk reports whether a client shows forms. One that names no mode does.
+func canAsk(capabilities *mcp.ClientCapabilities) bool {
+	return capabilities != nil && capabilities.Elicitation != nil &&
+		(capabilities.Elicitation.Form != nil || capabilities.Elicitation.URL == nil)
+}
+
+// form has no fields: accepting it is the approval.
+func form(approval *tool.Approval) *mcp.ElicitParams {
+	return &mcp.ElicitParams{Mode: "form", Message: approval.Question, RequestedSchema: json.RawMessage(`{"type":"object","properties":{}}`)}
+}
+
+// callAsking runs a call, and has the client's person approve it where that is needed and the client can ask.
+func (s *Server) callAsking(ctx context.Context, request *mcp.CallToolRequest, entry *core.Entry, call core.Request) (mcp.Result, error) {
+	state := request.Params.RequestState
+	if state != "" && !s.core.Issued(state) {
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "the requestState was not issued by this server since it started. Call again without it"}
+	}
+	var a answer
+	if reply, ok := request.Params.InputResponses[approvalKey].(*mcp.ElicitResult); ok && state != "" {
+		a = s.callAfter(ctx, entry, call, reply, state)
+	} else if a, ok = ctx.Value(askedKey{}).(answer); !ok {
+		a = s.call(ctx, entry, call)
+	}
+	old, _ := ctx.Value(oldClientKey{}).(*oldClient)
+	switch {
+	case a.approval == nil:
+	case old != nil:
+		if old.streamed && old.session.asks() {
+			a = s.elicit(ctx, entry, call, a, old.elicit)
+		}
+	case !canAsk(request.ClientCapabilities()):
+	case request.ProtocolVersion() >= statelessRevision:
+		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{approvalKey: form(a.approval)}, RequestState: a.approval.Token}, nil
+	default:
+		a = s.elicit(ctx, entry, call, a, request.Session.Elicit)
+	}
+	return a.forSDK(request.ProtocolVersion()), nil
+}
+
+// elicit asks a client of an older revision, and waits for its person.
+func (s *Server) elicit(ctx context.Context, entry *core.Entry, call core.Request, unapproved answer,
+	ask func(context.Context, *mcp.ElicitParams) (*mcp.ElicitResult, error),
+) answer {
+	waiting, cancel := context.WithTimeout(ctx, core.ApprovalLifetime)
+	defer cancel()
+	defer context.AfterFunc(s.listening, cancel)()
+	if replies, ok := ctx.Value(repliesKey{}).(context.Context); ok {
+		defer context.AfterFunc(replies, cancel)()
+	}
+	reply, err := ask(waiting, form(unapproved.approval))
+	if err != nil {
+		return unapproved
+	}
+	return s.callAfter(ctx, entry, call, reply, unapproved.approval.Token)
+}
+
+func (s *Server) callAfter(ctx context.Context, entry *core.Entry, call core.Request, reply *mcp.ElicitResult, token string) answer {
+	if reply.Action != "accept" {
+		return answer{Handout: s.core.ForModel(ctx, entry, tool.Result{}, s.core.Decline(ctx, entry.Name, token))}
+	}
+	call.Approval = token
+	return s.call(ctx, entry, call)
+}
