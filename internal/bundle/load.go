@@ -47,7 +47,7 @@ func (j *build) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	case !isSource || len(args.With) > 0:
 		return api.OnLoadResult{}, nil
 	default:
-		contents = withPrelude(args.Path, withoutSourceMap(source))
+		contents = withPrelude(args.Path, withLoneArgument(args.Path, withoutSourceMap(source)))
 	}
 	return api.OnLoadResult{Contents: &contents, Loader: loader}, nil
 }
@@ -90,6 +90,16 @@ func withoutSourceMap(source []byte) []byte {
 			source[at+len(link)-1] = ' '
 		}
 	}
+}
+
+// withLoneArgument lets LangChain's tool() take what convertToLangchainTool returns as its only argument, as
+// OpenAssistant's manual has it. It reads its second argument at once, so no value of the first can do that alone.
+func withLoneArgument(path string, source []byte) []byte {
+	if !strings.Contains(filepath.ToSlash(path), "/@langchain/core/dist/tools/index.") {
+		return source
+	}
+	return bytes.Replace(source, []byte("function tool(func, fields)"),
+		[]byte(`function tool(func, fields = func?.[Symbol.for("toolrack.fields")])`), 1)
 }
 
 const (

@@ -3,6 +3,7 @@ import { currentCall } from '../runtime';
 
 interface Options {
   toolCallId?: string;
+  abortSignal?: AbortSignal;
   context?: object;
 }
 
@@ -14,19 +15,45 @@ interface OpenAssistantTool {
   execute(args: unknown, options: Options): Promise<{ llmResult: unknown; additionalData?: unknown }>;
 }
 
-function runnerOf(tool: OpenAssistantTool): (args: unknown, options?: Options) => Promise<unknown> {
-  return async (args, options) => {
-    const context = { ...tool.context, ...options?.context };
-    const { llmResult, additionalData } = await tool.execute(args, { ...options, context });
-    const call = currentCall();
-    if (call !== undefined) call.data = additionalData;
-    return llmResult;
-  };
+/** Runs a tool with `context` laid over its own. A framework's model gets `llmResult` alone. */
+async function run(tool: OpenAssistantTool, args: unknown, options: Options, context?: object): Promise<unknown> {
+  // The prototype is kept, for a context that is an instance with methods.
+  const merged = Object.assign(Object.create(Object.getPrototypeOf(tool.context ?? {})), tool.context, context);
+  const { llmResult, additionalData } = await tool.execute(args, { ...options, context: merged });
+  const call = currentCall();
+  if (call !== undefined && additionalData !== undefined) call.data = additionalData;
+  return llmResult;
 }
 
 /** Returns what the AI SDK's `tool()` takes. */
 export function convertToVercelAiTool(tool: OpenAssistantTool): object {
-  return { description: tool.description, inputSchema: tool.parameters, execute: runnerOf(tool) };
+  return {
+    description: tool.description,
+    inputSchema: tool.parameters,
+    execute: (args: unknown, options: Options & { experimental_context?: object } = {}) =>
+      run(tool, args, options, options.context ?? options.experimental_context),
+  };
+}
+
+interface LangchainConfig {
+  signal?: AbortSignal;
+  toolCall?: { id?: string };
+  context?: object;
+  configurable?: object;
+}
+
+/** Returns both arguments of LangChain's `tool()` in one: the function, with the fields on it. */
+export function convertToLangchainTool(tool: OpenAssistantTool): object {
+  // A DynamicStructuredTool passes its run manager before the config.
+  const func = (args: unknown, second?: LangchainConfig, third?: LangchainConfig): Promise<unknown> => {
+    const { toolCall, signal, context, configurable } = third ?? second ?? {};
+    const options = { toolCallId: toolCall?.id ?? currentCall()?.head.callId, abortSignal: signal };
+    return run(tool, args, options, context ?? configurable);
+  };
+  const fields = { name: tool.name, description: tool.description, schema: tool.parameters, func };
+  // The bundler has LangChain's tool() look here when it is given no second argument.
+  const lone = { [Symbol.for('toolrack.fields')]: { value: fields } };
+  return Object.defineProperties(func, { ...Object.getOwnPropertyDescriptors(fields), ...lone });
 }
 
 /** Marks a tool for type checkers, and returns it as it is. */

@@ -27,6 +27,20 @@ export function convertToVercelAiTool<Schema, LlmResult, AdditionalData, Context
   tool: OpenAssistantTool<Schema, LlmResult, AdditionalData, Context>,
 ): { description: string; inputSchema: Schema; execute(args: Parsed<Schema>): Promise<LlmResult | string> };
 
+/** A function with the fields that LangChain's `tool()` takes. */
+export interface LangchainParts<Schema, LlmResult> {
+  (args: Parsed<Schema>, config?: object): Promise<LlmResult | string>;
+  func(args: Parsed<Schema>, config?: object): Promise<LlmResult | string>;
+  name: string;
+  description: string;
+  schema: Schema;
+}
+
+/** Returns both arguments of LangChain's `tool()` in one: `tool(parts.func, parts)`. `tool(parts)` runs too. */
+export function convertToLangchainTool<Schema, LlmResult, AdditionalData, Context>(
+  tool: OpenAssistantTool<Schema, LlmResult, AdditionalData, Context>,
+): LangchainParts<Schema, LlmResult>;
+
 /** Marks a tool for type checkers, and returns it as it is. */
 export function extendedTool<Schema, LlmResult = unknown, AdditionalData = unknown, Context = unknown>(
   tool: OpenAssistantTool<Schema, LlmResult, AdditionalData, Context>,

@@ -1,0 +1,55 @@
+package tools
+
+import "testing"
+
+func TestOpenAssistantToolsRunInTheRealFrameworks(t *testing.T) {
+	f := open(t, files{
+		"toolrack.toml": "[tools.stock]\ncontext = { site = 'north' }\n[tools.forAi]\ncontext = { site = 'south' }",
+		"tools/_stock.ts": `import { z } from 'zod';
+			export const stock = {
+				name: 'stock', description: 'Stock of a SKU.', parameters: z.object({ sku: z.string(), unit: z.string().default('box') }),
+				context: { site: 'main', count: async () => 7 },
+				execute: async ({ sku, unit }, { context, toolCallId }) => ({
+					llmResult: { said: [await context.count(), unit, sku, context.site, typeof toolCallId].join(' ') },
+					additionalData: { shelf: 4 },
+				}),
+			};`,
+		"tools/langchain.ts": preamble + `import { convertToLangchainTool } from '@openassistant/utils';
+			import { DynamicStructuredTool, tool } from '@langchain/core/tools';
+			import { stock } from './_stock';
+			export const exported = tool(convertToLangchainTool(stock));
+			export const nameless = tool(convertToLangchainTool({ ...stock, name: undefined }));
+			export const spellings = make(() => {
+				const parts = convertToLangchainTool(stock);
+				const required = require('@langchain/core/tools').tool;
+				const tools = [tool(parts), required(parts), tool(parts.func, parts), tool(parts, parts), new DynamicStructuredTool(parts)];
+				return Promise.all(tools.map(async (t) => t.name + ': ' + (await t.invoke({ sku: 'A' }, { context: { site: 'east' } })).said))
+					.then((all) => [...new Set(all)].join());
+			});
+			export const unconverted = make(() => tool(() => 1).name);`,
+		"tools/ai.ts": preamble + `import { convertToVercelAiTool } from '@openassistant/utils';
+			import { generateText, tool } from 'ai';
+			import { MockLanguageModelV3 } from 'ai/test';
+			import { stock } from './_stock';
+			export const forAi = tool(convertToVercelAiTool(stock));
+			export const generated = make(async () => {
+				const model = new MockLanguageModelV3({ doGenerate: {
+					content: [{ type: 'tool-call', toolCallId: '1', toolName: 'forAi', input: '{"sku":"A"}' }],
+					finishReason: { unified: 'tool-calls' }, usage: { inputTokens: {}, outputTokens: {} }, warnings: [],
+				} });
+				const { toolResults } = await generateText({ model, tools: { forAi }, prompt: 'How many?' });
+				return model.doGenerateCalls[0].tools[0].inputSchema.required + ': ' + toolResults[0].output.said;
+			});`,
+	})
+	f.expectNames("forAi generated nameless spellings stock unconverted")
+	f.expect("spellings", "", "stock: 7 box A east string")
+	f.expect("generated", "", "sku: 7 box A main string")
+	f.expectParts("unconverted", "", "tool_error", "schema")
+	for name, site := range map[string]string{"stock": "north", "forAi": "south", "nameless": "main"} {
+		result, err := f.Call(t.Context(), name, []byte(`{"sku":"A"}`))
+		if result.Text() != `{"said":"7 box A `+site+` string"}` || string(result.Data) != `{"shelf":4}` {
+			t.Errorf("%s gave %s with the data %s, %v", name, result.Text(), result.Data, err)
+		}
+		f.expectParts(name, `{}`, "invalid_input", "sku")
+	}
+}
