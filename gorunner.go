@@ -60,7 +60,17 @@ func (g *goRunner) call(caller context.Context, call tool.Call) (tool.Result, er
 		"%s did not finish within %s. To give it longer, raise its timeout in toolrack.toml or in Go", call.Tool, g.timeout)
 }
 
+// growStack has a new goroutine's stack enlarged while there is nothing on it to move.
+// Left to grow inside the JSON decoder, it costs a third of a small call.
+//
+//go:noinline
+func growStack(i int) byte {
+	var room [8 << 10]byte
+	return room[i]
+}
+
 func (c *goCall) work(ctx context.Context) {
+	growStack(0)
 	defer close(c.done)
 	returned := false
 	defer func() {

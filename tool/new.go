@@ -81,7 +81,8 @@ func NewResult(value, data any) (Result, error) {
 
 // writing is as encoding/json does it, except that a nil slice or map is an empty one, as its schema says, and that < and & stay.
 var writing = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(),
-	jsonv2.FormatNilSliceAsNull(false), jsonv2.FormatNilMapAsNull(false), jsontext.EscapeForHTML(false))
+	jsonv2.FormatNilSliceAsNull(false), jsonv2.FormatNilMapAsNull(false), jsontext.EscapeForHTML(false),
+	jsonv2.WithMarshalers(jsonv2.MarshalFunc(func(n json.Number) ([]byte, error) { return json.Marshal(n) })))
 
 func encode(value any) (json.RawMessage, error) {
 	if value == nil {
