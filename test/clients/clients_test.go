@@ -1,4 +1,4 @@
-// Package clients tests the toolrack binary against the official TypeScript MCP clients.
+// Package clients tests the toolrack binary against the official MCP clients, and those of the AI SDK and LangChain.
 package clients
 
 import (
@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -20,13 +21,7 @@ import (
 const token = "a-token-for-tests"
 
 func TestTypeScriptClients(t *testing.T) {
-	node, binary := testenv.Node(t), testenv.Binary(t)
-	if _, err := os.Stat("node_modules"); err != nil {
-		install := exec.CommandContext(t.Context(), testenv.Program(t, "npm"), "ci", "--ignore-scripts", "--no-audit", "--no-fund")
-		if output, err := install.CombinedOutput(); err != nil {
-			t.Fatalf("npm ci: %v\n%s", err, output)
-		}
-	}
+	node, binary := nodeWithPackages(t, "."), testenv.Binary(t)
 	for _, client := range []string{"v1", "v2-legacy", "v2"} {
 		for _, transport := range []string{"stdio", "http"} {
 			t.Run(client+" "+transport, func(t *testing.T) {
@@ -51,6 +46,19 @@ func TestTypeScriptClients(t *testing.T) {
 			})
 		}
 	}
+}
+
+// nodeWithPackages gives the path of Node, once the packages of dir are installed.
+func nodeWithPackages(t *testing.T, dir string) string {
+	node := testenv.Node(t)
+	if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil {
+		install := exec.CommandContext(t.Context(), testenv.Program(t, "npm"), "ci", "--ignore-scripts", "--no-audit", "--no-fund")
+		install.Dir = dir
+		if output, err := install.CombinedOutput(); err != nil {
+			t.Fatalf("npm ci: %v\n%s", err, output)
+		}
+	}
+	return node
 }
 
 // startService starts the server that the tools fetch from.
