@@ -58,6 +58,9 @@ func (s *Server) answerTools(next mcp.MethodHandler) mcp.MethodHandler {
 			return s.list(ctx), nil
 		case *mcp.CallToolRequest:
 			return s.callForSDK(ctx, request)
+		case *mcp.ListPromptsRequest, *mcp.GetPromptRequest:
+			// The SDK would answer these, though the capability is not declared.
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this server has no prompts"}
 		case *mcp.ListResourceTemplatesRequest:
 			return resourceTemplates(), nil
 		case *mcp.ReadResourceRequest:

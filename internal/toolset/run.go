@@ -101,14 +101,21 @@ func (r *runner) result(outcome sandbox.Outcome) (tool.Result, error) {
 	if len(outcome.Body) > 0 {
 		result.Value = r.present(outcome.Body)
 	}
-	if len(outcome.Head) > 0 && json.Unmarshal(r.present(outcome.Head), &beside) != nil {
+	if len(outcome.Head) > 0 && json.Unmarshal(outcome.Head, &beside) != nil {
 		return tool.Result{}, tool.Errorf(tool.ToolError, "the result of %s is not valid JSON", r.name)
 	}
-	// These crossed as base64, in which no secret would have been seen.
-	for i := range beside.Attachments {
-		beside.Attachments[i].Data = r.guard.Redact(beside.Attachments[i].Data)
+	if beside.Data != nil {
+		result.Data = r.present(beside.Data)
 	}
-	result.Data, result.ForModel, result.Attachments = beside.Data, beside.ForModel, beside.Attachments
+	if beside.ForModel != nil {
+		result.ForModel = r.present(beside.ForModel)
+	}
+	// Files are redacted once they are decoded, since a replacement inside base64 would break it.
+	for _, file := range beside.Attachments {
+		result.Attachments = append(result.Attachments, tool.Attachment{
+			Name: r.redact(file.Name), URI: r.redact(file.URI), MediaType: r.redact(file.MediaType), Data: r.guard.Redact(file.Data),
+		})
+	}
 	return result, nil
 }
 
