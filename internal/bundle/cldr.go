@@ -75,31 +75,38 @@ func dataPackages(name string) string {
 	return ""
 }
 
-type intlPatterns struct{ service, method, plain, numeric, unit *regexp.Regexp }
+type intlPatterns struct{ service, method, plain, numeric, unit, genericZone *regexp.Regexp }
 
 var intlUse = sync.OnceValue(func() intlPatterns {
 	const arguments = `(\([^()]*\))?`
 	const plainOption = `((m..imum\w+Digits|useGrouping|timeZone|hour12)\s*(:[^,{}]+)?,?\s*)`
 	return intlPatterns{
-		service: regexp.MustCompile(`Intl\??\.(\w+)` + arguments),
-		method:  regexp.MustCompile(`(toLocale(?:Date|Time)?String)` + arguments),
-		plain:   regexp.MustCompile(`^\(\s*((undefined|void 0|['"]en(-US)?['"])\s*(,\s*\{\s*` + plainOption + `*\})?)?\s*\)$`),
-		numeric: regexp.MustCompile(`\b(style|currency|notation|m..imum\w+Digits)\b`),
-		unit:    regexp.MustCompile(`style:\s*['"]unit['"]|unitDisplay:\s*['"]`),
+		service:     regexp.MustCompile(`Intl\??\.(\w+)` + arguments),
+		method:      regexp.MustCompile(`\b(toLocale(?:Date|Time)?String|(?:Number|DateTime|RelativeTime|List)Format|PluralRules|DisplayNames)\b` + arguments),
+		plain:       regexp.MustCompile(`^\(\s*((undefined|void 0|['"]en(-US)?['"])\s*(,\s*\{\s*` + plainOption + `*\})?)?\s*\)$`),
+		numeric:     regexp.MustCompile(`\b(style|currency|notation|m..imum\w+Digits)\b`),
+		genericZone: regexp.MustCompile(`(short|long)Generic`),
+		unit:        regexp.MustCompile(`style:\s*['"]unit['"]|unitDisplay:\s*['"]`),
 	}
 })
+
+func mentionsIntl(code []byte) bool {
+	return bytes.Contains(code, []byte("Intl")) || bytes.Contains(code, []byte("toLocale"))
+}
 
 // dataFor returns a unit of each CLDR package that a bundle appears to need. The toLocale methods count only in the
 // project's own files, since packages often mention them and seldom reach them.
 func dataFor(code []byte, inputs Inputs) []string {
-	if !bytes.Contains(code, []byte("Intl")) && !bytes.Contains(code, []byte("toLocale")) {
+	if !mentionsIntl(code) {
 		return nil
 	}
 	patterns := intlUse()
 	uses := patterns.service.FindAllSubmatch(code, -1)
 	for file := range inputs.Sources {
 		source, _ := os.ReadFile(file) // a settings file is an input even if it does not exist
-		uses = append(uses, patterns.method.FindAllSubmatch(source, -1)...)
+		if mentionsIntl(source) {
+			uses = append(uses, patterns.method.FindAllSubmatch(source, -1)...)
+		}
 	}
 	var packages []string
 	for _, use := range uses {
@@ -114,6 +121,9 @@ func dataFor(code []byte, inputs Inputs) []string {
 			name = "NumberFormat"
 		}
 		packages = append(packages, strings.Fields(dataPackages(name))...)
+	}
+	if slices.Contains(packages, "dates-full") && patterns.genericZone.Match(code) {
+		packages = append(packages, "localenames-full")
 	}
 	if slices.Contains(packages, "numbers-full") && patterns.unit.Match(code) {
 		packages = append(packages, "units-full")

@@ -18,7 +18,8 @@ func init() {
 		"intl.known":      knownLanguage,
 		"intl.case":       changeCase,
 		"intl.boundaries": segmentBoundaries,
-		"intl.compare":    compareText,
+		"intl.compare":    withOrder((*textOrder).compare),
+		"intl.key":        withOrder((*textOrder).key),
 		"intl.zone":       zonePeriod,
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/collate"
 	"golang.org/x/text/language"
@@ -23,29 +24,74 @@ var orders struct {
 // A textOrder is a collator, with what package collate lacks made up for by rewriting the texts.
 type textOrder struct {
 	collator *collate.Collator
+	buffer   collate.Buffer
 	rewrites []func(string) string
+	// byCase has letter case, and not accents, tell apart texts that the collator finds equal.
+	byCase bool
 }
 
-// compareText compares two texts in an order described as "TAG COLLATION SENSITIVITY NUMERIC IGNOREPUNCTUATION CASEFIRST".
-func compareText(_ *State, args Args) (any, error) {
-	orders.Lock()
-	defer orders.Unlock()
-	order := orders.known[args.String(0)]
-	if order == nil {
-		var err error
-		if order, err = newTextOrder(args.String(0)); err != nil {
-			return nil, err
+// withOrder makes a native function whose first argument describes an order, as
+// "TAG COLLATION SENSITIVITY NUMERIC IGNOREPUNCTUATION CASEFIRST".
+func withOrder(use func(*textOrder, Args) any) Func {
+	return func(_ *State, args Args) (any, error) {
+		orders.Lock()
+		defer orders.Unlock()
+		order := orders.known[args.String(0)]
+		if order == nil {
+			var err error
+			if order, err = newTextOrder(args.String(0)); err != nil {
+				return nil, err
+			}
+			if orders.known == nil || len(orders.known) == mostOrders {
+				orders.known = map[string]*textOrder{}
+			}
+			orders.known[args.String(0)] = order
 		}
-		if orders.known == nil || len(orders.known) == mostOrders {
-			orders.known = map[string]*textOrder{}
+		return use(order, args[1:]), nil
+	}
+}
+
+func (o *textOrder) rewritten(text string) string {
+	for _, rewrite := range o.rewrites {
+		text = rewrite(text)
+	}
+	return text
+}
+
+func (o *textOrder) compare(texts Args) any {
+	a, b := o.rewritten(texts.String(0)), o.rewritten(texts.String(1))
+	result := o.collator.CompareString(a, b)
+	if result == 0 && o.byCase {
+		return strings.Compare(letterCases(a), letterCases(b))
+	}
+	return result
+}
+
+// key returns a text that sorts by its characters as the given one does in this order.
+func (o *textOrder) key(texts Args) any {
+	text := o.rewritten(texts.String(0))
+	o.buffer.Reset()
+	weights := o.collator.KeyFromString(&o.buffer, text)
+	key := make([]byte, 0, 2*len(weights))
+	for _, weight := range weights {
+		key = utf8.AppendRune(key, rune(weight))
+	}
+	if o.byCase {
+		key = append(key, "\x00\x00"+letterCases(text)...)
+	}
+	return string(key)
+}
+
+func letterCases(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsUpper(r):
+			return '1'
+		case unicode.IsLower(r):
+			return '0'
 		}
-		orders.known[args.String(0)] = order
-	}
-	a, b := args.String(1), args.String(2)
-	for _, rewrite := range order.rewrites {
-		a, b = rewrite(a), rewrite(b)
-	}
-	return order.collator.CompareString(a, b), nil
+		return -1
+	}, text)
 }
 
 func newTextOrder(description string) (*textOrder, error) {
@@ -66,15 +112,15 @@ func newTextOrder(description string) (*textOrder, error) {
 	if base.String() == "fr" && region.String() == "CA" {
 		keywords += "-kb-true"
 	}
-	keywords += cmp.Or(map[string]string{"base": "-ks-level1", "accent": "-ks-level2", "case": "-kc-true-ks-level1"}[sensitivity], "-ks-level3")
-	if name = base.String(); name == "no" {
-		name = "nb"
+	keywords += cmp.Or(map[string]string{"base": "-ks-level1", "accent": "-ks-level2", "case": "-ks-level1"}[sensitivity], "-ks-level3")
+	if name = base.String(); name == "no" || name == "nb" {
+		name = "nn" // it sorts the same, and the collator does not find the others
 	}
 	if script.String() == "Hant" || name == "sr" && script.String() == "Latn" {
 		name += "-" + script.String()
 	}
 
-	order := &textOrder{collator: collate.New(language.Make(name + keywords))}
+	order := &textOrder{collator: collate.New(language.Make(name + keywords)), byCase: sensitivity == "case"}
 	if ignorePunctuation {
 		order.rewrites = append(order.rewrites, withoutPunctuation)
 	}
@@ -85,7 +131,7 @@ func newTextOrder(description string) (*textOrder, error) {
 		order.rewrites = append(order.rewrites, countDigits)
 	}
 	if own := leadingScripts(script.String()); own != nil {
-		order.rewrites = append(order.rewrites, func(text string) string { return demoteLetters(text, own) })
+		order.rewrites = append(order.rewrites, func(text string) string { return promoteScripts(text, own) })
 	}
 	return order, nil
 }
@@ -101,10 +147,14 @@ func withoutPunctuation(text string) string {
 
 func swapCase(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsUpper(r) {
-			return unicode.ToLower(r)
+		lower, upper := unicode.ToLower(r), unicode.ToUpper(r)
+		switch {
+		case unicode.ToLower(upper) != lower || unicode.ToUpper(lower) != upper:
+			return r
+		case r == upper:
+			return lower
 		}
-		return unicode.ToUpper(r)
+		return upper
 	}, text)
 }
 
@@ -128,13 +178,16 @@ func leadingScripts(script string) []*unicode.RangeTable {
 	}[script]
 }
 
-// demoteLetters puts a character that sorts last before each letter of another script.
-func demoteLetters(text string, own []*unicode.RangeTable) string {
+// promoteScripts puts the last digit before each run of the given scripts, which then sorts between numbers and letters.
+func promoteScripts(text string, own []*unicode.RangeTable) string {
 	var out strings.Builder
+	inRun := false
 	for _, r := range text {
-		if unicode.IsLetter(r) && !unicode.In(r, own...) {
-			out.WriteRune('\U0010FFFD')
+		isOwn := unicode.In(r, own...)
+		if isOwn && !inRun {
+			out.WriteByte('9')
 		}
+		inRun = isOwn || inRun && unicode.IsMark(r)
 		out.WriteRune(r)
 	}
 	return out.String()

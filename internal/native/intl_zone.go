@@ -26,9 +26,12 @@ func zonePeriod(_ *State, args Args) (any, error) {
 	}
 	if !end.IsZero() {
 		until = float64(end.UnixMilli())
-		// The database has Ireland save time in winter, by a negative amount. CLDR names the summer.
-		if _, next := end.Zone(); end.IsDST() != summer && next != offset {
-			summer = offset > next
+	}
+	// The database has Ireland save time in winter, by a negative amount. CLDR names the summer.
+	for _, months := range []int{4, 8} {
+		later := at.AddDate(0, months, 0)
+		if _, other := later.Zone(); later.IsDST() != at.IsDST() && other != offset {
+			summer = offset > other
 		}
 	}
 	return []any{offset * 1000, from, until, summer}, nil

@@ -38,7 +38,8 @@ export const DateTimeFormat = callable(
     }
 
     formatRange(start: unknown, end: unknown): string {
-      return joined(this.formatRangeToParts(start, end));
+      const parts = this.formatRangeToParts(start, end);
+      return parts.every((part) => part.source === 'shared') ? written(this.#writer, timeOf(start)) : joined(parts);
     }
 
     formatRangeToParts(startDate: unknown, endDate: unknown): Part[] {

@@ -103,7 +103,7 @@ export const inCldr: Finder = (tag) => {
   if (/^en(-US)?$/.test(baseName(tag))) return { tag, folder: 'en', region: 'US' };
   folders ??= new Set(cldr('core/availableLocales').availableLocales.full);
   const [, script, region] = likely(tag);
-  const regional = [dashed(language, script, region), dashed(language, region)];
+  const regional = tag.region ? [dashed(language, script, region), dashed(language, region)] : [];
   const folder = [...regional, dashed(language, script), language].find((name) => folders?.has(name));
   if (folder === undefined) return undefined;
   const known = regional.includes(folder) || likely({ language, script })[2] === region;
@@ -279,7 +279,7 @@ export function numeralsOf(chosen: Chosen, read: Reader, plain: boolean): Numera
   return {
     system,
     write: digits ? (text) => text.replace(/\d/g, (digit) => digits[Number(digit)]) : unchanged,
-    section: (name) => numbers[`${name}-numberSystem-${system}`] ?? numbers[`${name}-numberSystem-latn`],
+    section: (name) => ({ ...numbers[`${name}-numberSystem-latn`], ...numbers[`${name}-numberSystem-${system}`] }),
     minimumGrouping: Number(numbers.minimumGroupingDigits),
   };
 }

@@ -84,8 +84,8 @@ export class DisplayNames {
     const tag = parseTag(code);
     const { language, script, region } = tag;
     const { languageDisplay, fallback } = this.#options;
-    const dialects = languageDisplay === 'dialect' ? [[script, region], [script], [region]] : [];
-    const covered = dialects.find((subtags) => this.#name('languages', [language, ...subtags].join('-'))) ?? [];
+    const dialect = languageDisplay === 'dialect' ? [script, region].filter(Boolean) : [];
+    const covered = this.#name('languages', [language, ...dialect].join('-')) ? dialect : [];
     const name = this.#name('languages', [language, ...covered].join('-'));
     if (name === undefined && fallback === 'none') return undefined;
     const details = [

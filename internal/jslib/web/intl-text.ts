@@ -1,5 +1,6 @@
 // @globals String.prototype.localeCompare String.prototype.toLocaleUpperCase String.prototype.toLocaleLowerCase
 import { native } from '../runtime';
+import { type Compare, comparer } from './intl/order';
 import {
   baseName,
   callable,
@@ -14,7 +15,7 @@ import {
 } from './intl-locale';
 
 const isKnown = native<(language: string) => boolean>('intl.known');
-const compare = native<(order: string, a: string, b: string) => number>('intl.compare');
+
 const changeCase = native<(tag: string, upper: boolean, text: string) => string>('intl.case');
 const boundaries = native<(granularity: string, text: string) => Uint8Array>('intl.boundaries');
 
@@ -37,22 +38,25 @@ const collatorFor = remembered((locales, options) => {
     read.choice('caseFirst', 'upper lower false') ?? keywords.kf ?? (/^(da|mt)$/.test(language) ? 'upper' : 'false');
   const locale = resolvedName(chosen, { co: collation, kn: numeric, kf: caseFirst });
   const order = [baseName(chosen.tag), collation, sensitivity, numeric, ignorePunctuation, caseFirst].join(' ');
-  return { order, resolved: { locale, usage, sensitivity, ignorePunctuation, collation, numeric, caseFirst } };
+  return {
+    compare: comparer(order),
+    resolved: { locale, usage, sensitivity, ignorePunctuation, collation, numeric, caseFirst },
+  };
 });
 
 export const Collator = callable(
   class Collator {
     static supportedLocalesOf = supportedBy(inGo);
     readonly #resolved: Options;
-    readonly #compare: (a: unknown, b: unknown) => number;
+    readonly #compare: Compare;
 
     constructor(locales?: unknown, options?: unknown) {
-      const { order, resolved } = collatorFor(locales, options);
+      const { compare, resolved } = collatorFor(locales, options);
       this.#resolved = resolved;
-      this.#compare = (a, b) => compare(order, `${a}`, `${b}`);
+      this.#compare = compare;
     }
 
-    get compare(): (a: unknown, b: unknown) => number {
+    get compare(): Compare {
       return this.#compare;
     }
 
@@ -72,7 +76,27 @@ function textOf(value: unknown, method: string): string {
   return `${value}`;
 }
 
-const usualOrder = collatorFor(undefined, undefined).order;
+const usual = collatorFor(undefined, undefined).compare;
+let last: { locales?: unknown; options: Options; compare: Compare } = { options: {}, compare: usual };
+
+/** A sort passes equal options every time, and seeing that costs less than looking them up. */
+function compareFor(locales: unknown, options: Options = {}): Compare {
+  const before = last.options;
+  if (
+    locales !== last.locales ||
+    typeof locales === 'object' ||
+    options === null ||
+    options.numeric !== before.numeric ||
+    options.sensitivity !== before.sensitivity ||
+    options.caseFirst !== before.caseFirst ||
+    options.ignorePunctuation !== before.ignorePunctuation ||
+    options.collation !== before.collation ||
+    options.usage !== before.usage
+  ) {
+    last = { locales, options: { ...options }, compare: collatorFor(locales, options).compare };
+  }
+  return last.compare;
+}
 
 export function String_prototype_localeCompare(
   this: unknown,
@@ -80,8 +104,8 @@ export function String_prototype_localeCompare(
   locales?: unknown,
   options?: unknown,
 ): number {
-  const order = locales === undefined && options === undefined ? usualOrder : collatorFor(locales, options).order;
-  return compare(order, typeof this === 'string' ? this : textOf(this, 'localeCompare'), `${other}`);
+  const compare = locales === undefined && options === undefined ? usual : compareFor(locales, options as Options);
+  return compare(this ?? textOf(this, 'localeCompare'), other);
 }
 
 /** The language, if it is one of the few whose letters change case in a way of their own. */

@@ -19,7 +19,7 @@ import { Zone, zoneWriter } from './zones';
 
 const digits = (letter: string): Record<string, string> => ({ numeric: letter, '2-digit': letter + letter });
 const words = (letter: string): Record<string, string> => ({
-  short: letter,
+  short: letter.repeat(3),
   long: letter.repeat(4),
   narrow: letter.repeat(5),
 });
@@ -29,7 +29,7 @@ const components: Record<string, Record<string, string>> = {
   weekday: words('E'),
   era: words('G'),
   year: digits('y'),
-  month: { ...digits('M'), ...words('M'), short: 'MMM' },
+  month: { ...digits('M'), ...words('M') },
   day: digits('d'),
   dayPeriod: words('B'),
   hour: digits('h'),
@@ -156,8 +156,10 @@ export class DateWriter {
     return patterns;
   }
 
-  best(skeleton: string): string {
-    return this.#withHours(this.patterns.best(skeletonOf(skeleton), this.#numerals.section('symbols').decimal));
+  best(skeleton: string, localHours = false): string {
+    return this.#withHours(
+      this.patterns.best(skeletonOf(skeleton), { decimal: this.#numerals.section('symbols').decimal, localHours }),
+    );
   }
 
   #withHours(pattern: string): string {
@@ -286,7 +288,7 @@ export class DateWriter {
         ?.replace(/L/g, 'M')
         .replace(/[HkK]/g, 'h')
         .replace(/c/g, 'E')
-        .replace(/^([EGB])\1{1,2}$/, '$1'),
+        .replace(/^([EGB])\1?$/, '$1$1$1'),
     );
     for (const [name, values] of Object.entries(components)) {
       const value = Object.keys(values).find((key) => usual.includes(values[key]));

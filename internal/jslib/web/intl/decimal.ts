@@ -79,7 +79,8 @@ export class Precision {
     const significant = (least ?? most) !== undefined;
     const both = rounding.roundingPriority !== 'auto';
     if (compact && !both && !significant && (min ?? max) === undefined) {
-      shown.minimumFractionDigits = shown.maximumFractionDigits = 0;
+      shown.minimumFractionDigits = 0;
+      shown.maximumFractionDigits = 0;
       shown.minimumSignificantDigits = 1;
       shown.maximumSignificantDigits = 2;
       rounding.roundingPriority = 'morePrecision';

@@ -16,9 +16,11 @@ function largestDifference(a: Date, b: Date): Field | undefined {
 /** CLDR's letter for a token in the names of interval patterns. */
 const plainLetter = (token: string): string => ({ L: 'M', c: 'E', K: 'h', k: 'H', z: 'v' })[token[0]] ?? token[0];
 
+const unpadded = (skeleton: Skeleton): Skeleton => skeleton.map((token) => token?.replace(/^([Md])\1$/, '$1'));
+
 /** The locale's pattern for two ends that show the same fields and differ first in `differing`. */
 function intervalPattern(formats: Data, wanted: Skeleton, differing: Field): string | undefined {
-  const shown = wanted.filter((token, field) => token && field !== Field.Period) as string[];
+  const shown = wanted.filter((token, field) => token && (field !== Field.Period || token[0] === 'B')) as string[];
   const distance = (key: string): number => {
     const offered = tokensOf(key);
     if (offered.length !== shown.length) return Infinity;
@@ -36,9 +38,16 @@ function intervalPattern(formats: Data, wanted: Skeleton, differing: Field): str
   if (least === Infinity) return undefined;
   const forms = formats[key];
   const hours = forms.h ?? forms.H;
-  const pattern: string | undefined = [forms.G, forms.y, forms.M, undefined, forms.d, forms.a ?? hours, hours, forms.m][
-    differing
-  ];
+  const pattern: string | undefined = [
+    forms.G,
+    forms.y,
+    forms.M,
+    undefined,
+    forms.d,
+    forms.B ?? forms.a ?? hours,
+    hours,
+    forms.m,
+  ][differing];
   const offered = skeletonOf(key);
   const widen = (token: string): string => {
     const field = fieldOf(token);
@@ -76,11 +85,11 @@ export function rangeParts(writer: DateWriter, start: number, end: number): Part
   const { dateTimeFormats } = writer.patterns.calendar;
   const formats = dateTimeFormats.intervalFormats;
   const twice = (skeleton: Skeleton): Part[] => {
-    const pattern = writer.best(skeleton.join(''));
+    const pattern = writer.best(skeleton.join(''), true);
     return fill(formats.intervalFormatFallback, [writer.parts(start, pattern), writer.parts(end, pattern)]);
   };
   const once = (skeleton: Skeleton): Part[] | undefined => {
-    const pattern = intervalPattern(formats, skeleton, differing);
+    const pattern = intervalPattern(formats, unpadded(skeleton), differing);
     if (pattern === undefined) return undefined;
     const tokens = tokensOf(pattern);
     const fields = tokens.map(fieldOf);
@@ -94,9 +103,10 @@ export function rangeParts(writer: DateWriter, start: number, end: number): Part
   const time = Array.from(shown, (token, field) => (field < Field.Period ? undefined : token));
   const [hasDate, hasTime] = [date.some(Boolean), time.some(Boolean)];
   if (differing >= Field.Period) {
-    const times = once(time) ?? twice(time);
+    const merged = once(time);
+    const times = merged ?? twice(time);
     if (!hasDate) return withSources(times);
-    const day = writer.parts(start, writer.best(date.join('')));
+    const day = writer.parts(start, writer.best((merged ? date : unpadded(date)).join('')));
     return withSources(fill(dateTimeFormats.medium, [times, day], (text) => [literal(text.replaceAll("'", ''))]));
   }
   // The ends must be told apart, so fields are added down to the one in which they differ.

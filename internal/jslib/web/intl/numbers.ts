@@ -44,7 +44,7 @@ function readMeasure(read: Reader): Record<string, string | undefined> {
   const unit = read.text('unit');
   if (currency !== undefined && !/^[a-z]{3}$/i.test(currency))
     throw new RangeError(`Invalid currency code : ${currency}`);
-  if (unit !== undefined && !isUnit(unit)) throw new RangeError(`Invalid unit argument for ${read.owner} '${unit}'`);
+  if (unit !== undefined && !isUnit(unit)) throw new RangeError(`Invalid unit argument for ${read.owner}() '${unit}'`);
   const currencyDisplay = read.pick('currencyDisplay', 'symbol code narrowSymbol name');
   const currencySign = read.pick('currencySign', 'standard accounting');
   const unitDisplay = read.pick('unitDisplay', 'short narrow long');
@@ -201,7 +201,7 @@ export class NumberWriter {
       }
       if (this.#naming) category = (this.#plurals as Plurals).select(rounded, exponent);
     }
-    const { before, after, bare } = this.#affixesOf(pattern, approximately + this.#sign(n.negative, zero));
+    const { before, after, bare } = this.#affixesOf(pattern, approximately + this.#sign(n.negative, zero), !n.special);
     return { before, after, bare, digits: bare ? [] : digits, category };
   }
 
@@ -252,8 +252,9 @@ export class NumberWriter {
     return parts;
   }
 
-  #affixesOf(pattern: string, sign: string): Affixes {
-    let affixes = this.#affixes.get(sign + pattern);
+  #affixesOf(pattern: string, sign: string, hasDigits: boolean): Affixes {
+    const key = hasDigits + sign + pattern;
+    let affixes = this.#affixes.get(key);
     if (affixes !== undefined) return affixes;
     const [positive, negative] = pattern.split(';');
     const signed = negative !== undefined && (sign.endsWith('-') || (sign !== '' && negative.includes('-')));
@@ -268,11 +269,11 @@ export class NumberWriter {
     );
     // A currency that is written in letters is kept apart from the digits.
     const touches = (part: Part | undefined, edge: number): boolean =>
-      part?.type === 'currency' && !/[\p{S}\p{Z}]/u.test(part.value.at(edge) as string);
+      hasDigits && part?.type === 'currency' && !/[\p{S}\p{Z}]/u.test(part.value.at(edge) as string);
     if (touches(before.at(-1), -1)) before.push(literal('\u00a0'));
     if (touches(after[0], 0)) after.unshift(literal('\u00a0'));
     affixes = { before, after, bare: suffix === undefined };
-    this.#affixes.set(sign + pattern, affixes);
+    this.#affixes.set(key, affixes);
     return affixes;
   }
 

@@ -54,7 +54,7 @@ export function pluralsOf(chosen: Chosen, type = 'cardinal'): Plurals {
         .map((all) => all.split(' and ').map(relation)),
     }));
   return {
-    categories: [...rules.map((rule) => rule.category), 'other'].sort(),
+    categories: [...rules.map((rule) => rule.category).sort(), 'other'],
     select(n, exponent = 0) {
       const operands = operandsOf(n, Math.max(exponent, 0));
       return rules.find((rule) => rule.cases.some((all) => all.every((holds) => holds(operands))))?.category ?? 'other';

@@ -22,7 +22,7 @@ const fieldByLetter = new Map(letters.flatMap((all, field) => [...all].map((lett
 export const fieldOf = (token: string): Field | undefined => fieldByLetter.get(token[0]);
 
 /** Splits a pattern into runs of one letter and the literals between, which keep their quotes. */
-export const tokensOf = (pattern: string): string[] => pattern.match(/([a-z])\1*|(?:'[^']*'|[^a-z'])+/gi) ?? [];
+export const tokensOf = (pattern: string): string[] => pattern.match(/([a-zA-Z])\1*|(?:'[^']*'|[^a-zA-Z'])+/g) ?? [];
 
 /** The token for each field that is shown. */
 export type Skeleton = (string | undefined)[];
@@ -60,6 +60,13 @@ interface Candidate {
   listed: boolean;
 }
 
+interface Manner {
+  /** What comes before a fraction of a second. */
+  decimal: string;
+  /** Whether the hour keeps the width that the locale gives it. */
+  localHours: boolean;
+}
+
 const bitsOf = (skeleton: Skeleton): number =>
   skeleton.reduce((bits, token, field) => (token ? bits | (1 << field) : bits), 0);
 const dateBits = (1 << Field.Period) - 1;
@@ -74,10 +81,14 @@ export class Patterns {
     readonly fieldName: (key: string) => string,
   ) {
     const found = new Map<string, Candidate>();
+    const bases = new Set<string>();
     const add = (pattern: string, key?: string): void => {
       const skeleton = skeletonOf(key ?? pattern);
       const id = skeleton.join('');
-      if (key === undefined && found.has(id)) return;
+      // Of the styles that differ only in the widths of their numbers, the longest stands for all.
+      const base = skeleton.map((token) => (token && isNumeric(token) ? token[0] : token)).join('');
+      if (key === undefined && bases.has(base)) return;
+      bases.add(base);
       const positions = skeleton.map((token) => (token ? position(token) : 0));
       found.set(id, { pattern, skeleton, positions, fields: bitsOf(skeleton), listed: key !== undefined });
     };
@@ -87,7 +98,7 @@ export class Patterns {
       add(this.styled('date', style));
     }
     const { availableFormats } = calendar.dateTimeFormats;
-    for (const key in availableFormats)
+    for (const key of Object.keys(availableFormats).sort())
       if (!/[-Qw]/.test(key)) add(availableFormats[key]._value ?? availableFormats[key], key);
     this.#candidates = [...found]
       .sort(([a], [b]) => a.charCodeAt(0) - b.charCodeAt(0))
@@ -103,12 +114,12 @@ export class Patterns {
     return fillText(this.calendar['dateTimeFormats-atTime'].standard[style], time, date);
   }
 
-  best(wanted: Skeleton, decimal: string): string {
+  best(wanted: Skeleton, manner: Manner): string {
     const fields = bitsOf(wanted);
     const whole = this.#nearest(wanted, fields);
-    if (whole.fields === fields) return adjusted(whole, wanted);
+    if (whole.fields === fields) return adjusted(whole, wanted, manner);
     const [date, time] = [fields & dateBits, fields & ~dateBits].map(
-      (half) => half && this.#assembled(wanted, half, decimal),
+      (half) => half && this.#assembled(wanted, half, manner),
     );
     if (!date || !time) return date || time || '';
     const month = wanted[Field.Month]?.length;
@@ -137,14 +148,14 @@ export class Patterns {
   }
 
   /** The nearest pattern, with the fields that it lacks put after it. */
-  #assembled(wanted: Skeleton, fields: number, decimal: string): string {
+  #assembled(wanted: Skeleton, fields: number, manner: Manner): string {
     const first = this.#nearest(wanted, fields);
-    let pattern = adjusted(first, wanted);
+    let pattern = adjusted(first, wanted, manner);
     let missing = fields & ~first.fields;
     while (missing !== 0) {
       if (missing & (1 << Field.Fraction) && fields & ~missing & (1 << Field.Second)) {
         const withFraction = (token: string): string =>
-          token[0] === 's' ? token + decimal + wanted[Field.Fraction] : token;
+          token[0] === 's' ? token + manner.decimal + wanted[Field.Fraction] : token;
         pattern = tokensOf(pattern).map(withFraction).join('');
         missing &= ~(1 << Field.Fraction);
         continue;
@@ -155,7 +166,7 @@ export class Patterns {
       pattern = fillText(
         glue,
         pattern,
-        adjusted(next, wanted),
+        adjusted(next, wanted, manner),
         glue.includes('{2}') ? `'${this.fieldName(nameKeys[field])}'` : '',
       );
       missing &= ~next.fields;
@@ -165,7 +176,7 @@ export class Patterns {
 }
 
 /** Gives the fields of a pattern the widths that were asked for. */
-function adjusted({ pattern, skeleton, listed }: Candidate, wanted: Skeleton): string {
+function adjusted({ pattern, skeleton, listed }: Candidate, wanted: Skeleton, manner: Manner): string {
   const adjust = (token: string): string => {
     const field = fieldOf(token);
     const asked = field === undefined ? undefined : wanted[field];
@@ -173,6 +184,7 @@ function adjusted({ pattern, skeleton, listed }: Candidate, wanted: Skeleton): s
     const offered = skeleton[field] ?? token;
     const length = asked[0] === 'E' ? Math.max(asked.length, 3) : asked.length;
     const keepsWidth =
+      (field === Field.Hour && manner.localHours) ||
       field === Field.Minute ||
       field === Field.Second ||
       (listed && (offered.length === length || isNumeric(token) !== isNumeric(offered)));
