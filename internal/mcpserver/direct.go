@@ -28,6 +28,7 @@ type envelope struct {
 		Arguments      jsontext.Value          `json:"arguments"`
 		InputResponses jsontext.Value          `json:"inputResponses"`
 		RequestState   jsontext.Value          `json:"requestState"`
+		Cursor         jsontext.Value          `json:"cursor"`
 		RequestID      jsontext.Value          `json:"requestId"`
 		Level          string                  `json:"level"`
 		Capabilities   *mcp.ClientCapabilities `json:"capabilities"`
@@ -52,8 +53,13 @@ func readEnvelope(body []byte) *envelope {
 
 // isPlainCall reports whether the SDK would certainly accept the message as a tools/call, and answer it with one body.
 func (e *envelope) isPlainCall(header http.Header) bool {
+	return e.Method == "tools/call" && e.isPlain(header) && (e.Params.Meta.Revision == "" || has(header, "Mcp-Name", e.Params.Name))
+}
+
+// isPlain is the part of that which holds for any method.
+func (e *envelope) isPlain(header http.Header) bool {
 	params := &e.Params
-	if e.JSONRPC != "2.0" || e.Method != "tools/call" || !isPlainID(e.ID) || e.Error != nil ||
+	if e.JSONRPC != "2.0" || !isPlainID(e.ID) || e.Error != nil ||
 		params.InputResponses != nil || params.RequestState != nil || e.wantsEvents() {
 		return false
 	}
@@ -66,7 +72,7 @@ func (e *envelope) isPlainCall(header http.Header) bool {
 		return len(header[revisionHeader]) <= 1 && slices.Contains(handshakeRevisions, header.Get(revisionHeader))
 	}
 	return params.Meta.Revision == statelessRevision && params.Meta.Capabilities != nil && isPlainClient(params.Meta.Client) &&
-		has(header, revisionHeader, statelessRevision) && has(header, "Mcp-Method", e.Method) && has(header, "Mcp-Name", params.Name)
+		has(header, revisionHeader, statelessRevision) && has(header, "Mcp-Method", e.Method)
 }
 
 // wantsEvents reports whether the message asks for notifications before its answer.

@@ -79,7 +79,7 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 	}
 	if message.Method == "tools/call" {
 		s.postCall(w, r, body, message)
-	} else {
+	} else if !s.listDirectly(w, r, message) {
 		s.postToSDK(w, r, body, message.wantsEvents())
 	}
 }
