@@ -1,0 +1,27 @@
+# The required scenarios, and single checks, that do not apply to toolrack. All others must pass.
+#
+# The suite also runs these without scoring them, and they fail:
+#   tasks-*: tasks are an extension, which the server does not declare.
+#   json-schema-2020-12: it wants a schema listed as written. What is listed is the form that model providers accept.
+#   http-custom-header-server-validation: arguments are read from the body alone, and never from Mcp-Param headers.
+server:
+  - completion-complete # Completion is for the arguments of prompts and resources, and tools have none.
+  - prompts-list # There are no prompts.
+  - prompts-get-simple # There are no prompts.
+  - prompts-get-with-args # There are no prompts.
+  - prompts-get-embedded-resource # There are no prompts.
+  - prompts-get-with-image # There are no prompts.
+  - resources-read-text # It reads a fixed test:// address. The only resources are results that were cut.
+  - resources-read-binary # It reads a fixed test:// address.
+  - resources-templates-read # It reads a fixed test:// address.
+  - caching:sep-2549-prompts-list-caching-hints # There are no prompts.
+  - server-stateless:sep-2575-server-rejects-undeclared-capability # No call needs one: a client that cannot ask gets approval_required.
+  - server-stateless:sep-2575-missing-capability-http-400 # No call needs a capability.
+  - input-required-result-basic-elicitation # It wants a question named user_name. The one question is approval.
+  - input-required-result-ignore-extra-params # It answers user_name with no state, which must not count as approval.
+  - input-required-result-multiple-input-requests # A call asks one question.
+  - input-required-result-multi-round # A call asks once.
+  - input-required-result-basic-sampling # A tool cannot use the client's model.
+  - input-required-result-capability-check # It wants a request for sampling.
+  - input-required-result-basic-list-roots # Grants say which folders a tool may use, and the client's roots do not.
+  - input-required-result-non-tool-request # It uses a prompt.
