@@ -34,6 +34,16 @@ func TestAPersonSeesTheInputAndMayDecline(t *testing.T) {
 	})
 }
 
+func TestAQuestionEndsWithTheInput(t *testing.T) {
+	f := &fixture{T: t, dir: project(t)}
+	command := f.command("mcp")
+	command.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{"elicitation":{}}}}
+{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"once"}}`)
+	if output, err := command.Output(); err != nil || !strings.Contains(string(output), "approval_required: once") {
+		t.Errorf("%v: %s", err, output)
+	}
+}
+
 func TestAnApprovalOverREST(t *testing.T) {
 	f := open(t, project(t))
 	const input = `{"year":2020}`
