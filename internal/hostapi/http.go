@@ -37,6 +37,8 @@ type sendArgs struct {
 	Redirect string `json:"redirect"`
 	// Raw adds none of fetch's headers, joins none, honours Host, and leaves a response compressed where it can.
 	Raw bool `json:"raw"`
+	// TLS is for https URLs.
+	TLS tlsOptions `json:"tls"`
 	// Handle is from http.open, if that was used.
 	Handle int `json:"handle"`
 }
@@ -145,7 +147,11 @@ func (x *exchange) run(s *Scope, args *sendArgs, body []byte) (head *responseHea
 		head, first, err = readDataURL(request.url.Href(true))
 		return head, first, true, err
 	}
-	response, err := shared(s, newClient).follow(request) //nolint:bodyclose // The download closes it.
+	c, err := clientFor(s, request)
+	if err != nil {
+		return nil, nil, false, err
+	}
+	response, err := c.follow(request) //nolint:bodyclose // The download closes it.
 	if err != nil {
 		return nil, nil, false, x.failure(err)
 	}

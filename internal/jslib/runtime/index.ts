@@ -2,7 +2,7 @@
 export { Call, CallError, currentCall, inFlight } from './call';
 export { clockReads, fixedRandom } from './clock';
 export { contentsOf } from './content';
-export { type Body, native } from './engine';
+export { type Body, native, promiseReader } from './engine';
 export { bind, currentFrame, enter, type Frame, noFrame, runIn } from './frame';
 export { attach, toJSON, whileWriting } from './json';
 export { builtinNames, lazy, link, require } from './link';

@@ -1,0 +1,4 @@
+// @module node:https
+import { clientModule } from './http/module';
+
+export default clientModule('https');
