@@ -195,11 +195,21 @@ func TestEachTenantIsServedItsOwnTools(t *testing.T) {
 		client := mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{
 			ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changes <- struct{}{} },
 		})
+		listening := make(chan struct{})
+		client.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+			return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+				if method == "notifications/subscriptions/acknowledged" {
+					close(listening)
+				}
+				return next(ctx, method, request)
+			}
+		})
 		session, err := client.Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: server.URL + "/mcp", HTTPClient: &http.Client{Transport: withToken{}}}, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer session.Close()
+		<-listening
 		urls[tenant], told[tenant] = server.URL, changes
 	}
 	for tenant := range urls {
