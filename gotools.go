@@ -3,7 +3,6 @@ package toolrack
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -45,12 +44,13 @@ func (r *Rack) AddFor(audience tool.Audience, tools ...tool.Tool) error {
 			return errors.New("a Go tool has no name")
 		case t.Run == nil:
 			return fmt.Errorf("the tool %s has no Run function", t.Name)
-		case t.InputSchema != nil && !json.Valid(t.InputSchema) || t.OutputSchema != nil && !json.Valid(t.OutputSchema):
-			return fmt.Errorf("a schema of the tool %s is not valid JSON", t.Name)
 		case twice || r.hasGoTool(audience, name):
 			return fmt.Errorf("there is already a Go tool named %q. Remove it first, or choose another name", t.Name)
 		}
-		added[name] = t
+		var err error
+		if added[name], err = core.Listable(t); err != nil {
+			return err
+		}
 	}
 	if len(added) == 0 {
 		return nil

@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"internal/access"},
 	{"internal/audit"},
 	{"internal/store"},
-	{"internal/toolset"},
+	{"internal/toolset", "internal/llm"},
 	{"internal/core"},
 	{"internal/bundle"},
 	{"internal/sandbox"},

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack"
+	"github.com/toolrack/toolrack/internal/llm"
 	"github.com/toolrack/toolrack/internal/sandbox"
 )
 
@@ -16,7 +17,9 @@ type checkReport struct {
 	Tools    int                `json:"tools"`
 	Errors   int                `json:"errors"`
 	Problems []toolrack.Problem `json:"problems"`
-	Sandbox  string             `json:"sandbox"`
+	// Tokens estimates what the list of tools adds to each request to a model.
+	Tokens  int    `json:"estimatedTokens"`
+	Sandbox string `json:"sandbox"`
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -49,8 +52,10 @@ func (a *app) check(ctx context.Context) checkReport {
 		report.Problems = problemsOf(err)
 	} else {
 		defer rack.Close()
-		report.Tools = len(rack.Tools(ctx))
+		tools := rack.Tools(ctx)
+		report.Tools, report.Tokens = len(tools), llm.EstimateTokens(tools)
 		report.Problems = append(report.Problems, rack.Problems()...)
+		report.Problems = append(report.Problems, llm.Review(tools)...)
 	}
 	for _, problem := range report.Problems {
 		if !problem.Warning {
@@ -69,6 +74,7 @@ func (r checkReport) print() {
 		}
 	}
 	fmt.Println("Sandbox:", r.Sandbox)
+	fmt.Printf("Tool list: about %d tokens in each request to a model (an estimate)\n", r.Tokens)
 	fmt.Printf("%s, %s, %s\n", count(r.Tools, "tool"), count(r.Errors, "error"), count(len(r.Problems)-r.Errors, "warning"))
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack"
+	"github.com/toolrack/toolrack/internal/llm"
 	"github.com/toolrack/toolrack/internal/rest"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -35,7 +36,12 @@ func (a *app) toolsCommand() *cobra.Command {
 func (a *app) listCommand() *cobra.Command {
 	command := &cobra.Command{Use: "list", Short: "List the tools", Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions}
 	asJSON := jsonFlag(command)
+	format := command.Flags().String("format", "", "print definitions ready to send: "+strings.Join(llm.Formats(), ", "))
+	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(llm.Formats(), cobra.ShellCompDirectiveNoFileComp))
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		if *format != "" && !slices.Contains(llm.Formats(), *format) {
+			return usagef("there is no format %q. The formats are %s", *format, strings.Join(llm.Formats(), ", "))
+		}
 		rack, err := a.open(command.Context(), nil)
 		if err != nil {
 			return err
@@ -43,6 +49,9 @@ func (a *app) listCommand() *cobra.Command {
 		defer rack.Close()
 		warnOfProblems(rack)
 		tools := rack.Tools(command.Context())
+		if *format != "" {
+			return printJSON(llm.Definitions(llm.Format(*format), tools))
+		}
 		if *asJSON {
 			described := make([]listed, len(tools))
 			for i, t := range tools {

@@ -13,6 +13,9 @@ type Tool struct {
 	Description string
 	// InputSchema is the JSON Schema of the input. Nil accepts any object.
 	InputSchema json.RawMessage
+	// FullSchema is set on a tool as it is listed. It is the schema that was written, which input is held to,
+	// and InputSchema is then the form of it that every model provider accepts. Leave it nil.
+	FullSchema json.RawMessage
 	// OutputSchema is the JSON Schema of the result, if the tool has one.
 	OutputSchema json.RawMessage
 	// ChecksInput says that Run validates the input itself, before it has any

@@ -1,8 +1,8 @@
 package core
 
 import (
-	"bytes"
 	"encoding/json"
+	"fmt"
 	"sync"
 
 	"github.com/toolrack/toolrack/internal/schema"
@@ -14,32 +14,62 @@ type schemas struct {
 	input, output func() (*schema.Schema, error)
 }
 
-func newEntry(t tool.Tool) *Entry {
-	if t.InputSchema == nil {
-		t.InputSchema = []byte(`{"type":"object"}`)
+const anyObject = `{"type":"object"}`
+
+// Listable checks a tool's schemas, and returns it with its input schema in portable form.
+// It takes a tool that has a FullSchema to have been through here.
+func Listable(t tool.Tool) (tool.Tool, error) {
+	if t.FullSchema != nil {
+		return t, nil
 	}
+	if t.FullSchema = t.InputSchema; t.FullSchema == nil {
+		t.FullSchema = []byte(anyObject)
+	}
+	input, err := usable(t.FullSchema, !t.ChecksInput)
+	if err != nil {
+		t.InputSchema = []byte(anyObject)
+		return t, fmt.Errorf("the input schema of %s is not valid: %w", t.Name, err)
+	}
+	t.InputSchema, _ = input.Portable()
+	if t.OutputSchema != nil && !t.ChecksOutput {
+		if _, err := usable(t.OutputSchema, true); err != nil {
+			return t, fmt.Errorf("the output schema of %s is not valid: %w", t.Name, err)
+		}
+	}
+	return t, nil
+}
+
+// usable compiles a schema. Its patterns matter only if the host validates with it.
+func usable(source []byte, validates bool) (*schema.Schema, error) {
+	compiled, err := schema.Compile(source)
+	if err == nil && validates {
+		err = compiled.CheckPatterns()
+	}
+	return compiled, err
+}
+
+func newEntry(t tool.Tool) *Entry {
+	t, _ = Listable(t) // a faulty schema that got this far fails each call
 	return &Entry{Tool: t, schemas: schemas{
-		input:  sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.InputSchema) }),
+		input:  sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.FullSchema) }),
 		output: sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.OutputSchema) }),
 	}}
 }
 
+// checkInput repairs and validates what the caller sent, and returns what the tool is handed.
 func (e *Entry) checkInput(input json.RawMessage) (json.RawMessage, error) {
-	input = bytes.TrimSpace(input)
-	if len(input) == 0 || string(input) == "null" {
-		input = []byte("{}")
-	}
-	if input[0] != '{' || !json.Valid(input) {
-		return nil, tool.Errorf(tool.InvalidInput, "the input of %s must be a JSON object", e.Name)
-	}
-	if e.ChecksInput {
-		return input, nil
-	}
 	compiled, err := e.input()
 	if err != nil {
 		return nil, tool.Errorf(tool.ToolError, "the input schema of %s is not valid: %v", e.Name, err)
 	}
-	if err := compiled.Validate(input); err != nil {
+	style := e.Origin.Style
+	input, err = compiled.Prepare(input, schema.Rules{
+		Validate: !e.ChecksInput,
+		// The other styles' own frameworks leave a JSON Schema's defaults alone.
+		Defaults: !e.ChecksInput && (style == "" || style == "toolrack" || style == "octopus"),
+		Script:   style != "",
+	})
+	if err != nil {
 		return nil, tool.Errorf(tool.InvalidInput, "%v", err)
 	}
 	return input, nil

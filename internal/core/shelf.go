@@ -50,7 +50,7 @@ func (s *shelf) with(source string, tools []tool.Tool) *shelf {
 // inherit takes over what an earlier entry of the same name has prepared, if its schemas are the same.
 func (e *Entry) inherit(earlier []*Entry) {
 	for _, old := range earlier {
-		if bytes.Equal(old.InputSchema, e.InputSchema) && bytes.Equal(old.OutputSchema, e.OutputSchema) &&
+		if bytes.Equal(old.FullSchema, e.FullSchema) && bytes.Equal(old.OutputSchema, e.OutputSchema) &&
 			old.ChecksInput == e.ChecksInput && old.ChecksOutput == e.ChecksOutput {
 			e.schemas = old.schemas
 		}

@@ -1,41 +1,207 @@
-// Package schema checks JSON against a tool's JSON Schema.
+// Package schema stands between a tool's JSON Schema and a model: it lists the schema in a form that every provider
+// accepts, repairs the input that comes back, and validates it against the whole.
+//
+// Text is read once, into an index of its values. Validation and repair then walk the index and decode nothing.
 package schema
 
 import (
 	"bytes"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
+	"errors"
+	"fmt"
+	"math"
+	"net/url"
+	"sync"
+	"time"
 )
 
-// A Schema is a compiled JSON Schema.
+// wrapper is the field that holds the input of a tool whose schema is not that of an object.
+const wrapper = "input"
+
+// maxRounds bounds how often JSON in a string is unpacked, to find more of it inside.
+const maxRounds = 8
+
+// A Schema is a compiled JSON Schema, of draft-07 or 2020-12. It is safe for concurrent use.
 type Schema struct {
-	compiled *jsonschema.Schema
+	// root is the schema as written. listed is the object that a model sends: root, or a wrapper around it.
+	root, listed *node
+	patterns     []*pattern
+
+	hasAliases, hasDefaults bool
 }
 
-// Compile checks a schema and prepares it for use. It follows no reference to a file or URL.
+// Compile checks a schema and prepares it for use. It refuses a reference to a file or URL.
 func Compile(source []byte) (*Schema, error) {
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(source))
-	if err != nil {
-		return nil, err
+	p := newPass(Rules{})
+	defer p.release()
+	if err := p.parse(&p.document, source, MaxDepth, lenient...); err != nil {
+		return nil, fmt.Errorf("it %w", err)
 	}
-	const location = "urn:toolrack:schema"
-	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(jsonschema.SchemeURLLoader{})
-	if err := compiler.AddResource(location, document); err != nil {
-		return nil, err
+	base := &url.URL{Scheme: "schema", Host: "tool", Path: "/"}
+	c := &compiler{document: p.document, byAt: map[int32]*node{}, named: map[string]int32{base.String(): 0}}
+	s := &Schema{root: c.node(0, base)}
+	c.link()
+	for _, n := range c.nodes {
+		c.weigh(n)
 	}
-	compiled, err := compiler.Compile(location)
-	if err != nil {
-		return nil, err
+	if c.err != nil {
+		return nil, c.err
 	}
-	return &Schema{compiled}, nil
+	s.listed, s.patterns, s.hasAliases = s.root, c.patterns, c.alias()
+	if k := s.root.kinds; k != kindAny && k&^kindNull != kindObject || s.root.script != "" && s.root.script != scriptRaw {
+		s.listed = &node{types: kindObject, kinds: kindObject, required: 1}
+		*s.listed.field(wrapper) = field{name: wrapper, schema: s.root, required: true}
+	}
+	for _, n := range c.nodes {
+		if n.fallback != "" {
+			n.fills = p.check(n, c.member(n.at, "default"), false)
+			s.hasDefaults = s.hasDefaults || n.fills
+		}
+	}
+	return s, nil
+}
+
+// CheckPatterns returns an error for a pattern that cannot be used. Patterns are otherwise compiled when they are first needed.
+func (s *Schema) CheckPatterns() error {
+	for _, pattern := range s.patterns {
+		if pattern.linear() == nil {
+			if _, err := pattern.backtracking(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Validate returns an error that names each part of value that breaks the schema.
 func (s *Schema) Validate(value []byte) error {
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(value))
-	if err != nil {
-		return err
+	p := newPass(Rules{})
+	defer p.release()
+	if len(value) > math.MaxInt32 {
+		return errors.New("it is too large to check")
 	}
-	return s.compiled.Validate(document)
+	if err := p.parse(&p.document, value, math.MaxInt32, lenient...); err != nil {
+		return fmt.Errorf("it %w", err)
+	}
+	p.check(s.root, 0, true)
+	return p.verdict()
+}
+
+// Rules say what [Schema.Prepare] does for one tool.
+type Rules struct {
+	// Validate holds the input to the schema. It is off for a tool that does so by itself.
+	Validate bool
+	// Defaults gives missing fields their default.
+	Defaults bool
+	// Script refuses an integer that JavaScript would round.
+	Script bool
+}
+
+// Prepare turns what a caller sent into what the tool is handed. Empty input and null stand for {}.
+// Input that needs no repair and no default is returned as the same bytes. An error is worded for the caller.
+func (s *Schema) Prepare(input []byte, rules Rules) ([]byte, error) {
+	if trimmed := bytes.TrimSpace(input); len(trimmed) == 0 || string(trimmed) == "null" {
+		input = []byte("{}")
+	}
+	p := newPass(rules)
+	defer p.release()
+	if err := p.read(input); err != nil {
+		return nil, err
+	}
+	if !rules.Validate || s.hasAliases || p.kind(0) != kindObject || !p.check(s.listed, 0, false) {
+		if err := p.repair(s.listed); err != nil {
+			return nil, err
+		}
+		if p.kind(0) != kindObject {
+			return nil, fmt.Errorf("the input must be a JSON object, and is %s", clip(string(p.raw(0)), 60))
+		}
+		if rules.Validate {
+			p.check(s.listed, 0, true)
+		}
+	}
+	if rules.Script && p.wide {
+		p.refuseRounding(s.listed)
+	}
+	if err := p.verdict(); err != nil {
+		return nil, err
+	}
+	if rules.Defaults && s.hasDefaults {
+		if err := p.fill(s.listed); err != nil {
+			return nil, err
+		}
+	}
+	if s.listed == s.root {
+		return p.source, nil
+	}
+	if v := p.member(0, wrapper); v != 0 {
+		return p.raw(v), nil
+	}
+	return nil, fmt.Errorf("%s: is required, expected %s", wrapper, s.root.expectation())
+}
+
+// A pass is the state of the work on one document.
+type pass struct {
+	document
+	parser
+	rules Rules
+	task  task
+
+	// A recursive schema with unions reaches a value by many ways. These keep the work linear.
+	checked map[visit]bool
+	fitted  map[visit]fit
+
+	// inserts holds the text that goes with an edit.
+	inserts  map[int32]string
+	inserted int
+
+	faults      []string
+	moreFaults  int
+	backtracked time.Duration
+	// stopped is set when the pass could not be completed.
+	stopped error
+	scratch []byte
+}
+
+// A visit is a node applied to a value, in earnest or as a trial.
+type visit struct {
+	node    *node
+	value   int32
+	earnest bool
+}
+
+var passes = sync.Pool{New: func() any {
+	return &pass{checked: map[visit]bool{}, fitted: map[visit]fit{}, inserts: map[int32]string{}}
+}}
+
+func newPass(rules Rules) *pass {
+	p := passes.Get().(*pass)
+	p.rules = rules
+	return p
+}
+
+// release keeps a pass for the next call, unless it has grown large.
+func (p *pass) release() {
+	if cap(p.values) > 4096 || len(p.source) > 256<<10 {
+		return
+	}
+	p.forget()
+	p.task, p.faults, p.moreFaults, p.backtracked, p.stopped = repairing, nil, 0, 0, nil
+	passes.Put(p)
+}
+
+func (p *pass) forget() {
+	clear(p.checked)
+	clear(p.fitted)
+	clear(p.inserts)
+	p.inserted = 0
+}
+
+func (p *pass) read(input []byte) error {
+	if len(input) > MaxSize {
+		return errTooLarge
+	}
+	p.forget()
+	if err := p.parse(&p.document, input, MaxDepth); err != nil {
+		return fmt.Errorf("the input %w", err)
+	}
+	return nil
 }

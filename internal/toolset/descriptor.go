@@ -56,8 +56,8 @@ func readDescriptor(dir string, l *listing) *diag.Problem {
 			var compact bytes.Buffer
 			_ = json.Compact(&compact, d.InputSchema) // it has been parsed
 			l.InputSchema = compact.Bytes()
+			problem.Message = l.makePortable()
 		}
-		problem.Message = schemaFault(*l)
 	}
 	if problem.Message == "" {
 		return nil

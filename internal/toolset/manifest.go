@@ -12,9 +12,10 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/sandbox"
-	"github.com/toolrack/toolrack/internal/schema"
+	"github.com/toolrack/toolrack/tool"
 )
 
 // A manifest is what loading a bundle showed. While it is cached, listing the tools runs no JavaScript.
@@ -31,7 +32,7 @@ type manifest struct {
 // A listing is one tool, as the runtime's describe unit gives it, with its place.
 type listing struct {
 	Key, Name, Style, Description, ClassName string
-	InputSchema                              json.RawMessage
+	InputSchema, FullSchema                  json.RawMessage
 	OutputSchema                             json.RawMessage `json:",omitempty"`
 	ChecksInput, ChecksOutput                bool
 
@@ -82,7 +83,7 @@ func (in *instance) discover(ctx context.Context) (*manifest, *sandbox.Worker, e
 	sources := map[string][]byte{}
 	for _, found := range answer.Tools {
 		found.File, found.Line = in.locate(found.Exports, l.files, sources)
-		if problem := in.problemOf(found); problem != nil {
+		if problem := in.problemOf(&found); problem != nil {
 			m.Problems = append(m.Problems, *problem)
 			// A schema may have failed for want of a unit that could not be downloaded.
 			m.repeatable = m.repeatable && problem.Warning
@@ -93,7 +94,7 @@ func (in *instance) discover(ctx context.Context) (*manifest, *sandbox.Worker, e
 	return m, l.worker, nil
 }
 
-func (in *instance) problemOf(found described) *diag.Problem {
+func (in *instance) problemOf(found *described) *diag.Problem {
 	problem := diag.Problem{File: found.File, Line: found.Line}
 	switch {
 	case found.Problem != nil:
@@ -104,25 +105,23 @@ func (in *instance) problemOf(found described) *diag.Problem {
 	case found.Name == "":
 		problem.Message = "a tool has an empty name"
 	default:
-		if problem.Message = schemaFault(found.listing); problem.Message == "" {
+		if problem.Message = found.makePortable(); problem.Message == "" {
 			return nil
 		}
 	}
 	return &problem
 }
 
-// schemaFault says what is wrong with the schemas that the host will validate against, if anything.
-func schemaFault(l listing) string {
-	if !l.ChecksInput {
-		if _, err := schema.Compile(l.InputSchema); err != nil {
-			return fmt.Sprintf("the input schema of %s is not valid: %v", l.Name, err)
-		}
+// makePortable turns the InputSchema that was written into the one that is listed, so that a start from
+// the cached manifest need not. It says what is wrong with the schemas, if anything.
+func (l *listing) makePortable() string {
+	t, err := core.Listable(tool.Tool{
+		Name: l.Name, InputSchema: l.InputSchema, OutputSchema: l.OutputSchema, ChecksInput: l.ChecksInput, ChecksOutput: l.ChecksOutput,
+	})
+	if err != nil {
+		return err.Error()
 	}
-	if !l.ChecksOutput && l.OutputSchema != nil {
-		if _, err := schema.Compile(l.OutputSchema); err != nil {
-			return fmt.Sprintf("the output schema of %s is not valid: %v", l.Name, err)
-		}
-	}
+	l.InputSchema, l.FullSchema = t.InputSchema, t.FullSchema
 	return ""
 }
 

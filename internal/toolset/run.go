@@ -20,6 +20,7 @@ type runner struct {
 	name, file string
 	limits     config.Limits
 	head       callHead
+	reviver    reviver
 }
 
 // callHead is the runtime's CallHead.
@@ -31,6 +32,7 @@ type callHead struct {
 	Caller    tool.Caller    `json:"caller"`
 	Approved  bool           `json:"approved,omitempty"`
 	CheckOnly bool           `json:"checkOnly,omitempty"`
+	Revive    bool           `json:"revive,omitempty"`
 	Progress  bool           `json:"progress,omitempty"`
 }
 
@@ -41,12 +43,13 @@ func (in *instance) tool(l listing, settings map[string]config.Tool) tool.Tool {
 		own = settings[name]
 	}
 	r := &runner{instance: in, name: name, file: l.File, limits: own.Limits.Over(in.spec.Config.Limits), head: callHead{Op: "tool", Target: l.Key}}
+	r.reviver = newReviver(l)
 	if len(own.Context) > 0 {
 		r.head.Context = expand(own.Context, in.guard.Env())
 	}
 	t := tool.Tool{
 		Name: l.Name, Description: l.Description,
-		InputSchema: l.InputSchema, OutputSchema: l.OutputSchema,
+		InputSchema: l.InputSchema, FullSchema: l.FullSchema, OutputSchema: l.OutputSchema,
 		ChecksInput: l.ChecksInput, ChecksOutput: l.ChecksOutput,
 		NeedsApproval: own.Approval,
 		Version:       cache.Digest(in.id, l.Key, fmt.Sprint(own.Context)),
@@ -69,11 +72,15 @@ func (in *instance) tool(l listing, settings map[string]config.Tool) tool.Tool {
 func (r *runner) run(ctx context.Context, call tool.Call) (tool.Result, error) {
 	head := r.head
 	head.CallID, head.Caller, head.Approved, head.Progress = call.ID, tool.CallerFrom(ctx), call.Approved, call.Progress != nil
+	input, err := r.reviver.input(call.Input, &head)
+	if err != nil {
+		return tool.Result{}, err
+	}
 	encoded, err := json.Marshal(&head)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	job := sandbox.Job{Subject: r.name, Head: encoded, Input: call.Input, Timeout: r.limits.Timeout, CPU: r.limits.CPU}
+	job := sandbox.Job{Subject: r.name, Head: encoded, Input: input, Timeout: r.limits.Timeout, CPU: r.limits.CPU}
 	job.Log = func(entry tool.Log) {
 		if entry = r.log(r.name, entry); call.Log != nil {
 			call.Log(entry)

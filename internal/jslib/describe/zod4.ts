@@ -1,5 +1,6 @@
-import { $ZodObject, type $ZodShape, type $ZodType, globalRegistry, toJSONSchema } from 'zod/v4/core';
+import { $ZodObject, type $ZodShape, type $ZodType, type $ZodTypes, globalRegistry, toJSONSchema } from 'zod/v4/core';
 import type { JSONSchema, LibrarySchema } from '../runtime/schema';
+import { marked } from './script/marks';
 
 type Side = 'input' | 'output';
 type Described = $ZodType & { meta?(): object | undefined };
@@ -9,14 +10,53 @@ const metadata = Object.assign(Object.create(globalRegistry), {
   get: (schema: Described) => schema.meta?.() ?? globalRegistry.get(schema),
 });
 
+/** The collections whose members are being converted. One that holds itself ends there. */
+const open = new Set<$ZodType>();
+let parts = 0;
+
+/** zod does not look into a set or map. The `$id` keeps the references of what it holds apart from those around it. */
+function member(holder: $ZodType, schema: $ZodType, io: Side): JSONSchema {
+  if (open.has(holder)) return {};
+  open.add(holder);
+  try {
+    const { $schema: _, ...converted } = convert(schema as LibrarySchema, io);
+    return JSON.stringify(converted).includes('"$ref"') ? { $id: `part${++parts}`, ...converted } : converted;
+  } finally {
+    open.delete(holder);
+  }
+}
+
 /** What JSON has in place of the types that it lacks. */
-function override({ zodSchema, jsonSchema }: { zodSchema: $ZodType; jsonSchema: JSONSchema }): void {
-  const { type } = zodSchema._zod.def;
-  if (type === 'date') Object.assign(jsonSchema, { type: 'string', format: 'date-time' });
-  if (type === 'bigint') Object.assign(jsonSchema, { type: 'string', pattern: '^-?[0-9]+$' });
+function standIn(schema: $ZodType, io: Side): JSONSchema | undefined {
+  const { def } = (schema as $ZodTypes)._zod;
+  const input = io === 'input';
+  switch (def.type) {
+    case 'date':
+      return marked(input && (def.coerce ? 'raw' : 'date'), { type: 'string', format: 'date-time' });
+    case 'bigint':
+      return marked(input && 'bigint', { type: 'string', pattern: '^-?[0-9]+$' });
+    case 'set':
+      return marked(input && 'set', { type: 'array', items: member(schema, def.valueType, io) });
+    case 'map': {
+      const [keys, values] = [member(schema, def.keyType, io), member(schema, def.valueType, io)];
+      if (!input || keys.type === 'string')
+        return marked(input && 'map', { type: 'object', additionalProperties: values });
+      return marked('map', {
+        type: 'array',
+        items: { type: 'array', prefixItems: [keys, values], minItems: 2, maxItems: 2 },
+      });
+    }
+    case 'pipe':
+      return marked(input && def.in._zod.def.type === 'transform' && 'raw', {});
+    default:
+      return undefined;
+  }
 }
 
 export function convert(schema: LibrarySchema, io: Side): JSONSchema {
+  const override = ({ zodSchema, jsonSchema }: { zodSchema: $ZodType; jsonSchema: JSONSchema }): void => {
+    Object.assign(jsonSchema, standIn(zodSchema, io));
+  };
   const options = { io, metadata, unrepresentable: 'any', override } as const;
   return toJSONSchema(schema as unknown as $ZodType, options as never) as JSONSchema;
 }

@@ -19,6 +19,8 @@ export interface CallHead {
   /** The context that is configured for this one tool. */
   context?: Record<string, unknown>;
   approved?: boolean;
+  /** The input comes in a pair with what to revive in it. */
+  revive?: boolean;
   /** The input is to be validated, and the tool is not to run. */
   checkOnly?: boolean;
   /** Whether anybody listens to progress. */

@@ -2,9 +2,11 @@
 import type { Definition } from '../styles/style';
 import { type Call, CallError, describeFailure } from './call';
 import { isMcpResult, takeMcpResult } from './content';
+import { explain } from './explain';
 import { spellOut, toJSON } from './json';
 import { afterRejections } from './loop';
-import { explain, type Outcome } from './schema';
+import { type Revival, revive } from './revive';
+import type { Outcome } from './schema';
 import { toolByKey } from './toolset';
 
 /** Goes on at once where `value` is no promise: most steps of most calls are synchronous, and an await is dear. */
@@ -28,9 +30,9 @@ function andThen<T>(value: T | PromiseLike<T>, call: Call, next: (value: T) => v
 export function runTool(call: Call, json: string): void {
   const tool = toolByKey(call.head.target)?.definition;
   if (tool === undefined) throw new CallError('tool_error', 'its file no longer exports this tool when it is loaded');
-  const given = JSON.parse(json);
+  const given = call.head.revive ? revive(...(JSON.parse(json) as [unknown, Revival])) : JSON.parse(json);
   andThen(tool.input.check(given), call, (outcome: Outcome) => {
-    if (outcome.issues) throw new CallError('invalid_input', explain(outcome.issues));
+    if (outcome.issues) throw new CallError('invalid_input', explain(outcome.issues, given));
     if (call.head.checkOnly) return call.succeed('', '');
     const input = tool.takesRawInput ? given : outcome.value;
     andThen(!call.head.approved && tool.needsApproval?.(input, call), call, (needed) => {
@@ -72,7 +74,7 @@ function checkResult(tool: Definition, call: Call, input: unknown, returned: unk
   }
   andThen(tool.output?.check(value), call, (outcome) => {
     if (outcome?.issues) {
-      throw new CallError('tool_error', `the result breaks its output schema: ${explain(outcome.issues)}`);
+      throw new CallError('tool_error', `the result breaks its output schema: ${explain(outcome.issues, value)}`);
     }
     // The listed schema describes the parsed value: with its defaults, and without the keys that were stripped.
     const result = outcome ? outcome.value : value;

@@ -1,11 +1,6 @@
 // One view of every kind of schema that a tool may have.
 
-export interface Issue {
-  message: string;
-  /** zod's mini edition has no messages, and says only this. */
-  expected?: unknown;
-  path?: readonly (PropertyKey | { key: PropertyKey })[];
-}
+import type { Issue } from './explain';
 
 export interface Outcome {
   value?: unknown;
@@ -68,7 +63,9 @@ export function shapeSchema(source: Record<string, LibrarySchema>): Schema {
     for (const [key, checkField] of fields) {
       const own = Object.hasOwn(given as object, key);
       const outcome = await checkField(own ? (given as typeof value)[key] : undefined);
-      for (const { message, path = [] } of outcome.issues ?? []) issues.push({ message, path: [key, ...path] });
+      for (const issue of outcome.issues ?? []) {
+        issues.push({ ...issue, message: issue.message, path: [key, ...(issue.path ?? [])] });
+      }
       if (outcome.value !== undefined) value[key] = outcome.value;
     }
     return issues.length > 0 ? { issues } : { value };
@@ -97,17 +94,4 @@ export function schemaOf(given: unknown): Schema {
   const fields = Object.values(source);
   if (fields.length > 0 && fields.every(isLibrarySchema)) return shapeSchema(source as Record<string, LibrarySchema>);
   return { kind: 'json', source: () => source as JSONSchema, validates: false, check: (value) => ({ value }) };
-}
-
-const longestExplanation = 20;
-
-/** Names each wrong field and what it expects. */
-export function explain(issues: readonly Issue[]): string {
-  const lines = issues.slice(0, longestExplanation).map(({ message: text, expected, path = [] }) => {
-    const message = text === 'Invalid input' && expected ? `${text}: expected ${expected}` : text;
-    const field = path.map((part) => String(typeof part === 'object' ? part.key : part)).join('.');
-    return field === '' ? message : `${field}: ${message}`;
-  });
-  if (issues.length > lines.length) lines.push(`and ${issues.length - lines.length} more`);
-  return lines.join('; ');
 }
