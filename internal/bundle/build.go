@@ -1,7 +1,6 @@
 package bundle
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -60,17 +59,6 @@ type output struct {
 
 func newBuild(ctx context.Context, c *Compiler, packages *npm.Resolver) *build {
 	return &build{ctx: ctx, compiler: c, packages: packages, inputs: newRecorder(c.Dir, c.Cache.Packages()), functions: map[string]*script{}}
-}
-
-// withoutAsync has async functions made into generators, so that the runtime can tell which call each step belongs to.
-func withoutAsync() map[string]bool {
-	return map[string]bool{"async-await": false, "async-generator": false, "for-await": false, "top-level-await": false, "dynamic-import": false}
-}
-
-// useRuntimeAsync renames esbuild's driver of those generators, which leaves its callers with the runtime's global one.
-// The name keeps its length, for the source map.
-func useRuntimeAsync(code []byte) []byte {
-	return bytes.Replace(code, []byte("var __async = (__this, __arguments, generator)"), []byte("var __spare = (__this, __arguments, generator)"), 1)
 }
 
 func baseOptions(dir string, plugins ...api.Plugin) api.BuildOptions {
@@ -145,7 +133,7 @@ func (j *build) compile(files []string) (*output, []diag.Problem) {
 	if len(lowered.Errors) > 0 {
 		return nil, j.problems(lowered.Errors)
 	}
-	out.code, out.maps[bundleScript] = useRuntimeAsync(lowered.Code), lowered.Map
+	out.code, out.maps[bundleScript] = withRegExpStatics(useRuntimeAsync(lowered.Code)), lowered.Map
 	// The maps count too: a comment that is added above a tool changes only its lines.
 	parts := [][]byte{out.code}
 	for _, name := range slices.Sorted(maps.Keys(out.maps)) {
@@ -182,7 +170,7 @@ const longestExcerpt = 200
 func (j *build) problems(messages []api.Message) []diag.Problem {
 	var problems []diag.Problem
 	for _, message := range messages {
-		problem := diag.Problem{Message: message.Text}
+		problem := diag.Problem{Message: explainStrict(message.Text)}
 		if at := message.Location; at != nil && at.File != "<toolrack>" {
 			problem.File, problem.Line = shortPath(at.File), at.Line
 			line := at.LineText

@@ -76,6 +76,6 @@ func (j *build) function(path string) *script {
 	options.Banner = map[string]string{"js": sloppyOpening + "const __builtin = require, __exports = (execute) => { module.exports = execute; };"}
 	options.Footer = map[string]string{"js": closing}
 	s := j.run(options)
-	s.code = useRuntimeAsync(s.code)
+	s.code = withRegExpStatics(useRuntimeAsync(s.code))
 	return s
 }

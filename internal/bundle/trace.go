@@ -88,7 +88,7 @@ func (m sourceMaps) problem(message, stack string) diag.Problem {
 	if problem.Detail = m.stack(stack); problem.Detail == "at "+placeText(problem) {
 		problem.Detail = ""
 	}
-	problem.Message = message
+	problem.Message = explainUndeclared(message, m.stack(stack))
 	return problem
 }
 

@@ -1,12 +1,22 @@
 // Node's own way of showing values. It is large, so `util` links it at first use.
+import { promiseReader } from '../runtime';
 
-/** The package looks for the prototype of async generators, which the bundler has turned into plain functions. */
+/** Of all functions, only classes and the language's own constructors have a `prototype` that cannot be replaced. */
+function isClass(value: { name: string }): boolean {
+  const own = Object.getOwnPropertyDescriptor;
+  return own(value, 'prototype')?.writable === false && own(globalThis, value.name)?.value !== value;
+}
+
+/** The package tells a class by its source, which bytecode lacks. It keeps the `toString` that it finds as it loads. */
 function load(): typeof import('node-inspect-extracted') {
-  Reflect.defineProperty(Function.prototype, 'prototype', { value: {}, configurable: true, writable: true });
+  const sourceOf = Function.prototype.toString;
+  Function.prototype.toString = function (this: { name: string }): string {
+    return isClass(this) ? 'class {}' : sourceOf.call(this);
+  };
   try {
     return require('node-inspect-extracted');
   } finally {
-    Reflect.deleteProperty(Function.prototype, 'prototype');
+    Function.prototype.toString = sourceOf;
   }
 }
 
@@ -14,11 +24,28 @@ const extracted = load();
 
 const custom = Symbol.for('nodejs.util.inspect.custom');
 
+const readPromise = promiseReader();
+
+/** The package cannot see into a promise, and takes each for pending. */
+function showPromise(this: object, depth: number | null, options: import('node:util').InspectOptions): unknown {
+  const [state, result] = readPromise(this);
+  if (state <= 0 || (depth !== null && depth < 0) || opened.has(this)) return this;
+  opened.add(this);
+  try {
+    const shown = extracted.inspect(result, { ...options, depth: depth === null ? null : depth - 1 });
+    const inner = (state === 2 ? '<rejected> ' : '') + shown;
+    return inner.includes('\n') ? `Promise {\n  ${inner.replaceAll('\n', '\n  ')}\n}` : `Promise { ${inner} }`;
+  } finally {
+    opened.delete(this);
+  }
+}
+const opened = new Set<object>();
+
 /**
  * Node shows an error by its stack. One that the engine threw lacks the line with the name and message, so it gets
- * that line while it is being shown.
+ * that line while it is being shown. Promises get their state for as long.
  */
-function withErrorHeadings<A extends unknown[]>(show: (...args: A) => string): (...args: A) => string {
+function withHiddenState<A extends unknown[]>(show: (...args: A) => string): (...args: A) => string {
   return (...args) => {
     if (custom in Error.prototype) return show(...args);
     const stacks = new Map<Error, string>();
@@ -31,9 +58,11 @@ function withErrorHeadings<A extends unknown[]>(show: (...args: A) => string): (
       return this;
     }
     Reflect.defineProperty(Error.prototype, custom, { value: addHeading, configurable: true, writable: true });
+    Reflect.defineProperty(Promise.prototype, custom, { value: showPromise, configurable: true, writable: true });
     try {
       return show(...args);
     } finally {
+      Reflect.deleteProperty(Promise.prototype, custom);
       Reflect.deleteProperty(Error.prototype, custom);
       for (const [error, stack] of stacks) Reflect.set(error, 'stack', stack);
     }
@@ -44,6 +73,6 @@ function withErrorHeadings<A extends unknown[]>(show: (...args: A) => string): (
 export const inspectSettings = extracted.inspect as unknown as typeof import('node:util').inspect;
 
 export const { stripVTControlCharacters } = extracted;
-export const inspect = withErrorHeadings(extracted.inspect);
-export const format = withErrorHeadings(extracted.format);
-export const formatWithOptions = withErrorHeadings(extracted.formatWithOptions);
+export const inspect = withHiddenState(extracted.inspect);
+export const format = withHiddenState(extracted.format);
+export const formatWithOptions = withHiddenState(extracted.formatWithOptions);

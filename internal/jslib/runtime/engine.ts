@@ -12,6 +12,8 @@ interface Engine {
   /** Milliseconds since the worker started. */
   uptime(): number;
   native(name: string): (...args: unknown[]) => unknown;
+  /** Returns a function that tells whether a promise is pending (0), fulfilled (1) or rejected (2), and with what. */
+  promiseReader(): (promise: unknown) => [state: number, result: unknown];
   /** Returns the global object of a new realm, and a function that runs a script in it. */
   realm(): [global: typeof globalThis, run: (source: string, name: string) => unknown];
 }
@@ -36,6 +38,8 @@ export const engine = holder.__engine as Engine;
 delete holder.__engine;
 
 export const cells = new Int32Array(engine.cells);
+
+export const { promiseReader } = engine;
 
 /** Has `idle` run once the microtask queue is empty. */
 export function needIdle(): void {

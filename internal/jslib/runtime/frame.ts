@@ -45,6 +45,7 @@ export function bind<A extends unknown[], R>(callback: (...args: A) => R): (...a
 
 const Native = Promise;
 const nativeThen = Promise.prototype.then;
+const nativeResolve = Promise.resolve.bind(Promise);
 const never = (): Promise<never> => new Native(() => {});
 
 type Reaction = (value: unknown) => unknown;
@@ -55,7 +56,7 @@ function carry(frame: Frame, reaction: Reaction): Reaction {
     if (frame.call?.stopped) return never();
     enter(frame);
     try {
-      return reaction(value);
+      return adopt(reaction(value));
     } finally {
       current = noFrame;
     }
@@ -64,10 +65,14 @@ function carry(frame: Frame, reaction: Reaction): Reaction {
 
 /** A query builder does its I/O in `then`, which the engine would call from outside any frame. */
 function adopt(value: unknown): unknown {
-  if (value instanceof Native || typeof value !== 'object' || value === null) return value;
+  if (typeof value !== 'object' || value === null) return value;
+  if (value instanceof Native && value.then === Native.prototype.then) return value;
   const then = (value as PromiseLike<unknown>).then;
+  if (typeof then !== 'function') return value;
+  const start = (resolve: Reaction, reject: Reaction): unknown =>
+    then.call(value, (next) => resolve(adopt(next)), reject);
   // biome-ignore lint/suspicious/noThenProperty: it stands in for a thenable
-  return typeof then === 'function' ? { then: bind(then.bind(value)) } : value;
+  return { then: bind(start) };
 }
 
 function runAsync(self: unknown, args: unknown[] | null, body: (...args: unknown[]) => Generator): Promise<unknown> {
@@ -80,7 +85,7 @@ function runAsync(self: unknown, args: unknown[] | null, body: (...args: unknown
         return;
       }
       frame = current;
-      nativeThen.call(Native.resolve(adopt(result.value)), resume, raise);
+      nativeThen.call(nativeResolve(adopt(result.value)), resume, raise);
     };
     const advance = (failed: boolean, value: unknown): void => {
       if (frame.call?.stopped) return;
@@ -110,5 +115,10 @@ export function carryFrames(global: typeof globalThis): void {
       typeof rejected === 'function' ? carry(current, rejected) : undefined,
     );
   } as typeof original;
+  // Promise.all and its kin pass each item through this too.
+  const settle: (this: unknown, value: unknown) => Promise<unknown> = global.Promise.resolve;
+  global.Promise.resolve = function resolve(this: PromiseConstructor, value: unknown) {
+    return settle.call(this, value instanceof Native && value.constructor === this ? value : adopt(value));
+  } as PromiseConstructor['resolve'];
   Object.defineProperty(global, '__async', { value: runAsync });
 }

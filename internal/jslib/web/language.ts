@@ -1,4 +1,22 @@
-// @globals Array.fromAsync
+// @globals Array.fromAsync BigInt.asUintN BigInt.asIntN
+
+/** The engine's own leaves a value alone, whatever its sign, when it already fits in as many words. */
+function wrap(bits: number, value: bigint, signed: boolean): bigint {
+  const width = Math.trunc(+bits) || 0;
+  if (width < 0 || width > Number.MAX_SAFE_INTEGER)
+    throw new RangeError('Invalid value: not (convertible to) a safe integer');
+  if (typeof value === 'number') throw new TypeError(`Cannot convert ${value} to a BigInt`);
+  const whole = BigInt(value);
+  if (width === 0) return 0n;
+  // A vast width would need a vast mask.
+  if (width > 128 && (signed || whole >= 0n) && whole.toString(16).length * 4 < width) return whole;
+  const range = 1n << BigInt(width);
+  const low = whole & (range - 1n);
+  return signed && low >= range >> 1n ? low - range : low;
+}
+
+export const BigInt_asUintN = (bits: number, value: bigint): bigint => wrap(bits, value, false);
+export const BigInt_asIntN = (bits: number, value: bigint): bigint => wrap(bits, value, true);
 
 type Items = AsyncIterable<unknown> | Iterable<unknown> | ArrayLike<unknown>;
 

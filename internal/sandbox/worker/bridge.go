@@ -18,13 +18,14 @@ func (w *worker) offerEngine(cells engine.Value) error {
 	}
 	linked := map[string]engine.Value{}
 	for name, member := range map[string]any{
-		"cells":  cells,
-		"send":   engine.Func(w.send),
-		"wait":   engine.Func(w.wait),
-		"wake":   engine.Func(w.wake),
-		"link":   engine.Func(func(args []any) (any, error) { return w.link(native.Args(args).String(0)) }),
-		"uptime": engine.Func(func([]any) (any, error) { return float64(time.Since(w.started)) / float64(time.Millisecond), nil }),
-		"native": engine.Func(func(args []any) (any, error) { return w.native(linked, native.Args(args).String(0)) }),
+		"cells":         cells,
+		"send":          engine.Func(w.send),
+		"wait":          engine.Func(w.wait),
+		"wake":          engine.Func(w.wake),
+		"link":          engine.Func(func(args []any) (any, error) { return w.link(native.Args(args).String(0)) }),
+		"uptime":        engine.Func(func([]any) (any, error) { return float64(time.Since(w.started)) / float64(time.Millisecond), nil }),
+		"native":        engine.Func(func(args []any) (any, error) { return w.native(linked, native.Args(args).String(0)) }),
+		"promiseReader": engine.Func(func([]any) (any, error) { return w.vm.PromiseReader() }),
 		"realm": engine.Func(func([]any) (any, error) {
 			global, run, err := w.vm.NewRealm()
 			return []any{global, run}, err
