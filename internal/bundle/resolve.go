@@ -2,8 +2,10 @@ package bundle
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -69,6 +71,10 @@ func (j *build) resolve(b api.PluginBuild, args api.OnResolveArgs) (api.OnResolv
 		if installed || len(delegate(b, args, args.Path, args.ResolveDir).Errors) == 0 {
 			return api.OnResolveResult{}, nil
 		}
+	} else if j.inputs.findInstalled(j.compiler.Dir, name) && leavesToProject(args.Importer, name) {
+		if found := delegate(b, args, args.Path, j.compiler.Dir); len(found.Errors) == 0 {
+			return answer(found), nil
+		}
 	}
 	result, err := fetch(j.ctx, j.packages, b, args)
 	switch {
@@ -107,9 +113,28 @@ func fetch(ctx context.Context, packages *npm.Resolver, b api.PluginBuild, args 
 	if len(found.Errors) > 0 || found.Path == "" {
 		return unlessOptional(args, fmt.Errorf("%s %s does not have or export %q", pkg.Name, pkg.Version, args.Path))
 	}
+	return answer(found), nil
+}
+
+func answer(found api.ResolveResult) api.OnResolveResult {
 	result := api.OnResolveResult{Path: found.Path, External: found.External}
 	if !found.SideEffects {
 		result.SideEffects = api.SideEffectsFalse
 	}
-	return result, nil
+	return result
+}
+
+// leavesToProject says whether the package that importer is in has name as a peer, or does not declare it at all.
+func leavesToProject(importer, name string) bool {
+	inside := strings.TrimPrefix(shortPath(importer), "node_modules/")
+	owner := packageName(inside)
+	var manifest struct{ Dependencies, OptionalDependencies, PeerDependencies map[string]string }
+	content, err := os.ReadFile(filepath.Join(importer[:len(importer)-len(inside)], owner, "package.json"))
+	if err != nil || json.Unmarshal(content, &manifest) != nil || name == owner {
+		return false
+	}
+	_, peer := manifest.PeerDependencies[name]
+	_, own := manifest.Dependencies[name]
+	_, optional := manifest.OptionalDependencies[name]
+	return peer || !own && !optional
 }
