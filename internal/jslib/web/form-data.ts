@@ -55,24 +55,29 @@ export class FormData {
     return this.get(name) !== null;
   }
 
-  *entries(): IterableIterator<Entry> {
+  entries(): IterableIterator<Entry> {
+    return this.#walk();
+  }
+
+  /** A subclass may build its `entries` on the other methods, so those do not call it. */
+  *#walk(): IterableIterator<Entry> {
     for (let i = 0; i < this.#entries.length; i++) yield [...this.#entries[i]];
   }
 
   *keys(): IterableIterator<string> {
-    for (const entry of this) yield entry[0];
+    for (const entry of this.#walk()) yield entry[0];
   }
 
   *values(): IterableIterator<Entry[1]> {
-    for (const entry of this) yield entry[1];
+    for (const entry of this.#walk()) yield entry[1];
   }
 
   forEach(visit: (value: Entry[1], name: string, form: FormData) => void, self?: unknown): void {
-    for (const [name, value] of this) visit.call(self, value, name, this);
+    for (const [name, value] of this.#walk()) visit.call(self, value, name, this);
   }
 
   [Symbol.iterator](): IterableIterator<Entry> {
-    return this.entries();
+    return this.#walk();
   }
 
   [inspect](_depth: number, options: object, show: (value: unknown, options: object) => string): string {

@@ -139,24 +139,29 @@ export class Headers {
     return this.#fields.get('set-cookie')?.slice(1) ?? [];
   }
 
-  *entries(): IterableIterator<[string, string]> {
+  entries(): IterableIterator<[string, string]> {
+    return this.#walk();
+  }
+
+  /** A subclass may build its `entries` on the other methods, so those do not call it. */
+  *#walk(): IterableIterator<[string, string]> {
     for (let i = 0; i < this.#pairs().length; i++) yield [...this.#pairs()[i]];
   }
 
   *keys(): IterableIterator<string> {
-    for (const pair of this) yield pair[0];
+    for (const pair of this.#walk()) yield pair[0];
   }
 
   *values(): IterableIterator<string> {
-    for (const pair of this) yield pair[1];
+    for (const pair of this.#walk()) yield pair[1];
   }
 
   forEach(visit: (value: string, name: string, headers: Headers) => void, self?: unknown): void {
-    for (const [name, value] of this) visit.call(self, value, name, this);
+    for (const [name, value] of this.#walk()) visit.call(self, value, name, this);
   }
 
   [Symbol.iterator](): IterableIterator<[string, string]> {
-    return this.entries();
+    return this.#walk();
   }
 
   [inspect](_depth: number, options: object, show: (value: unknown, options: object) => string): string {

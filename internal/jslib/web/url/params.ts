@@ -86,23 +86,28 @@ export class URLSearchParams {
 
   forEach(callback: (value: string, name: string, params: this) => void, self?: unknown): void {
     if (typeof callback !== 'function') throw invalidType('callback', 'of type function', callback);
-    for (const [name, value] of this.entries()) callback.call(self, value, name, this);
+    for (const [name, value] of this.#walk()) callback.call(self, value, name, this);
   }
 
-  *entries(): Generator<Pair> {
+  entries(): Generator<Pair> {
+    return this.#walk();
+  }
+
+  /** A subclass may build its `entries` on the other methods, so those do not call it. */
+  *#walk(): Generator<Pair> {
     for (let i = 0; i < this.#pairs.length; i++) yield [...this.#pairs[i]];
   }
 
   *keys(): Generator<string> {
-    for (const [name] of this.entries()) yield name;
+    for (const [name] of this.#walk()) yield name;
   }
 
   *values(): Generator<string> {
-    for (const [, value] of this.entries()) yield value;
+    for (const [, value] of this.#walk()) yield value;
   }
 
   [Symbol.iterator](): Generator<Pair> {
-    return this.entries();
+    return this.#walk();
   }
 
   toString(): string {
