@@ -86,6 +86,10 @@ func (g *Guard) CheckVariable(name string) error {
 	if !g.withholds(name) {
 		return nil
 	}
+	return g.denyVariable(name)
+}
+
+func (g *Guard) denyVariable(name string) *Denial {
 	denial := g.deny("read the variable "+name, "env", name)
 	denial.Hint = "If it is a credential, list it under " + g.secretsTable() + " instead"
 	return denial

@@ -88,6 +88,9 @@ func Load(ctx context.Context, spec Spec, previous *Toolset) (*Toolset, error) {
 		return nil, err
 	}
 	t.Problems = slices.Concat(t.Problems, t.instance.manifest.Problems)
+	if spec.Fresh {
+		t.Problems = append(t.Problems, lacks(spec.Compiler.Needs(b), g, t.Problems)...)
+	}
 	for _, listed := range t.instance.manifest.Tools {
 		if problem := readDescriptor(spec.Compiler.Dir, &listed); problem != nil {
 			t.Problems = append(t.Problems, *problem)
