@@ -87,7 +87,7 @@ func TestHandler(t *testing.T) {
 		want        string
 	}{
 		{"GET /healthz", "", []string{"Authorization", ""}, 200, `{"status":"ok"}`},
-		{"GET /v1/tools", "", nil, 200, `{"tools":[{"name":"echo","description":"Gives its input back.","inputSchema":{"type":"object"}},`},
+		{"GET /v1/tools", "", nil, 200, `{"tools":[{"name":"echo","description":"Gives its input back.","inputSchema":{"type":"object","properties":{}}},`},
 		{"GET /openapi.json", "", nil, 200, `"/v1/tools/{name}"`},
 		{"POST /mcp", list, nil, 200, `"name":"echo"`},
 		{"GET /v1/tools/echo", "", nil, 405, "Allow: POST"},
