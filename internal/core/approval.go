@@ -79,7 +79,7 @@ func subject(ctx context.Context, entry *Entry, input []byte) [sha256.Size]byte 
 		canonical = input
 	}
 	return sha256.Sum256(fmt.Appendf(nil, "%s %q %q %q %q %s",
-		identity(ctx), entry.Name, entry.Version, entry.Description, entry.InputSchema, []byte(canonical)))
+		identity(ctx), entry.Name, entry.Version, entry.Description, entry.FullSchema, []byte(canonical)))
 }
 
 // ask returns the failure of a call that waits for approval. flaw says why the token that came with it, if any, did not do.

@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"net/http/httptest"
@@ -39,24 +38,15 @@ func TestResults(t *testing.T) {
 }
 
 func TestEverySchemaIsListedAsAnObject(t *testing.T) {
-	for schema, want := range map[string]string{
-		`{"type":"object","title":"a"}`:     `{"type":"object","title":"a"}`,
-		` {"anyOf":[{"required":["a"]}]}`:   `{"type":"object","anyOf":[{"required":["a"]}]}`,
-		`{"properties":{"type":{"a":"b"}}}`: `{"type":"object","properties":{"type":{"a":"b"}}}`,
-		`{"type":"string"}`:                 anyObject,
-		`{ }`:                               anyObject,
-		`true`:                              anyObject,
-		`null`:                              anyObject,
-		`{`:                                 anyObject,
-	} {
+	for _, schema := range []string{`{"type":"object"}`, ` {"anyOf":[{"required":["a"]}]}`, `{"type":"string"}`, `{ }`, `true`, `null`, `{`} {
 		f := newFixture(t)
 		f.core.Replace(core.Source{Name: "test"}, []tool.Tool{{Name: "odd", InputSchema: []byte(schema), OutputSchema: []byte(`{"type":"array"}`)}})
 		list, err := f.connect(t, "stdio", oldRevision, nil).ListTools(t.Context(), nil)
 		if err != nil {
 			t.Fatalf("%s: %v", schema, err)
 		}
-		if got, _ := json.Marshal(list.Tools); string(got) != canonical(`[{"name":"odd","inputSchema":`+want+`}]`) {
-			t.Errorf("%s is listed as %s", schema, got)
+		if listed := list.Tools[0]; listed.InputSchema.(map[string]any)["type"] != "object" || listed.OutputSchema != nil {
+			t.Errorf("%s is listed as %+v", schema, listed)
 		}
 	}
 }

@@ -61,11 +61,23 @@ func document(ctx context.Context, catalogue *core.Core, fixed []byte) ([]byte, 
 			"description": entry.Description,
 			"tags":        []string{"tools"},
 			"parameters":  headers,
-			"requestBody": object{"required": true, "content": jsonContent(component("input", entry.InputSchema))},
+			"requestBody": object{"required": true, "content": jsonContent(component("input", bodySchema(entry)))},
 			"responses":   responses,
 		}}
 	}
 	return jsonv2.Marshal(root, jsonv2.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+}
+
+// bodySchema gives the author's schema, which says more than the portable one. Where that is
+// not plainly an object, only the portable one tells how the input is sent.
+func bodySchema(entry *core.Entry) json.RawMessage {
+	var root struct {
+		Type string `json:"type"`
+	}
+	if jsonv2.Unmarshal(entry.FullSchema, &root) == nil && root.Type == "object" {
+		return entry.FullSchema
+	}
+	return entry.InputSchema
 }
 
 func jsonContent(schema object) object {

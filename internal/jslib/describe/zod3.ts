@@ -1,5 +1,5 @@
 import { object, type ZodRawShape } from 'zod/v3';
-import { ignoreOverride, zodToJsonSchema } from 'zod-to-json-schema';
+import { ignoreOverride, parseDef, parseRecordDef, type Refs, zodToJsonSchema } from 'zod-to-json-schema';
 import type { JSONSchema, LibrarySchema } from '../runtime/schema';
 import { marked } from './script/marks';
 
@@ -21,6 +21,7 @@ const isBigInt = (schema?: { _def: Def }): boolean => schema?._def.typeName === 
 function replacement(def: Def, refs: Refs, input: boolean): JSONSchema | undefined {
   const branch = (schema: { _def: Def }, index: number): unknown =>
     parseDef(schema._def as never, { ...refs, currentPath: [...refs.currentPath, 'anyOf', String(index)] });
+  if (!input && def.effect?.type === 'transform') return {};
   if (def.typeName === 'ZodBigInt') return marked(input && 'bigint', { type: 'string', pattern: '^-?[0-9]+$' });
   if (def.typeName === 'ZodUnion' && def.options?.some(isBigInt)) return { anyOf: def.options.map(branch) };
   if (def.typeName === 'ZodNullable' && def.innerType && isBigInt(def.innerType)) {
@@ -39,19 +40,10 @@ function markOf(def: Def): Parameters<typeof marked>[0] {
   return def.effect?.type === 'preprocess' && 'raw';
 }
 
-/** Describes a result as it is written, where that is not how the converter describes an input. */
-function asWritten({ typeName, effect }: { typeName?: string; effect?: { type: string } }): unknown {
-  if (effect?.type === 'transform') return {};
-  if (typeName === 'ZodBigInt') return { type: 'string', pattern: '^-?[0-9]+$' };
-  if (typeName === 'ZodMap') return { type: 'object' };
-  return ignoreOverride;
-}
-
 export function convert(schema: LibrarySchema, side: Side): JSONSchema {
   // `strict` lists an object as closed only where the schema refuses unknown keys, as zod 4 does.
   return zodToJsonSchema(schema as never, {
     pipeStrategy: side,
-    ...(side === 'output' && { override: asWritten as never }),
     removeAdditionalStrategy: 'strict',
     allowedAdditionalProperties: undefined,
     override(def, refs) {
