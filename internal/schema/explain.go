@@ -77,7 +77,7 @@ func (p *pass) explainUnion(branches []*node, v int32) bool {
 			candidates = append(candidates, branch)
 		}
 	}
-	if len(candidates) != 1 && p.kind(v)&kindContainer == 0 || candidates == nil {
+	if candidates == nil || p.kind(v)&kindContainer == 0 && (len(candidates) > 1 || candidates[0].target().allowed != nil) {
 		return p.unexpected(&node{anyOf: branches, kinds: kindAny}, v)
 	}
 	best, score := p.nearest(candidates, v)
