@@ -95,7 +95,7 @@ func TestDrivers(t *testing.T) {
 				defer cancel()
 				input := json.RawMessage(`{"hang":true,"text":"x"}`)
 				_, err := rack.Do(ctx, toolrack.Request{Tool: c.tool, Input: input, Progress: func(tool.Progress) { cancel() }})
-				if err == nil || ctx.Err() != context.Canceled { //nolint:errorlint // Contexts return it unwrapped.
+				if err == nil || ctx.Err() != context.Canceled {
 					t.Fatalf("the call did not get as far as being cancelled: %v", err)
 				}
 			}

@@ -93,7 +93,7 @@ export class Socket extends Duplex {
     this.connecting = !beneath.#ready;
     beneath.on('error', (error: Error) => this.destroy(error));
     beneath.on('close', () => this.destroy());
-    beneath.write(Buffer.alloc(0), (error) => {
+    beneath.write(Buffer.alloc(0), (error?: Error | null) => {
       const connection = beneath.#connection;
       if (error || connection === undefined) {
         this.destroy(error ?? undefined);

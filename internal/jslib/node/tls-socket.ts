@@ -21,6 +21,8 @@ interface Session {
   certificates: { raw: string }[];
 }
 
+const refuseStream = notSupported('TLS over a stream that is not a net.Socket');
+
 /** Bytes hold each name after its length. */
 function protocolNames(given: Options['ALPNProtocols'] = []): string[] {
   if (Array.isArray(given)) return given.map(String);
@@ -61,7 +63,9 @@ export class TLSSocket extends Socket {
       this.#host ||= socket._host;
       this.takeOver(socket);
     } else if (socket) {
-      notSupported('TLS over a stream that is not a net.Socket')();
+      // http2-wrapper, and so got, makes one of these as it loads, only to find this class of Node's.
+      Object.assign(this, { _handle: { _parentWrap: { constructor: refuseStream } } });
+      this._read = this._write = refuseStream;
     }
   }
 
@@ -116,6 +120,7 @@ export class TLSSocket extends Socket {
 
 export function connect(args: unknown[]): TLSSocket {
   const [options, listener] = connectArguments<Options>(args);
+  if (options.socket && !(options.socket instanceof Socket)) refuseStream();
   const socket = new TLSSocket(options.socket, options);
   if (listener) socket.once('secureConnect', listener);
   if (!options.socket) socket.connect(options);
