@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/toolrack/toolrack/internal/schema"
 )
 
 // An argument is one key=value of a call.
@@ -98,8 +100,8 @@ func unquote(key, text string) (argument, error) {
 }
 
 // inputOf builds a call's input, giving each argument the type that the tool's schema asks for.
-func inputOf(arguments []argument, schema json.RawMessage) (json.RawMessage, error) {
-	input := inputShape(schema)
+func inputOf(arguments []argument, listed json.RawMessage) (json.RawMessage, error) {
+	input := inputShape(listed)
 	var keys []string
 	byKey := map[string][]argument{}
 	for _, arg := range arguments {
@@ -166,7 +168,8 @@ func readInput(flag string) (json.RawMessage, error) {
 	} else if flag == "-" {
 		source = os.Stdin
 	}
-	input, err := io.ReadAll(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
+	// One byte past the limit is enough for the call to refuse it.
+	input, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), schema.MaxSize+1))
 	if err != nil {
 		return nil, fmt.Errorf("reading --input: %w", err)
 	}

@@ -99,7 +99,7 @@ type Rules struct {
 // Prepare turns what a caller sent into what the tool is handed. Empty input and null stand for {}.
 // Input that needs no repair and no default is returned as the same bytes. An error is worded for the caller.
 func (s *Schema) Prepare(input []byte, rules Rules) ([]byte, error) {
-	if trimmed := bytes.TrimSpace(input); len(trimmed) == 0 || string(trimmed) == "null" {
+	if trimmed := bytes.TrimSpace(input); len(input) <= MaxSize && (len(trimmed) == 0 || string(trimmed) == "null") {
 		input = []byte("{}")
 	}
 	p := newPass(rules)

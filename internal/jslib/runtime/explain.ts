@@ -78,7 +78,7 @@ function expectation(issue: Issue): string | undefined {
 
 /** The messages that zod gives by itself where `expectation` says more. An author's own message is kept. */
 const isStock = (message: string): boolean =>
-  /^(Invalid input(: expected .*)?|Required|Expected .*, received .*|Invalid (option:|enum value|literal value|discriminator value).*)$/.test(
+  /^(Invalid input(: expected .*)?|Required|Too (small|big): expected (string|array|number) .*|Expected .*, received .*|Invalid (option:|enum value|literal value|discriminator value).*)$/.test(
     message,
   );
 
