@@ -9,13 +9,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// An edit is what is to be done with one value of a document.
+// An edit is what is to be done with one value of a document. Zero keeps it.
 type edit uint8
 
 const (
-	keep edit = iota
 	// unquote replaces a string with the JSON in it.
-	unquote
+	unquote edit = iota + 1
 	// drop removes a member whose value is null.
 	drop
 	// rename replaces the alias of a field with its name.
