@@ -49,7 +49,10 @@ function* exists(path: unknown): ReturnType<Operation<[], boolean>> {
   }
 }
 
-const unsupported = (name: string) => (): never => misuse().notSupported(`fs.${name}`)();
+const unsupported = (name: string) =>
+  function unavailable(): never {
+    return misuse().notSupported(`fs.${name}`)();
+  };
 for (const name of ['watch', 'watchFile', 'unwatchFile', 'statfs', 'statfsSync', 'lutimes', 'lutimesSync']) {
   fs[name] = unsupported(name);
 }

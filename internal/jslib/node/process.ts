@@ -82,7 +82,10 @@ function getBuiltinModule(id: string): unknown {
   return builtinNames().includes(name) ? require(name) : undefined;
 }
 
-const refused = (name: string) => (): never => misuse().notSupported(`process.${name}`)();
+const refused = (name: string) =>
+  function unavailable(): never {
+    return misuse().notSupported(`process.${name}`)();
+  };
 
 export const process = emitter({
   [Symbol.toStringTag]: 'process',

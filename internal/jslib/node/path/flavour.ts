@@ -174,6 +174,8 @@ export function flavour(windows: boolean) {
     extname: (path: string): string => extensionOf(basename(path)),
     format,
     parse,
-    matchesGlob: (): never => misuse().notSupported('path.matchesGlob')(),
+    matchesGlob: function unavailable(): never {
+      return misuse().notSupported('path.matchesGlob')();
+    },
   };
 }
