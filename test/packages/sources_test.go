@@ -1,0 +1,43 @@
+package packages
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/toolrack/toolrack"
+	"github.com/toolrack/toolrack/internal/testenv"
+)
+
+func openFiles(t *testing.T, files map[string]string) *toolrack.Rack {
+	t.Helper()
+	rack, err := toolrack.Open(t.Context(), toolrack.Options{Dir: testenv.Project(t, files)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = rack.Close() })
+	return rack
+}
+
+func TestFetchedPackageUsesTheInstalledPeer(t *testing.T) {
+	rack := openFiles(t, map[string]string{
+		"package.json":                    `{"dependencies": {"use-sync-external-store": "1.5.0"}}`,
+		"node_modules/react/package.json": `{"name": "react", "version": "19.0.0"}`,
+		"node_modules/react/index.js":     `exports.useSyncExternalStore = () => 'the installed one';`,
+		"tools/peer.js": `import { defineTool } from 'toolrack';
+			import { useSyncExternalStore } from 'use-sync-external-store/shim';
+			export default defineTool({ description: 'Names the peer.', execute: () => useSyncExternalStore() });`,
+	})
+	if result, err := rack.Call(t.Context(), "peer", json.RawMessage("{}")); err != nil || result.Text() != "the installed one" {
+		t.Errorf("got %v, %v; problems: %v", result, err, rack.Problems())
+	}
+}
+
+func TestSloppyCodeIsExplained(t *testing.T) {
+	for _, code := range []string{"total = 1;", "with (Math) exports.pi = PI;"} {
+		problems := openFiles(t, map[string]string{"tools/a.js": "import '../old.cjs';", "old.cjs": "exports.a = 1;\n" + code}).Problems()
+		if len(problems) != 1 || !strings.HasPrefix(problems[0].Error(), "old.cjs:2") || !strings.Contains(problems[0].Message, "every module in strict mode") {
+			t.Errorf("%s gave %v", code, problems)
+		}
+	}
+}
