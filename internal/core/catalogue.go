@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/tool"
@@ -18,8 +19,10 @@ type Core struct {
 
 	// mu orders changes, and guards listeners.
 	mu sync.Mutex
-	// listeners holds the subscribers of each tenant, with the agent that each listens as.
-	listeners map[string]map[*func()]string
+	// listeners holds the subscribers of each tenant, with the caller that each listens as.
+	listeners map[string]map[*func()]tool.Caller
+	// supplier is nil without a registry.
+	supplier atomic.Pointer[Supplier]
 
 	approvals approvals
 	rates     rates
@@ -30,6 +33,8 @@ type Core struct {
 type Entry struct {
 	tool.Tool
 	schemas
+	// group is nil unless the tool is part of a [Stock].
+	group *Group
 }
 
 // A Source is a group of tools that change together. Audiences may use the same Name without meeting.
@@ -40,7 +45,7 @@ type Source struct {
 
 // New returns a Core with no tools.
 func New() *Core {
-	return &Core{approvals: newApprovals(), listeners: map[string]map[*func()]string{}}
+	return &Core{approvals: newApprovals(), listeners: map[string]map[*func()]tool.Caller{}}
 }
 
 // Replace sets all the tools that come from source, and tells the subscribers in its audience. It takes time
@@ -48,15 +53,20 @@ func New() *Core {
 func (c *Core) Replace(source Source, tools []tool.Tool) {
 	audience := source.Audience
 	c.mu.Lock()
-	if next := c.shelf(audience).with(source.Name, tools); next != nil {
-		c.shelves.Store(audience, next)
-	} else {
-		c.shelves.Delete(audience)
-	}
+	old := c.shelf(audience)
+	c.put(audience, old.with(source.Name, old.entries(tools, nil)))
 	listeners := c.listenersIn(audience)
 	c.mu.Unlock()
 	for _, changed := range listeners {
 		(*changed)()
+	}
+}
+
+func (c *Core) put(audience tool.Audience, s *shelf) {
+	if len(s.sources) == 0 && len(s.agents) == 0 {
+		c.shelves.Delete(audience)
+	} else {
+		c.shelves.Store(audience, s)
 	}
 }
 
@@ -68,8 +78,8 @@ func (c *Core) listenersIn(audience tool.Audience) []*func() {
 		}
 		return found
 	}
-	for changed, agent := range c.listeners[audience.Tenant] {
-		if audience.Agent == "" || audience.Agent == agent {
+	for changed, caller := range c.listeners[audience.Tenant] {
+		if audience.Agent == "" || audience.Agent == caller.Agent {
 			found = append(found, changed)
 		}
 	}
@@ -79,12 +89,13 @@ func (c *Core) listenersIn(audience tool.Audience) []*func() {
 // Subscribe has changed called after each change of the tools that the context's caller sees, until stop is called.
 func (c *Core) Subscribe(ctx context.Context, changed func()) (stop func()) {
 	caller := tool.CallerFrom(ctx)
+	c.supplyOrLog(ctx, caller.Tenant)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.listeners[caller.Tenant] == nil {
-		c.listeners[caller.Tenant] = map[*func()]string{}
+		c.listeners[caller.Tenant] = map[*func()]tool.Caller{}
 	}
-	c.listeners[caller.Tenant][&changed] = caller.Agent
+	c.listeners[caller.Tenant][&changed] = caller
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -96,12 +107,18 @@ func (c *Core) Subscribe(ctx context.Context, changed func()) (stop func()) {
 
 // List returns the tools that the context's caller may call, sorted by name. The slice is shared: do not change it.
 func (c *Core) List(ctx context.Context) []*Entry {
-	return c.reach(ctx).view().entries
+	caller := tool.CallerFrom(ctx)
+	c.supplyOrLog(ctx, caller.Tenant)
+	return c.sight(caller).listing().entries
 }
 
 // Lookup returns the named tool of the context's caller, or a [tool.NotFound] error.
 func (c *Core) Lookup(ctx context.Context, name string) (*Entry, error) {
-	if entry := c.reach(ctx).find(name); entry != nil {
+	caller := tool.CallerFrom(ctx)
+	if err := c.supply(ctx, caller.Tenant); err != nil {
+		return nil, tool.AsError(err)
+	}
+	if entry := c.sight(caller).find(name); entry != nil {
 		return entry, nil
 	}
 	return nil, tool.Errorf(tool.NotFound, "there is no tool named %q", name)
@@ -109,23 +126,13 @@ func (c *Core) Lookup(ctx context.Context, name string) (*Entry, error) {
 
 // Problems says which tools were left out of the list of the context's caller, and why.
 func (c *Core) Problems(ctx context.Context) []diag.Problem {
-	return c.reach(ctx).view().problems
+	caller := tool.CallerFrom(ctx)
+	c.supplyOrLog(ctx, caller.Tenant)
+	return c.sight(caller).listing().problems
 }
 
 func (c *Core) shelf(audience tool.Audience) *shelf {
 	value, _ := c.shelves.Load(audience)
 	s, _ := value.(*shelf)
 	return s
-}
-
-func (c *Core) reach(ctx context.Context) reach {
-	caller := tool.CallerFrom(ctx)
-	r := reach{c.shelf(tool.Audience{})}
-	if caller.Tenant != "" {
-		r[1] = c.shelf(tool.Audience{Tenant: caller.Tenant})
-		if caller.Agent != "" {
-			r[2] = c.shelf(tool.Audience{Tenant: caller.Tenant, Agent: caller.Agent})
-		}
-	}
-	return r
 }

@@ -17,27 +17,35 @@ type shelf struct {
 	sources map[string][]*Entry
 	// claims are the entries that want each name. A name that a caller sees more than once is not served.
 	claims map[string][]*Entry
+	// agents is set on a tenant's shelf alone.
+	agents map[string]*Agent
 	// latest is the last view made for the callers whose narrowest shelf this is.
 	latest atomic.Pointer[view]
 }
 
-// with returns a shelf like s, which may be nil, in which source has tools.
-func (s *shelf) with(source string, tools []tool.Tool) *shelf {
+// entries makes entries of tools that are to go on s, which may be nil.
+func (s *shelf) entries(tools []tool.Tool, group *Group) []*Entry {
+	entries := make([]*Entry, len(tools))
+	for i, t := range tools {
+		t.Name = tool.ListedName(t.Name)
+		entries[i] = newEntry(t)
+		entries[i].group = group
+		if s != nil {
+			entries[i].inherit(s.claims[t.Name])
+		}
+	}
+	return entries
+}
+
+// with returns a shelf like s, which may be nil, in which source has entries.
+func (s *shelf) with(source string, entries []*Entry) *shelf {
 	next := &shelf{sources: map[string][]*Entry{}, claims: map[string][]*Entry{}}
 	if s != nil {
 		maps.Copy(next.sources, s.sources)
+		next.agents = s.agents
 	}
-	delete(next.sources, source)
-	for _, t := range tools {
-		t.Name = tool.ListedName(t.Name)
-		entry := newEntry(t)
-		if s != nil {
-			entry.inherit(s.claims[t.Name])
-		}
-		next.sources[source] = append(next.sources[source], entry)
-	}
-	if len(next.sources) == 0 {
-		return nil
+	if next.sources[source] = entries; len(entries) == 0 {
+		delete(next.sources, source)
 	}
 	for _, name := range slices.Sorted(maps.Keys(next.sources)) {
 		for _, entry := range next.sources[name] {
@@ -60,30 +68,28 @@ func (e *Entry) inherit(earlier []*Entry) {
 // A reach is the shelves that one caller sees: everyone's, its tenant's and its agent's. Any may be nil.
 type reach [3]*shelf
 
-func (r reach) find(name string) *Entry {
-	var found []*Entry
-	for _, s := range r {
-		if s == nil {
-			continue
-		}
-		if claims := s.claims[name]; claims != nil {
-			if found != nil || len(claims) > 1 {
-				return nil
-			}
-			found = claims
-		}
-	}
-	if found == nil {
-		return nil
-	}
-	return found[0]
-}
-
-// A view is the list of one reach.
-type view struct {
-	of       reach
+// A listing is the tools that are served to a caller, and the clashes that keep others from it.
+type listing struct {
 	entries  []*Entry
 	problems []diag.Problem
+}
+
+func (l *listing) add(rivals []*Entry) {
+	if len(rivals) == 1 {
+		l.entries = append(l.entries, rivals[0])
+	} else if len(rivals) > 1 {
+		l.problems = append(l.problems, clash(rivals))
+	}
+}
+
+// A view is all that one reach holds.
+type view struct {
+	of reach
+	// listing is that of a caller from whom nothing is hidden.
+	listing
+	names []string
+	// namespaced says that some tool is in a namespace.
+	namespaced bool
 }
 
 // view is made when it is first asked for, so that a change for everyone costs nothing for each tenant.
@@ -104,13 +110,12 @@ func (r reach) view() *view {
 			claims[name] = append(claims[name], entries...)
 		}
 	}
-	v := &view{of: r, entries: make([]*Entry, 0, len(claims))}
-	for _, name := range slices.Sorted(maps.Keys(claims)) {
-		if rivals := claims[name]; len(rivals) > 1 {
-			v.problems = append(v.problems, clash(rivals))
-		} else {
-			v.entries = append(v.entries, rivals[0])
-		}
+	v := &view{of: r, names: slices.Sorted(maps.Keys(claims))}
+	for _, name := range v.names {
+		v.add(claims[name])
+		v.namespaced = v.namespaced || slices.ContainsFunc(claims[name], func(e *Entry) bool {
+			return e.group != nil && len(e.group.Namespaces) > 0
+		})
 	}
 	narrowest.latest.Store(v)
 	return v
