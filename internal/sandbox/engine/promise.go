@@ -13,6 +13,6 @@ func (vm *VM) PromiseReader() (Value, error) {
 
 func readPromise(tls *libc.TLS, context uintptr, _ lib.TJSValue, _ int32, argv uintptr) lib.TJSValue {
 	promise := *at[lib.TJSValue](argv)
-	state := int32(lib.XJS_PromiseState(tls, context, promise))
+	state := lib.XJS_PromiseState(tls, context, promise)
 	return active.newArray([]any{int(state), Value{lib.XJS_PromiseResult(tls, context, promise)}})
 }
