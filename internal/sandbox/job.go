@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/guard"
@@ -28,6 +29,8 @@ var ErrNotStarted = errors.New("the worker has been retired")
 type Job struct {
 	// Subject names the job in errors: a tool, or the loading of a file.
 	Subject string
+	// CallID is what the caller knows the call by. It has no space in it.
+	CallID string
 	// Head is the runtime's CallHead as JSON.
 	Head, Input  []byte
 	Timeout, CPU time.Duration
@@ -59,7 +62,7 @@ type pending struct {
 // Do runs a job, until it ends, passes a limit or ctx is done. The only error is [ErrNotStarted].
 func (w *Worker) Do(ctx context.Context, job Job) (Outcome, error) {
 	budget := uint32(min(max(job.CPU.Milliseconds(), 1), math.MaxUint32))
-	frame := wire.Frame{Kind: wire.Call, Arg: budget, Head: job.Head, Body: job.Input}
+	frame := wire.Frame{Kind: wire.Call, Arg: budget, Head: slices.Concat([]byte(job.CallID), []byte(" "), job.Head), Body: job.Input}
 	if frame.Size() > wire.MaxSize {
 		return Outcome{Failure: tool.Errorf(tool.InvalidInput, "the input of %s is larger than 64 MB", job.Subject)}, nil
 	}

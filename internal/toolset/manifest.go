@@ -33,7 +33,7 @@ type manifest struct {
 type listing struct {
 	Key, Name, Style, Description, ClassName string
 	InputSchema, FullSchema                  json.RawMessage
-	OutputSchema                             json.RawMessage `json:",omitempty"`
+	OutputSchema, PlainSchema                json.RawMessage `json:",omitempty"`
 	ChecksInput, ChecksOutput                bool
 
 	File string

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/toolrack/toolrack/internal/cache"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/guard"
 	"github.com/toolrack/toolrack/internal/sandbox"
+	"github.com/toolrack/toolrack/internal/schema"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -21,6 +23,8 @@ type runner struct {
 	limits     config.Limits
 	head       callHead
 	reviver    reviver
+	// plain gives the schema of the inputs that need no validating in the worker. It is nil where there is none.
+	plain func() (*schema.Schema, error)
 }
 
 // callHead is the runtime's CallHead.
@@ -28,7 +32,7 @@ type callHead struct {
 	Op        string         `json:"op"`
 	Target    string         `json:"target"`
 	Context   map[string]any `json:"context,omitempty"`
-	CallID    string         `json:"callId"`
+	Plain     bool           `json:"plain,omitempty"`
 	Caller    tool.Caller    `json:"caller"`
 	Approved  bool           `json:"approved,omitempty"`
 	CheckOnly bool           `json:"checkOnly,omitempty"`
@@ -44,6 +48,9 @@ func (in *instance) tool(l listing, settings map[string]config.Tool) tool.Tool {
 	}
 	r := &runner{instance: in, name: name, file: l.File, limits: own.Limits.Over(in.spec.Config.Limits), head: callHead{Op: "tool", Target: l.Key}}
 	r.reviver = newReviver(l)
+	if l.PlainSchema != nil {
+		r.plain = sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(l.PlainSchema) })
+	}
 	if len(own.Context) > 0 {
 		r.head.Context = expand(own.Context, in.guard.Env())
 	}
@@ -71,16 +78,20 @@ func (in *instance) tool(l listing, settings map[string]config.Tool) tool.Tool {
 
 func (r *runner) run(ctx context.Context, call tool.Call) (tool.Result, error) {
 	head := r.head
-	head.CallID, head.Caller, head.Approved, head.Progress = call.ID, tool.CallerFrom(ctx), call.Approved, call.Progress != nil
+	head.Caller, head.Approved, head.Progress = tool.CallerFrom(ctx), call.Approved, call.Progress != nil
 	input, err := r.reviver.input(call.Input, &head)
 	if err != nil {
 		return tool.Result{}, err
+	}
+	if r.plain != nil {
+		plain, err := r.plain()
+		head.Plain = err == nil && plain.Exact(input)
 	}
 	encoded, err := json.Marshal(&head)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	job := sandbox.Job{Subject: r.name, Head: encoded, Input: input, Timeout: r.limits.Timeout, CPU: r.limits.CPU}
+	job := sandbox.Job{Subject: r.name, CallID: call.ID, Head: encoded, Input: input, Timeout: r.limits.Timeout, CPU: r.limits.CPU}
 	job.Log = func(entry tool.Log) {
 		if entry = r.log(r.name, entry); call.Log != nil {
 			call.Log(entry)

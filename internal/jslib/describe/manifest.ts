@@ -2,6 +2,7 @@
 import { clockReads, link } from '../runtime';
 import type { JSONSchema, LibrarySchema, Schema } from '../runtime/schema';
 import type { Found } from '../runtime/toolset';
+import { plainSchema } from './script/plain';
 
 type Side = 'input' | 'output';
 
@@ -34,6 +35,7 @@ async function describeTool({ definition, ...found }: Found): Promise<object> {
       className,
       inputSchema: await toJSONSchema(input, 'input'),
       outputSchema: output && (await toJSONSchema(output, 'output')),
+      plainSchema: input.kind === 'library' ? plainSchema(input.source) : undefined,
       checksInput: validates(input),
       checksOutput: validates(output),
     };

@@ -47,7 +47,7 @@ export function convertToLangchainTool(tool: OpenAssistantTool): object {
   // A DynamicStructuredTool passes its run manager before the config.
   const func = (args: unknown, second?: LangchainConfig, third?: LangchainConfig): Promise<unknown> => {
     const { toolCall, signal, context, configurable } = third ?? second ?? {};
-    const options = { toolCallId: toolCall?.id ?? currentCall()?.head.callId, abortSignal: signal };
+    const options = { toolCallId: toolCall?.id ?? currentCall()?.callId, abortSignal: signal };
     return run(tool, args, options, context ?? configurable);
   };
   const fields = { name: tool.name, description: tool.description, schema: tool.parameters, func };

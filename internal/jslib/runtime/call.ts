@@ -9,18 +9,19 @@ export interface Caller {
   namespaces: string[] | null;
 }
 
-/** What the host says of a call. */
+/** What the host says of a call. Calls that differ only in their id and input share one. */
 export interface CallHead {
   /** `tool` runs a tool; `import` loads one file; `describe` lists the tools that were loaded. */
   op: 'tool' | 'import' | 'describe';
   target: string;
-  callId: string;
   caller: Caller;
   /** The context that is configured for this one tool. */
   context?: Record<string, unknown>;
   approved?: boolean;
   /** The input comes in a pair with what to revive in it. */
   revive?: boolean;
+  /** The host has found that the schema takes the input as it is. */
+  plain?: boolean;
   /** The input is to be validated, and the tool is not to run. */
   checkOnly?: boolean;
   /** Whether anybody listens to progress. */
@@ -44,7 +45,6 @@ export const inFlight = new Map<number, Call>();
 
 /** One call, from its arrival to its outcome. Its frame can outlive it, in timers and sockets. */
 export class Call {
-  readonly frame: Frame = { call: this, stores: undefined };
   /** Its caller has left, or its time is up. It may clean up, but the host does nothing more for it. */
   cancelled = false;
   /** It passed a limit, and none of its code runs again. */
@@ -57,9 +57,16 @@ export class Call {
 
   constructor(
     readonly id: number,
+    /** The id that the caller and the audit log know it by. */
+    readonly callId: string,
     readonly head: CallHead,
   ) {
     inFlight.set(id, this);
+  }
+
+  /** Not kept, since a cycle would leave every call for the garbage collector to find. */
+  newFrame(): Frame {
+    return { call: this, stores: undefined };
   }
 
   /** Made on first use, since most tools never look at it. */
@@ -81,7 +88,7 @@ export class Call {
   cancel(): void {
     this.cancelled = true;
     this.fail(new CallError('tool_error', 'the call was cancelled'));
-    runIn(this.frame, () => this.controller?.abort());
+    runIn(this.newFrame(), () => this.controller?.abort());
   }
 
   succeed(head: string, body: string): void {
@@ -115,9 +122,9 @@ export function describeFailure(thrown: unknown): Failure {
     if (thrown instanceof CallError) return { code: thrown.code, message: thrown.message };
     const failure: Failure = { code: 'tool_error', message: messageOf(thrown) };
     let error = thrown as { code?: unknown; cause?: unknown; stack?: unknown } | null | undefined;
-    if (typeof error?.stack === 'string') failure.stack = error.stack;
     for (let depth = 0; error != null && depth < maxCauses; depth++, error = error.cause as typeof error) {
       if (error.code === 'ERR_ACCESS_DENIED') failure.code = 'denied';
+      if (typeof error.stack === 'string') failure.stack = `${failure.stack ?? ''}${error.stack}\n`;
       const reason = messageOf(error);
       if (!failure.message.includes(reason)) failure.message += `: ${reason}`;
     }

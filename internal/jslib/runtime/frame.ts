@@ -75,31 +75,50 @@ function adopt(value: unknown): unknown {
   return { then: bind(start) };
 }
 
+const nativeReject = Promise.reject.bind(Promise);
+
 function runAsync(self: unknown, args: unknown[] | null, body: (...args: unknown[]) => Generator): Promise<unknown> {
+  let generator: Generator;
+  let first: IteratorResult<unknown>;
+  let value: unknown;
+  try {
+    generator = body.apply(self, args as unknown[]);
+    first = generator.next();
+    value = adopt(first.value);
+  } catch (error) {
+    return nativeReject(error);
+  }
+  if (!first.done) return drive(generator, value);
+  return value instanceof Native ? new Native((resolve) => resolve(value)) : nativeResolve(value);
+}
+
+/** Runs the rest of an async function, which has come to its first await. */
+function drive(generator: Generator, awaited: unknown): Promise<unknown> {
   return new Native((resolve, reject) => {
-    const generator = body.apply(self, args as unknown[]);
     let frame = current;
-    const step = (result: IteratorResult<unknown>): void => {
-      if (result.done) {
-        resolve(adopt(result.value));
-        return;
-      }
-      frame = current;
-      nativeThen.call(nativeResolve(adopt(result.value)), resume, raise);
+    let failed = false;
+    let raise: Reaction | undefined = (error) => {
+      failed = true;
+      resume?.(error);
     };
-    const advance = (failed: boolean, value: unknown): void => {
+    let resume: Reaction | undefined = (value) => {
       if (frame.call?.stopped) return;
       enter(frame);
       try {
-        step(failed ? generator.throw(value) : generator.next(value));
+        const step = failed ? generator.throw(value) : generator.next(value);
+        failed = false;
+        frame = current;
+        if (step.done) resolve(adopt(step.value));
+        else return void nativeThen.call(nativeResolve(adopt(step.value)), resume, raise);
       } catch (error) {
         reject(error);
+      } finally {
+        current = noFrame;
       }
-      current = noFrame;
+      // The two refer to each other, and would otherwise wait for the garbage collector.
+      resume = raise = undefined;
     };
-    const resume = (value: unknown): void => advance(false, value);
-    const raise = (error: unknown): void => advance(true, error);
-    step(generator.next());
+    nativeThen.call(nativeResolve(awaited), resume, raise);
   });
 }
 

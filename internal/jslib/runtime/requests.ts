@@ -16,6 +16,9 @@ export interface HostError extends Error {
 const pending = new Map<number, [resolve: (reply: Reply<never>) => void, reject: (error: Error) => void, Error]>();
 let lastId = 0;
 
+/** The engine's own, which takes half the time of the one that tools see. */
+const BareError = Error;
+
 function nextId(): number {
   lastId = (lastId % 0x7fffffff) + 1;
   return lastId;
@@ -36,7 +39,7 @@ function headOf(op: string, args: unknown): string {
 /** Asks the host to do something. Requests are served side by side, so await one that another must follow. */
 export function request<T = undefined>(op: string, args?: unknown, body?: Body): Promise<Reply<T>> {
   // Made now, while the stack still shows the author's line.
-  const error = new Error();
+  const error = new BareError();
   return new Promise((resolve, reject) => {
     const id = nextId();
     engine.send(Kind.Request, id, callId(), headOf(op, args), body);
@@ -61,8 +64,13 @@ export function deliver(id: number, ok: boolean, head: string, body: Uint8Array)
   if (waiter === undefined) return;
   pending.delete(id);
   const [resolve, reject, error] = waiter;
-  if (ok) resolve({ value: (head === '' ? undefined : JSON.parse(head)) as never, body });
-  else reject(Object.assign(error, JSON.parse(head)));
+  if (ok) {
+    resolve({ value: (head === '' ? undefined : JSON.parse(head)) as never, body });
+    return;
+  }
+  Object.assign(error, JSON.parse(head));
+  error.stack = `${error}\n${error.stack}`;
+  reject(error);
 }
 
 export function hasRequests(): boolean {

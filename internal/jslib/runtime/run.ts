@@ -5,6 +5,7 @@ import { isMcpResult, takeMcpResult } from './content';
 import { explain } from './explain';
 import { spellOut, toJSON } from './json';
 import { afterRejections } from './loop';
+import { completePlain } from './plain';
 import { type Revival, revive } from './revive';
 import type { Outcome } from './schema';
 import { toolByKey } from './toolset';
@@ -31,7 +32,7 @@ export function runTool(call: Call, json: string): void {
   const tool = toolByKey(call.head.target)?.definition;
   if (tool === undefined) throw new CallError('tool_error', 'its file no longer exports this tool when it is loaded');
   const given = call.head.revive ? revive(...(JSON.parse(json) as [unknown, Revival])) : JSON.parse(json);
-  andThen(tool.input.check(given), call, (outcome: Outcome) => {
+  andThen(call.head.plain ? completePlain(tool.input, given) : tool.input.check(given), call, (outcome: Outcome) => {
     if (outcome.issues) throw new CallError('invalid_input', explain(outcome.issues, given));
     if (call.head.checkOnly) return call.succeed('', '');
     const input = tool.takesRawInput ? given : outcome.value;

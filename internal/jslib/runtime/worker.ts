@@ -49,6 +49,16 @@ function begin(call: Call, input: string): void {
   );
 }
 
+const heads = new Map<string, CallHead>();
+const maxHeads = 256;
+
+function parseHead(text: string): CallHead {
+  if (heads.size >= maxHeads) heads.clear();
+  const head = JSON.parse(text);
+  heads.set(text, head);
+  return head;
+}
+
 function endTurn(): void {
   enter(noFrame);
   runTicks();
@@ -67,9 +77,9 @@ export const worker = {
     setBundle(module.exports);
   },
 
-  call(id: number, head: string, input: string): void {
-    const call = new Call(id, JSON.parse(head) as CallHead);
-    enter(call.frame);
+  call(id: number, callId: string, head: string, input: string): void {
+    const call = new Call(id, callId, heads.get(head) ?? parseHead(head));
+    enter(call.newFrame());
     try {
       if (call.head.fixed !== undefined) watchClock();
       begin(call, input);

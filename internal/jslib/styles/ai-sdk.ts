@@ -19,7 +19,7 @@ export interface AiTool {
 /** The second argument of `execute`. */
 export function optionsOf(call: Call, context = contextOf(call)): object {
   return {
-    toolCallId: call.head.callId,
+    toolCallId: call.callId,
     messages: [],
     context,
     experimental_context: context,
@@ -31,7 +31,7 @@ export function optionsOf(call: Call, context = contextOf(call)): object {
 
 async function modelOutput(tool: AiTool, output: unknown, input: unknown, call: Call): Promise<unknown> {
   // Version 5 passes the output itself, and later ones pass it as a field. This argument serves both.
-  const options = { ...(typeof output === 'object' && output), toolCallId: call.head.callId, input, output };
+  const options = { ...(typeof output === 'object' && output), toolCallId: call.callId, input, output };
   const { type, value, reason } = (await tool.toModelOutput?.(options)) ?? { type: 'json', value: output };
   if (type !== 'content') return value ?? reason ?? null;
   return takeBlocks(value as unknown[], call);

@@ -29,7 +29,7 @@ export const langchain: Style<Tool> = {
     async execute(args, call) {
       // LangChain gives the artifact only in answer to a tool call, and then also turns the content into text.
       const wantsMessage = tool.responseFormat === 'content_and_artifact';
-      const input = wantsMessage ? { type: 'tool_call', id: call.head.callId, name: tool.name, args } : args;
+      const input = wantsMessage ? { type: 'tool_call', id: call.callId, name: tool.name, args } : args;
       const context = contextOf(call);
       const result = await tool.invoke(input, { signal: call.signal, context, configurable: context });
       const message = result as ToolMessage | undefined;

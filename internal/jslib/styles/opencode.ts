@@ -14,8 +14,8 @@ function toolContextOf(call: Call): object {
   return {
     directory: settings.dir,
     worktree: settings.worktree,
-    sessionID: call.head.callId,
-    messageID: call.head.callId,
+    sessionID: call.callId,
+    messageID: call.callId,
     agent: call.head.caller.agent,
     get abort() {
       return call.signal;

@@ -13,13 +13,13 @@ interface Tool {
 }
 
 function ctxOf(call: Call): object {
-  const { caller, callId } = call.head;
+  const { caller } = call.head;
   return {
     tenant: caller.tenant,
     user: caller.user,
     agent: caller.agent,
-    namespaces: caller.namespaces ?? [],
-    callId,
+    namespaces: caller.namespaces?.slice() ?? [],
+    callId: call.callId,
     context: contextOf(call),
     get signal() {
       return call.signal;

@@ -12,7 +12,7 @@ interface Instance {
 type ToolClass = (new (options: { requestContext: object }) => Instance) & { [mark]?: string };
 
 function requestContextOf(caller: Partial<Caller>, context: object = {}): object {
-  return { ...context, _namespaces: caller.namespaces ?? [] };
+  return { ...context, _namespaces: caller.namespaces?.slice() ?? [] };
 }
 
 export const twinit: Style<ToolClass> = {

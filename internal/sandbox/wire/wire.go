@@ -20,7 +20,8 @@ const (
 	Unit Kind = iota + 1
 	// Start runs the runtime and the bundle, which came as units, with the settings in Head.
 	Start
-	// Call begins call ID, which may spend Arg milliseconds running JavaScript. Head describes it and Body is its input.
+	// Call begins call ID, which may spend Arg milliseconds running JavaScript. Head is its public id,
+	// a space and its description. Body is its input.
 	Call
 	// Cancel ends call ID. The worker answers with its outcome, unless it has sent that already.
 	Cancel

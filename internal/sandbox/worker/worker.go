@@ -2,6 +2,7 @@
 package worker
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -128,7 +129,8 @@ func (w *worker) handle(f wire.Frame) {
 		}
 		// The input may be what exhausts the memory, before the runtime can say whose it is.
 		w.running.Store(f.ID)
-		w.turn(w.js.call, f.ID, engine.Text(f.Head), engine.Text(f.Body))
+		callID, head, _ := bytes.Cut(f.Head, []byte(" "))
+		w.turn(w.js.call, f.ID, engine.Text(callID), engine.Text(head), engine.Text(f.Body))
 	case wire.Cancel:
 		w.meter.forget(f.ID)
 		w.turn(w.js.cancel, f.ID)
