@@ -29,7 +29,9 @@ const (
 func (vm *VM) Exhausted() bool { return vm.memory.exhausted }
 
 // SetMemoryLimit changes how many bytes the VM may have allocated.
-func (vm *VM) SetMemoryLimit(limit int64) { vm.memory.limit, vm.memory.exhausted = uint64(limit), false }
+func (vm *VM) SetMemoryLimit(limit int64) {
+	vm.memory.limit, vm.memory.exhausted = uint64(limit), false
+}
 
 // CollectSoon has garbage collected when the next object is made.
 func (vm *VM) CollectSoon() { lib.XJS_SetGCThreshold(vm.tls, vm.runtime, 0) }
