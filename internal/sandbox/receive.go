@@ -44,7 +44,7 @@ func (w *Worker) read() {
 	}
 	for _, id := range left {
 		w.finish(id, true, func(p *pending) Outcome {
-			if strings.Contains(reason, "out of memory") || strings.Contains(reason, "cannot allocate memory") {
+			if w.overfed.Load() || strings.Contains(reason, "out of memory") || strings.Contains(reason, "cannot allocate memory") {
 				return Outcome{Failure: w.overLimit(p, wire.LimitMemory)}
 			}
 			return Outcome{Failure: tool.Errorf(tool.Unavailable, "the worker ended while %s was in flight, and it may have started (%s)", p.Subject, reason)}
@@ -205,7 +205,15 @@ func (w *Worker) serve(scope *hostapi.Scope, f wire.Frame, op string, args []byt
 		w.refuse(f.ID, failure)
 		return
 	}
-	w.send(reply)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// A tool can ask for far more than it could ever hold, and the host must not hold it instead.
+	if w.unread += int64(reply.Size()); w.unread > w.options.Memory+wire.MaxSize {
+		w.overfed.Store(true)
+		w.process.kill()
+		return
+	}
+	w.queue(reply)
 }
 
 func (w *Worker) refuse(id uint32, failure *hostapi.Error) {

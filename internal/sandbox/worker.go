@@ -38,6 +38,8 @@ type Worker struct {
 	// waiting counts the requests that hold up the whole worker, and requests all those that are being served.
 	waiting, requests atomic.Int32
 	askedForIO        atomic.Bool
+	// overfed is set when the worker was ended for asking for more than its memory holds.
+	overfed atomic.Bool
 
 	mu     sync.Mutex
 	jobs   map[uint32]*pending
@@ -48,6 +50,8 @@ type Worker struct {
 	// outbox holds the frames that the writer has yet to take, and wake tells it of them.
 	outbox []byte
 	wake   chan struct{}
+	// unread is how much of the outbox is replies.
+	unread int64
 }
 
 // Start starts a worker with nothing loaded.
@@ -131,7 +135,7 @@ func (w *Worker) write() {
 			return
 		}
 		w.mu.Lock()
-		batch, w.outbox = w.outbox, batch[:0]
+		batch, w.outbox, w.unread = w.outbox, batch[:0], 0
 		w.mu.Unlock()
 		if len(batch) == 0 {
 			continue

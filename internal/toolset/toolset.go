@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/toolrack/toolrack/internal/bundle"
 	"github.com/toolrack/toolrack/internal/cache"
@@ -101,10 +102,18 @@ func Load(ctx context.Context, spec Spec, previous *Toolset) (*Toolset, error) {
 	return t, nil
 }
 
+// prefetchPatience keeps a registry that does not answer from holding up tools that may never need it.
+const prefetchPatience = 3 * time.Second
+
 func start(ctx context.Context, in *instance) (*instance, error) {
 	if in.bundle.Rebuilt {
 		prefetched := make(chan struct{})
-		defer func() { <-prefetched }()
+		defer func() {
+			select {
+			case <-prefetched:
+			case <-time.After(prefetchPatience):
+			}
+		}()
 		go func() {
 			defer close(prefetched)
 			in.spec.Compiler.Prefetch(ctx, in.bundle)
