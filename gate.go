@@ -1,61 +1,165 @@
 package toolrack
 
 import (
+	"context"
 	"crypto/sha256"
-	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
+	"github.com/toolrack/toolrack/internal/access"
 	"github.com/toolrack/toolrack/internal/rest"
 	"github.com/toolrack/toolrack/tool"
 )
 
-// A gate decides which HTTP requests come in.
+const (
+	// metadataPath, followed by the path of an MCP endpoint, is where RFC 9728 has clients learn how to sign in.
+	metadataPath = "/.well-known/oauth-protected-resource"
+	// recheckEvery is how long a request can outlast its token.
+	recheckEvery = 500 * time.Millisecond
+)
+
+// A gate decides which HTTP requests come in, and as whom.
 type gate struct {
-	// digest is the token's SHA-256. Comparing digests takes the same time whatever a guess's length.
-	digest []byte
+	options Options
+	access  *access.Control // nil without a database
+	next    http.Handler
 }
 
-func newGate(options Options) gate {
-	if options.Token == "" {
-		return gate{options.TokenSHA256}
+func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == rest.HealthPath {
+		g.next.ServeHTTP(w, r)
+		return
 	}
-	digest := sha256.Sum256([]byte(options.Token))
-	return gate{digest[:]}
-}
-
-// admit reports whether a request may go on. When it may not, admit has answered it.
-func (g gate) admit(w http.ResponseWriter, r *http.Request) bool {
-	if foreignOrigin(r) {
+	if resource, ok := strings.CutPrefix(r.URL.Path, metadataPath); ok {
+		g.describe(w, r, resource)
+		return
+	}
+	if g.foreignOrigin(r) {
 		rest.NewProblem(http.StatusForbidden, tool.Denied, "web pages of another origin may not call this server").Write(w)
-		return false
+		return
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	token = strings.TrimSpace(token)
-	digest := sha256.Sum256([]byte(token))
-	challenge, detail := `Bearer realm="toolrack"`, ""
-	switch {
-	case len(g.digest) == 0:
-		detail = "this server has no token, so it refuses every request. Set Options.Token"
-	case token == "" || !strings.EqualFold(scheme, "Bearer"):
-		detail = "the request has no token. Send the header Authorization: Bearer TOKEN"
-	case subtle.ConstantTimeCompare(digest[:], g.digest) != 1:
-		challenge += `, error="invalid_token"`
-		detail = "the token is not this server's"
-	default:
-		return true
+	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
+		g.withoutToken(w, r)
+		return
 	}
-	w.Header().Set("WWW-Authenticate", challenge)
+	identity, err := g.authenticate(r.Context(), token)
+	if errors.Is(err, access.ErrBadToken) {
+		g.challenge(w, r, `, error="invalid_token"`, tool.AsError(err).Message)
+		return
+	} else if err != nil {
+		rest.ProblemOf(tool.AsError(err)).Write(w)
+		return
+	}
+	ctx := tool.WithCaller(r.Context(), identity.Caller)
+	if identity.TokenID != "" || !identity.Expires.IsZero() {
+		var stop func()
+		ctx, stop = g.whileValid(ctx, token)
+		defer stop()
+	}
+	g.next.ServeHTTP(w, r.WithContext(ctx))
+}
+
+func operator(user string) tool.Caller {
+	return tool.Caller{Tenant: tool.DefaultTenant, User: user, Role: tool.RoleOperator}
+}
+
+func (g *gate) authenticate(ctx context.Context, token string) (access.Identity, error) {
+	if g.access != nil {
+		return g.access.Authenticate(ctx, token)
+	}
+	// Only digests are compared, so the time that it takes tells nothing of the token.
+	if sha256.Sum256([]byte(token)) == sha256.Sum256([]byte(g.options.Token)) {
+		return access.Identity{Caller: operator("operator")}, nil
+	}
+	return access.Identity{}, &tool.Error{Code: tool.Denied, Message: "the token is not this server's", Cause: access.ErrBadToken}
+}
+
+// whileValid returns a context that ends once its token is revoked or has expired, and with it any stream or call.
+// A short request pays only for a timer that never fires.
+func (g *gate) whileValid(ctx context.Context, token string) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	timer := time.AfterFunc(recheckEvery, func() {
+		ticker := time.NewTicker(recheckEvery)
+		defer ticker.Stop()
+		for ctx.Err() == nil {
+			if _, err := g.authenticate(ctx, token); errors.Is(err, access.ErrBadToken) {
+				cancel()
+			}
+			select {
+			case <-ticker.C:
+			case <-ctx.Done():
+			}
+		}
+	})
+	return ctx, func() {
+		timer.Stop()
+		cancel()
+	}
+}
+
+func (g *gate) withoutToken(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case g.options.NoAuth && isLocal(r):
+		g.next.ServeHTTP(w, r.WithContext(tool.WithCaller(r.Context(), operator("local"))))
+	case g.options.NoAuth:
+		rest.NewProblem(http.StatusForbidden, tool.Denied, "without a token, this server answers only direct requests to localhost").Write(w)
+	case g.access == nil && g.options.Token == "":
+		g.challenge(w, r, "", "this server has no token, so it refuses every request. Set Options.Token")
+	default:
+		g.challenge(w, r, "", "the request has no token. Send the header Authorization: Bearer TOKEN")
+	}
+}
+
+func (g *gate) challenge(w http.ResponseWriter, r *http.Request, parameters, detail string) {
+	if g.options.OIDC != nil {
+		address := g.base(r) + metadataPath
+		if _, ok := mcpEndpoint(r.URL.Path); ok {
+			address += r.URL.EscapedPath()
+		}
+		parameters += fmt.Sprintf(", resource_metadata=%q", address)
+	}
+	w.Header().Set("WWW-Authenticate", `Bearer realm="toolrack"`+parameters)
 	rest.NewProblem(http.StatusUnauthorized, rest.Unauthorized, detail).Write(w)
-	return false
+}
+
+// describe answers alike for every agent, so that it tells nothing of which exist.
+func (g *gate) describe(w http.ResponseWriter, r *http.Request, resource string) {
+	if _, isMCP := mcpEndpoint(resource); g.options.OIDC == nil || resource != "" && !isMCP {
+		rest.NewProblem(http.StatusNotFound, tool.NotFound, "there is no identity provider for this address. Ask the operator for a token").Write(w)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Access-Control-Allow-Origin", "*")
+	json.NewEncoder(w).Encode(map[string]any{ //nolint:errcheck // A client that has left cannot be told.
+		"resource":                 g.base(r) + resource,
+		"resource_name":            "toolrack",
+		"authorization_servers":    []string{g.options.OIDC.Issuer},
+		"bearer_methods_supported": []string{"header"},
+	})
+}
+
+// base is the server's address as its client knows it.
+func (g *gate) base(r *http.Request) string {
+	switch {
+	case g.options.PublicURL != "":
+		return strings.TrimRight(g.options.PublicURL, "/")
+	case r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https":
+		return "https://" + r.Host
+	}
+	return "http://" + r.Host
 }
 
 // foreignOrigin reports whether a browser sent the request for a page that this server did not serve.
-func foreignOrigin(r *http.Request) bool {
+func (g *gate) foreignOrigin(r *http.Request) bool {
 	header := r.Header.Get("Origin")
-	if header == "" {
+	if header == "" || g.options.PublicURL != "" && strings.EqualFold(header, g.base(r)) {
 		return false
 	}
 	origin, err := url.Parse(header)
@@ -63,7 +167,22 @@ func foreignOrigin(r *http.Request) bool {
 		return true
 	}
 	// By DNS rebinding, a page can make its own name lead to the loopback address.
+	return overLoopback(r) && !namesLoopback(r.Host)
+}
+
+// isLocal reports whether a request is from this machine: not passed on by a proxy, nor made for another site's page.
+func isLocal(r *http.Request) bool {
+	site := r.Header.Get("Sec-Fetch-Site")
+	return overLoopback(r) && namesLoopback(r.Host) && site != "cross-site" && site != "same-site" &&
+		r.Header.Get("Forwarded") == "" && r.Header.Get("X-Forwarded-For") == ""
+}
+
+func overLoopback(r *http.Request) bool {
 	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	name := origin.Hostname()
-	return local != nil && local.IP.IsLoopback() && name != "localhost" && !net.ParseIP(name).IsLoopback()
+	return local != nil && local.IP.IsLoopback()
+}
+
+func namesLoopback(host string) bool {
+	name := (&url.URL{Host: host}).Hostname()
+	return strings.EqualFold(name, "localhost") || net.ParseIP(name).IsLoopback()
 }

@@ -6,37 +6,68 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/rest"
+	"github.com/toolrack/toolrack/tool"
 )
 
-const (
-	maxRequestBytes = 8 << 20
-	// shutdownGrace fits inside the 30 seconds that service managers commonly leave between SIGTERM and SIGKILL.
-	shutdownGrace = 25 * time.Second
-)
+// shutdownGrace fits inside the 30 seconds that service managers commonly leave between SIGTERM and SIGKILL.
+const shutdownGrace = 25 * time.Second
 
-// Handler serves MCP at /mcp, and the REST API. Every route but /healthz demands the rack's token,
-// so a rack without one refuses them all.
+// Handler serves MCP at /mcp and /agents/{agent}/mcp, and the REST API. Every route but /healthz and the
+// metadata for signing in demands a token, so a rack with no token and no database refuses them all.
 func (r *Rack) Handler() http.Handler {
-	mcp, api := r.mcp(), rest.New(r.core, Version())
-	gate := newGate(r.options)
+	return &gate{r.options, r.opened().Access, r.TrustedHandler()}
+}
+
+// TrustedHandler is [Rack.Handler] for a program that authenticates requests itself. It checks no token and no origin.
+// A request acts as the caller in its context (see [tool.WithCaller]), and without one as a manager of the default tenant.
+func (r *Rack) TrustedHandler() http.Handler {
+	api := rest.New(r.opened().Services, Version())
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if request.URL.Path != rest.HealthPath && !gate.admit(w, request) {
-			return
-		}
-		if request.ContentLength > maxRequestBytes {
-			rest.TooLarge(maxRequestBytes).Write(w)
-			return
-		}
-		request.Body = http.MaxBytesReader(w, request.Body, maxRequestBytes)
-		if request.URL.Path == "/mcp" {
-			mcp.ServeHTTP(w, request)
-		} else {
+		agent, isMCP := mcpEndpoint(request.URL.Path)
+		if !isMCP {
 			api.ServeHTTP(w, request)
+			return
+		}
+		if agent != "" {
+			ctx, err := r.asAgent(request.Context(), agent)
+			if err != nil {
+				rest.ProblemOf(tool.AsError(err)).Write(w)
+				return
+			}
+			request = request.WithContext(ctx)
+		}
+		if rest.LimitBody(w, request, rest.MaxRequestBytes) {
+			r.mcp().ServeHTTP(w, request)
 		}
 	})
+}
+
+// mcpEndpoint recognises /mcp and /agents/{agent}/mcp.
+func mcpEndpoint(path string) (agent string, ok bool) {
+	if path == "/mcp" {
+		return "", true
+	}
+	path, isAgent := strings.CutPrefix(path, "/agents/")
+	agent, endpoint, _ := strings.Cut(path, "/")
+	return agent, isAgent && agent != "" && endpoint == "mcp"
+}
+
+// asAgent narrows the context's caller to an agent. To a token that is bound to one, no other exists.
+func (r *Rack) asAgent(ctx context.Context, name string) (context.Context, error) {
+	caller := tool.CallerFrom(ctx)
+	_, found, err := r.core.Agent(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if !found || caller.Agent != "" && caller.Agent != name {
+		return nil, tool.Errorf(tool.NotFound, "there is no agent named %.80q", name)
+	}
+	caller.Agent = name
+	return tool.WithCaller(ctx, caller), nil
 }
 
 // Serve answers on listener with [Rack.Handler] until ctx ends. It then takes no new request,
@@ -68,5 +99,14 @@ func (r *Rack) Serve(ctx context.Context, listener net.Listener) error {
 // ServeStdio speaks MCP with one client, a message on each line, until ctx ends or
 // until in has ended and the requests that came from it are answered.
 func (r *Rack) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
-	return r.mcp().ServeStdio(ctx, in, out, maxRequestBytes)
+	return r.mcp().ServeStdio(ctx, in, out, rest.MaxRequestBytes)
+}
+
+// FirstToken makes a token for the operator and returns it, unless there is one in the database or in
+// [Options.Token]: then it returns "". Only its hash is kept.
+func (r *Rack) FirstToken(ctx context.Context) (string, error) {
+	if control := r.opened().Access; control != nil {
+		return control.EnsureOperator(ctx)
+	}
+	return "", nil
 }

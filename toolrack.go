@@ -13,7 +13,9 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/toolrack/toolrack/internal/access"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/diag"
@@ -41,10 +43,22 @@ type Options struct {
 	// Fresh loads every tool again, rather than trusting what an earlier load recorded.
 	Fresh bool
 
-	// Token is the bearer token that [Rack.Handler] demands.
+	// DB is a postgres:// URL or the path of a SQLite file, for the registry, tokens and the audit log.
+	// By default it is [DefaultDB] in Dir. A rack without a Dir has none by default; see also [NoDB].
+	DB string
+	// NeedDB fails [Open] for a read-only project, which otherwise gets a warning and no database.
+	NeedDB bool
+	// Retention is how long the audit log keeps calls. With zero, this rack deletes none.
+	Retention time.Duration
+
+	// Token is the operator's bearer token for [Rack.Handler], which also takes the tokens in the database.
 	Token string
-	// TokenSHA256 stands in for Token where only its digest is kept.
-	TokenSHA256 []byte
+	// OIDC, if set, has [Rack.Handler] take an identity provider's tokens too.
+	OIDC *OIDC
+	// PublicURL is the address at which clients reach [Rack.Handler]. By default it is told from each request.
+	PublicURL string
+	// NoAuth lets a request without a token act as the operator, if it comes over loopback and names a loopback host.
+	NoAuth bool
 
 	// Log takes what tools print, and notes about reloading. Nil is [slog.Default].
 	Log *slog.Logger
@@ -55,6 +69,9 @@ type Options struct {
 // A Problem is something wrong with a project's files, with its place.
 type Problem = diag.Problem
 
+// OIDC says whose tokens to accept, and how their claims give a tenant and a role.
+type OIDC = access.OIDC
+
 // A Request asks for one call, and can carry an approval and listen for progress.
 type Request = core.Request
 
@@ -64,6 +81,8 @@ type Rack struct {
 	core    *core.Core
 	project *project.Project // nil without a folder
 	mcp     func() *mcpserver.Server
+	// features waits until they are open. After a failure it still gives those that must be closed.
+	features func() (*features, error)
 
 	// listening ends when the streams that wait for news must let go of their connections.
 	listening     context.Context
@@ -95,6 +114,11 @@ func Open(ctx context.Context, options Options) (*Rack, error) {
 	r.listening, r.stopListening = context.WithCancel(context.Background())
 	r.mcp = sync.OnceValue(func() *mcpserver.Server { return mcpserver.New(r.listening, r.core, Version()) })
 	r.close = sync.OnceValue(r.shutDown)
+	r.features = sync.OnceValues(func() (*features, error) {
+		f := &features{}
+		f.Core = r.core
+		return f, r.openFeatures(ctx, f)
+	})
 	if err := r.open(ctx); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
@@ -111,18 +135,23 @@ func (r *Rack) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	// The database opens while the project loads and its workers start.
+	go r.features() //nolint:errcheck // It is read below.
 	if options.Dir == "" {
 		r.configure(&config.Config{Project: config.Toolset{Limits: config.DefaultLimits}})
-		return r.startPlugins(ctx)
+	} else {
+		r.project, err = project.Open(ctx, project.Options{
+			Dir: options.Dir, Services: r.services, Log: options.Log, Progress: options.Progress, Fresh: options.Fresh, Warm: options.Warm,
+		})
+		if err != nil {
+			return err
+		}
+		r.publish()
 	}
-	r.project, err = project.Open(ctx, project.Options{
-		Dir: options.Dir, Services: r.services, Log: options.Log, Progress: options.Progress, Fresh: options.Fresh, Warm: options.Warm,
-	})
-	if err != nil {
+	if _, err := r.features(); err != nil {
 		return err
 	}
-	r.publish()
-	if err := r.startPlugins(ctx); err != nil || !options.Watch {
+	if err := r.startPlugins(ctx); err != nil || r.project == nil || !options.Watch {
 		return err
 	}
 	r.logProblems()
@@ -178,7 +207,7 @@ func (r *Rack) Do(ctx context.Context, request Request) (tool.Result, error) {
 	return r.core.Call(ctx, request)
 }
 
-// Close ends the streams of listening clients, stops the plugins, and then stops watching and ends the workers.
+// Close ends the streams of listening clients, stops the plugins, stops watching, ends the workers and closes the database.
 // It does not wait for running calls, and may be called more than once.
 func (r *Rack) Close() error { return r.close() }
 
@@ -186,8 +215,14 @@ func (r *Rack) shutDown() error {
 	r.stopListening()
 	err := r.stopPlugins()
 	r.closed.Store(true)
-	if r.project == nil {
-		return err
+	if r.project != nil {
+		err = errors.Join(err, r.project.Close())
 	}
-	return errors.Join(err, r.project.Close())
+	return errors.Join(err, r.opened().close())
+}
+
+// opened gives the features to those for whom [Open] has already reported a failure.
+func (r *Rack) opened() *features {
+	f, _ := r.features()
+	return f
 }

@@ -88,6 +88,13 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.PersistentFlags().StringVarP(&a.options.Dir, "dir", "C", cmp.Or(a.options.Dir, "."), "run in the project at `DIR`")
 	completeFlag(root, "dir", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
+	// The variable is not the flag's default, which --help would print with its password.
+	a.options.DB = cmp.Or(os.Getenv("TOOLRACK_DB"), a.options.DB)
+	root.PersistentFlags().Func("db", "use the database at a postgres:// `URL` or a SQLite path (TOOLRACK_DB; default "+toolrack.DefaultDB+")",
+		func(location string) error {
+			a.options.DB = location
+			return nil
+		})
 	root.AddCommand(
 		a.initCommand(), a.toolsCommand(), a.callCommand(), a.checkCommand(),
 		a.allowCommand(), a.addCommand(), a.mcpCommand(), a.serveCommand(),
@@ -135,6 +142,12 @@ func (a *app) open(ctx context.Context, adjust func(*toolrack.Options)) (*toolra
 	options := a.options
 	if adjust != nil {
 		adjust(&options)
+	}
+	// A command that only looks at the project leaves no database behind.
+	if options.DB == "" && !options.Warm && !options.NeedDB {
+		if _, err := os.Stat(filepath.Join(options.Dir, toolrack.DefaultDB)); err != nil {
+			options.DB = toolrack.NoDB
+		}
 	}
 	return toolrack.Open(ctx, options)
 }

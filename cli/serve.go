@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -55,21 +54,13 @@ func (a *app) serveCommand() *cobra.Command {
 }
 
 func (a *app) serve(ctx context.Context, address string) error {
-	dir, err := a.dir()
-	if err != nil {
-		return err
-	}
-	token, err := findToken(dir, cmp.Or(strings.TrimSpace(os.Getenv(tokenVariable)), a.options.Token), a.options.TokenSHA256)
-	if err != nil {
-		return err
-	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return fmt.Errorf("%w. Choose another address with --addr", err)
 	}
 	defer listener.Close()
 	rack, err := a.open(ctx, func(options *toolrack.Options) {
-		options.Watch, options.Warm, options.Token, options.TokenSHA256 = true, true, "", token.digest
+		options.Watch, options.Warm, options.NeedDB, options.Token = true, true, true, cmp.Or(givenToken(), options.Token)
 	})
 	if err != nil {
 		return err
@@ -77,12 +68,13 @@ func (a *app) serve(ctx context.Context, address string) error {
 	defer rack.Close()
 
 	url := "http://" + listener.Addr().String()
-	// A new token is kept only now, so that a start that fails cannot keep one that nobody has seen.
-	if token.fresh != "" {
-		if err := token.keep(dir); err != nil {
-			return err
-		}
-		fmt.Fprintf(os.Stderr, `This is the server's token. Copy it now: only its hash is kept. To replace it, delete %[3]s.
+	// A new token is made only now, so that a start that fails cannot keep one that nobody has seen.
+	token, err := rack.FirstToken(ctx)
+	if err != nil {
+		return err
+	}
+	if token != "" {
+		fmt.Fprintf(os.Stderr, `This is the operator's token. Copy it now: only its hash is kept. To replace it, see: %[3]s tokens --help
 
   %[1]s
 
@@ -90,7 +82,7 @@ Connect an MCP client to %[2]s/mcp with the header "Authorization: Bearer %[1]s"
 
   curl -H "Authorization: Bearer %[1]s" %[2]s/v1/tools
 
-`, token.fresh, url, tokenFile)
+`, token, url, a.name)
 	}
 	fmt.Fprintf(os.Stderr, "Serving %s at %s\n", count(len(rack.Tools(ctx)), "tool"), url)
 	return rack.Serve(ctx, listener)

@@ -67,6 +67,8 @@ func statusOf(code tool.Code) int {
 		return http.StatusUnprocessableEntity
 	case tool.Denied:
 		return http.StatusForbidden
+	case tool.Conflict:
+		return http.StatusConflict
 	case tool.ApprovalRequired:
 		return http.StatusPreconditionRequired
 	case tool.Timeout:
