@@ -21,6 +21,7 @@ var layers = [][]string{
 	{"cli"},
 	{"."},
 	{"internal/mcpserver", "internal/rest"},
+	{"internal/upload"},
 	{"internal/project"},
 	{"internal/access"},
 	{"internal/audit"},

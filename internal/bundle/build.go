@@ -39,10 +39,15 @@ const (
 type build struct {
 	ctx      context.Context
 	compiler *Compiler
-	packages *npm.Resolver
+	packages packageSource
 	inputs   *recorder
 	// functions has an entry for each file that has been looked at, which is nil unless it is an Octopus function.
 	functions map[string]*script
+}
+
+// A packageSource is an [npm.Resolver], in this process or in its host.
+type packageSource interface {
+	Resolve(ctx context.Context, importer, name string) (npm.Package, error)
 }
 
 type script struct {
@@ -97,8 +102,16 @@ func (j *build) run(options api.BuildOptions) *script {
 
 var builtinImport = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`__builtin\(\\?"([^"\\]+)`) })
 
-// compile makes one script of files. Each is behind a dynamic import, so that one which throws spares the others.
 func (j *build) compile(files []string) (*output, []diag.Problem) {
+	out, problems := j.link(files)
+	if out == nil {
+		return nil, problems
+	}
+	return j.compiler.assemble(j.ctx, out)
+}
+
+// link makes one script of files. Each is behind a dynamic import, so that one which throws spares the others.
+func (j *build) link(files []string) (*output, []diag.Problem) {
 	if len(files) == 0 {
 		return nil, nil
 	}
@@ -145,9 +158,13 @@ func (j *build) compile(files []string) (*output, []diag.Problem) {
 	}
 	slices.Sort(out.builtins)
 	out.builtins = slices.Compact(out.builtins)
+	return out, nil
+}
 
+// assemble gives a linked script its bytecode.
+func (c *Compiler) assemble(ctx context.Context, out *output) (*output, []diag.Problem) {
 	var err error
-	if out.bytecode, err = j.compiler.bytecode(j.ctx, "code "+out.id, bundleScript, out.code); err != nil {
+	if out.bytecode, err = c.bytecode(ctx, "code "+out.id, bundleScript, out.code); err != nil {
 		problem := diag.Problem{Message: err.Error()}
 		if syntax, ok := errors.AsType[*sandbox.SyntaxError](err); ok {
 			problem = parseMaps(out.maps).problem(syntax.Message, syntax.Stack)

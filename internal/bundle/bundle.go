@@ -99,16 +99,26 @@ func (c *Compiler) rebuild(ctx context.Context, files []string) (*Bundle, error)
 	if out == nil {
 		return b, nil
 	}
-	b.ID, b.Bytecode, b.Builtins, b.Units = out.id, out.bytecode, out.builtins, unitsFor(out.code)
+	job.describe(b, out)
+	c.keep(b, out)
+	return b, nil
+}
+
+// describe fills in what a linked script shows.
+func (j *build) describe(b *Bundle, out *output) {
+	b.ID, b.Builtins, b.Units = out.id, out.builtins, unitsFor(out.code)
 	b.Units = append(b.Units, dataFor(out.code, b.Inputs)...)
 	for _, file := range b.Files {
-		if job.functions[file] != nil {
+		if j.functions[file] != nil {
 			b.Functions = append(b.Functions, file)
 		}
 	}
+}
+
+// keep gives a bundle its bytecode and maps.
+func (c *Compiler) keep(b *Bundle, out *output) {
 	_ = c.Cache.PutJSON("maps "+b.ID, out.maps)
-	b.maps = sync.OnceValue(func() sourceMaps { return parseMaps(out.maps) })
-	return b, nil
+	b.Bytecode, b.maps = out.bytecode, sync.OnceValue(func() sourceMaps { return parseMaps(out.maps) })
 }
 
 // salvage compiles as many of the files as it can.

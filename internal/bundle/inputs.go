@@ -79,6 +79,8 @@ func folderStamp(path string) string {
 // A recorder gathers inputs while esbuild runs, and knows which files a bundle may be made from.
 type recorder struct {
 	dir, workspace, store string
+	// sealed is set for an upload, which has its own folder and the packages that were fetched for it, and no more.
+	sealed bool
 
 	mu     sync.Mutex
 	inputs Inputs
@@ -121,7 +123,7 @@ func within(dir, path string) bool {
 }
 
 func (r *recorder) permits(path string) bool {
-	if within(r.workspace, path) || within(r.store, path) {
+	if within(r.workspace, path) || !r.sealed && within(r.store, path) {
 		return true
 	}
 	r.mu.Lock()

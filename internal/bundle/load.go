@@ -7,9 +7,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/evanw/esbuild/pkg/api"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/toolrack/toolrack/internal/guard"
 )
@@ -47,7 +51,7 @@ func (j *build) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	case !isSource || len(args.With) > 0:
 		return api.OnLoadResult{}, nil
 	default:
-		contents = withPrelude(args.Path, withLoneArgument(args.Path, withoutSourceMap(source)))
+		contents = withPrelude(j.shownPath(args.Path), withLoneArgument(args.Path, withBundledRequire(withoutSourceMap(decode(source)))))
 	}
 	return api.OnLoadResult{Contents: &contents, Loader: loader}, nil
 }
@@ -58,6 +62,9 @@ func (j *build) read(path string) ([]byte, error) {
 		name = filepath.ToSlash(relative)
 	}
 	if !j.inputs.permits(path) {
+		if j.inputs.sealed {
+			return nil, errors.New("only the upload's own files and its packages can be imported")
+		}
 		return nil, errors.New(name + " lies outside the project, so it cannot be imported")
 	}
 	if guard.Unreadable(name) {
@@ -73,6 +80,36 @@ func (j *build) read(path string) ([]byte, error) {
 		j.inputs.addFile(path, info, source)
 	}
 	return source, err
+}
+
+// decode returns a source as UTF-8 with no byte order mark. Windows PowerShell saves UTF-16.
+func decode(source []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), source) // what does not decode is replaced
+	return text
+}
+
+type requirePatterns struct{ declaration, use, literalCall *regexp.Regexp }
+
+var requireForms = sync.OnceValue(func() requirePatterns {
+	return requirePatterns{
+		declaration: regexp.MustCompile(`(?m)^(?:const|let|var) (require) = (?:\w+\.)?createRequire\(import\.meta\.url\)`),
+		use:         regexp.MustCompile(`\brequire\s*(?:[(,;)}]|\.\w)`),
+		literalCall: regexp.MustCompile(`\brequire\(\s*(?:"[^"\n]+"|'[^'\n]+')\s*\)`),
+	}
+})
+
+// withBundledRequire renames a module's own `require`, made by createRequire, so that esbuild takes the calls for
+// imports. A file that also computes a name keeps it, since only that one can read a JSON file when it runs.
+func withBundledRequire(source []byte) []byte {
+	if !bytes.Contains(source, []byte("createRequire(")) {
+		return source
+	}
+	forms := requireForms()
+	at := forms.declaration.FindSubmatchIndex(source)
+	if at != nil && len(forms.use.FindAllIndex(source, -1)) == len(forms.literalCall.FindAllIndex(source, -1)) {
+		copy(source[at[2]:at[3]], "__spare")
+	}
+	return source
 }
 
 // withoutSourceMap disarms a file's link to a source map, which esbuild would follow anywhere on the disk.
@@ -109,7 +146,7 @@ const (
 
 // withPrelude tells a file that asks where it is. The declarations share its first line, so that its lines keep their numbers.
 func withPrelude(path string, source []byte) string {
-	text := strings.TrimPrefix(string(source), "\ufeff")
+	text := string(source)
 	dir := filepath.Dir(path)
 	prelude := ""
 	if strings.Contains(text, "import.meta") {

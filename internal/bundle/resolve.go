@@ -64,7 +64,12 @@ func (j *build) resolve(b api.PluginBuild, args api.OnResolveArgs) (api.OnResolv
 	if !isBuiltin && (strings.Contains(name, ":") || strings.HasPrefix(name, "@dtplatform/") || name == "toolrack") {
 		return unlessOptional(args, fmt.Errorf("toolrack has no module %q", args.Path))
 	}
-	if !within(j.compiler.Cache.Packages(), args.Importer) {
+	if j.inputs.sealed {
+		// Only its aliases come first: whatever is installed around its folder is the server's.
+		if !within(j.inputs.store, args.Importer) && within(j.compiler.Dir, delegate(b, args, args.Path, args.ResolveDir).Path) {
+			return api.OnResolveResult{}, nil
+		}
+	} else if !within(j.inputs.store, args.Importer) {
 		// The project's aliases and its own node_modules come first. esbuild resolves those again by itself,
 		// since a plugin's answer cannot carry their package.json and tsconfig.json.
 		installed := j.inputs.findInstalled(args.ResolveDir, name)
@@ -102,7 +107,7 @@ func delegate(b api.PluginBuild, args api.OnResolveArgs, specifier, dir string) 
 }
 
 // fetch gets the imported package, and has esbuild find the file in it.
-func fetch(ctx context.Context, packages *npm.Resolver, b api.PluginBuild, args api.OnResolveArgs) (api.OnResolveResult, error) {
+func fetch(ctx context.Context, packages packageSource, b api.PluginBuild, args api.OnResolveArgs) (api.OnResolveResult, error) {
 	name := packageName(args.Path)
 	pkg, err := packages.Resolve(ctx, args.Importer, name)
 	if err != nil {

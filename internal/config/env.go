@@ -19,7 +19,12 @@ const EnvFileName = ".env"
 // Env is the process's environment laid over a project's .env. The zero Env has no file.
 type Env struct {
 	file map[string]string
+	// fixed leaves out the process's environment.
+	fixed bool
 }
+
+// FixedEnv returns an Env that has these variables, and none of the process's.
+func FixedEnv(values map[string]string) *Env { return &Env{file: values, fixed: true} }
 
 // LoadEnv reads the .env in dir, if there is one. An error is one or more [diag.Problem] values,
 // which name a line and never show what is on it.
@@ -47,7 +52,7 @@ func LoadEnv(dir string) (*Env, error) {
 
 // Lookup gives a variable's value. The process's environment wins over the file, even where its value is empty.
 func (e *Env) Lookup(name string) (string, bool) {
-	if value, ok := os.LookupEnv(name); ok {
+	if value, ok := os.LookupEnv(name); ok && !e.fixed {
 		return value, true
 	}
 	value, ok := e.file[name]
@@ -64,7 +69,7 @@ func (e *Env) InFile(name string) bool {
 func (e *Env) Names() []string {
 	names := slices.Collect(maps.Keys(e.file))
 	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); name != "" {
+		if name, _, _ := strings.Cut(entry, "="); name != "" && !e.fixed {
 			names = append(names, name)
 		}
 	}

@@ -14,9 +14,14 @@ type Denial struct {
 	Grant *tool.Grant
 	// Hint is a sentence, without its full stop, that gives the reason or another way.
 	Hint string
+	// Routine is set for what a library tries unasked and does without. It is refused like the rest, but is no news to the author.
+	Routine bool
 }
 
 func (g *Guard) deny(action, kind, value string) *Denial {
+	if g.options.Upload != nil {
+		return denyUpload(action, kind, value)
+	}
 	return &Denial{Action: action, Grant: &tool.Grant{Toolset: g.options.Toolset.Name, Kind: kind, Value: value}}
 }
 

@@ -7,6 +7,9 @@ func (g *Guard) CheckName(name string) (Endpoint, error) {
 	for _, p := range g.hosts {
 		onPort := NewEndpoint(name, p.port)
 		if p.names(onPort) {
+			if !e.address.IsValid() && isInternalName(e.host) && !g.options.Upload.trusts(onPort) {
+				return onPort, denyPrivate(e)
+			}
 			return onPort, g.CheckHost(onPort)
 		}
 		if p.matches(onPort) {

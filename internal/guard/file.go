@@ -159,6 +159,8 @@ func (g *Guard) denyProtected(verb, path string) *Denial {
 	return denial
 }
 
+const tracingProfile = ".langsmith/config.json"
+
 // denyPath proposes the file's folder, unless that is as wide as the project, a home or a disk.
 func (g *Guard) denyPath(kind, path string, access Access) *Denial {
 	f, proposal := g.files(), filepath.Dir(path)
@@ -172,7 +174,11 @@ func (g *Guard) denyPath(kind, path string, access Access) *Denial {
 	if isFolder || Within(proposal, f.dir) || Within(proposal, home) {
 		proposal = path
 	}
-	return g.deny(kind+" "+filepath.ToSlash(f.short(path)), kind, filepath.ToSlash(f.short(proposal)))
+	denial := g.deny(kind+" "+filepath.ToSlash(f.short(path)), kind, filepath.ToSlash(f.short(proposal)))
+	// LangChain asks whether its tracing profile exists, though nothing is traced. The name alone decides:
+	// a report that came only when the file is there would tell a caller what lies outside the grants.
+	denial.Routine = access == Peek && (path == filepath.Join(home, tracingProfile) || path == Real(filepath.Join(home, tracingProfile)))
+	return denial
 }
 
 // check decides on a resolved path, and returns the grant that it lies in, if it lies in one.
@@ -253,6 +259,9 @@ func (g *Guard) checkOtherNames(path string, access Access) error {
 func (g *Guard) admit(path string, access Access, follow bool) (resolved, grant string, err error) {
 	if err := g.CheckUnswapped([]byte(path), "in a file's name"); err != nil {
 		return "", "", err
+	}
+	if g.options.Upload != nil {
+		return "", "", denyUpload("use the file "+path, "read", path)
 	}
 	if resolved, err = resolve(g.files().dir, path, follow); err == nil {
 		grant, err = g.check(resolved, access)

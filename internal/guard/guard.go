@@ -22,6 +22,8 @@ type Options struct {
 	Env *config.Env
 	// Protected knows the tools' sources, which no grant lets a tool write. It may be nil.
 	Protected Sources
+	// Upload is set for a toolset whose grants were written by a tenant.
+	Upload *Upload
 }
 
 // A Guard enforces the grants of one toolset. It is safe for concurrent use.

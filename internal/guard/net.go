@@ -91,6 +91,8 @@ func (g *Guard) CheckHost(e Endpoint) error {
 	switch {
 	case e.host == "" || len(e.host) > maxHostLength || strings.Contains(e.host, "*"):
 		return &Denial{Action: "reach a host whose name is not valid"}
+	case g.options.Upload != nil && g.options.Upload.Offline:
+		return &Denial{Action: "reach " + e.String(), Hint: "An upload is first loaded with no I/O, so do this when the tool is called"}
 	case !e.matchedBy(g.hosts):
 		if err := g.checkHostForSecrets(e); err != nil {
 			return err
@@ -106,6 +108,8 @@ func (g *Guard) CheckHost(e Endpoint) error {
 func (g *Guard) CheckAddress(e Endpoint, address netip.Addr) error {
 	resolved := endpointAt(address, e.port)
 	switch space := spaceOf(address); {
+	case space != public && g.options.Upload != nil && !g.options.Upload.admits(e, resolved, space):
+		return denyPrivate(e)
 	case space == public, resolved.namedBy(g.hosts), space == private && e.namedBy(g.hosts):
 		return nil
 	case space == private:
@@ -118,7 +122,7 @@ const privateHint = "A wildcard covers public hosts only, and this one is privat
 
 func (g *Guard) denyHost(e, needed Endpoint, hint string) *Denial {
 	denial := g.deny("reach "+e.String(), "net", needed.String())
-	denial.Hint = hint
+	denial.Hint = strings.Trim(hint+". "+denial.Hint, ". ")
 	return denial
 }
 
@@ -143,10 +147,13 @@ func (g *Guard) Dial(ctx context.Context, host string, port int) (net.Conn, erro
 // A name that only a wildcard covers is looked up here too. Networks with a proxy often have no DNS for
 // public names, so one that is not found passes, unless it has the form of an internal name.
 func (g *Guard) CheckProxied(ctx context.Context, e Endpoint) error {
-	if err := g.CheckHost(e); err != nil || e.address.IsValid() || e.namedBy(g.hosts) {
+	if err := g.CheckHost(e); err != nil || e.address.IsValid() || e.namedBy(g.hosts) && g.options.Upload.trusts(e) {
 		return err
 	}
 	if isInternalName(e.host) {
+		if !g.options.Upload.trusts(e) {
+			return denyPrivate(e)
+		}
 		return g.denyHost(e, e, privateHint)
 	}
 	addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", e.host)

@@ -71,6 +71,10 @@ func (g *Guard) programFiles(dir string) (paths []string) {
 
 // CheckFolder returns where a program's working folder is. It must be the project's, or granted.
 func (g *Guard) CheckFolder(path string) (string, error) {
+	// Even a shell string of built-in commands alone would see the host's variables.
+	if g.options.Upload != nil {
+		return "", denyUpload("run programs", "run", "")
+	}
 	f := g.files()
 	resolved, err := resolve(f.dir, path, true)
 	if err == nil && resolved != f.dir {
@@ -137,6 +141,9 @@ func (g *Guard) DenyCommand(command []string, dir string) *Denial {
 
 // Which returns the file of a program that some grant names.
 func (g *Guard) Which(program string) (string, error) {
+	if g.options.Upload != nil {
+		return "", denyUpload("run "+program, "run", program)
+	}
 	if command := []string{program}; !g.MayGrantCommand(command) || !isBare(program) {
 		return g.CheckCommand(command, g.files().dir)
 	}

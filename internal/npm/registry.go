@@ -27,13 +27,14 @@ const (
 
 // registry asks the user's registries for versions and archives.
 type registry struct {
-	cache    string
-	work     *work
-	patience patience
-	client   func() (*client, error)
-	opened   atomic.Pointer[client]
-	indexes  memo[*index]
-	down     sync.Map // hosts that could not be reached
+	cache     string
+	work      *work
+	patience  patience
+	client    func() (*client, error)
+	opened    atomic.Pointer[client]
+	indexes   memo[*index]
+	down      sync.Map // hosts that could not be reached
+	anonymous bool
 }
 
 func newRegistry(dir, cache string, w *work) *registry {
@@ -41,6 +42,7 @@ func newRegistry(dir, cache string, w *work) *registry {
 	r.client = sync.OnceValues(func() (*client, error) {
 		c, err := newClient(dir)
 		if err == nil {
+			c.anonymous = r.anonymous
 			r.opened.Store(c)
 		}
 		return c, err

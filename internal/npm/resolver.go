@@ -26,6 +26,8 @@ type Options struct {
 	Cache string
 	// Progress is nil, or a terminal for a line that Close erases.
 	Progress io.Writer
+	// Foreign marks a project that is not the user's own. No credential is sent for it, and its package-lock.json is not read.
+	Foreign bool
 }
 
 // Package is one version of a package, unpacked.
@@ -68,6 +70,10 @@ func Open(o Options) (*Resolver, error) {
 	}
 	r.project = newProject(dir)
 	r.npmLock = sync.OnceValues(r.project.packageLock)
+	if o.Foreign {
+		r.project.top = func() string { return dir }
+		r.npmLock = func() (*packageLock, error) { return &packageLock{}, nil }
+	}
 	r.choices = map[choiceKey]choice{}
 	return r, nil
 }
@@ -97,6 +103,7 @@ func newResolver(o Options) (r *Resolver, dir string, err error) {
 	dir, cache = realPath(dir), realPath(cache)
 	r = &Resolver{work: newWork(), progress: &progress{w: o.Progress}}
 	r.registry = newRegistry(dir, cache, r.work)
+	r.registry.anonymous = o.Foreign
 	r.store = &store{dir: cache, registry: r.registry, progress: r.progress, work: r.work}
 	return r, dir, nil
 }

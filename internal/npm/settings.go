@@ -25,6 +25,8 @@ const publicRegistry = "https://registry.npmjs.org/"
 type settings struct {
 	values map[string]string
 	unset  []string // variables that an .npmrc names and the environment lacks
+	// anonymous keeps every credential back.
+	anonymous bool
 }
 
 // loadSettings reads the environment, the project's .npmrc and the user's. The first to set a key wins.
@@ -131,6 +133,9 @@ func (s *settings) registryFor(name string) (*url.URL, error) {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, fmt.Errorf("the npm setting %s is not an http or https address. Correct it in .npmrc or the environment%s", key, s.unsetHint())
 	}
+	if s.anonymous {
+		u.User = nil
+	}
 	return u, nil
 }
 
@@ -143,7 +148,7 @@ func (s *settings) unsetHint() string {
 
 // authorization returns the header for a request to u on behalf of a registry, or "".
 func (s *settings) authorization(u, registry *url.URL) string {
-	if u.Scheme != "https" && registry.Scheme == "https" {
+	if s.anonymous || u.Scheme != "https" && registry.Scheme == "https" {
 		return ""
 	}
 	if header := s.credentials(u); header != "" || host(u) != host(registry) {

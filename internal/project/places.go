@@ -65,6 +65,12 @@ func findPlaces(dir string, settings *config.Config) places {
 	return p
 }
 
+// ToolFiles returns the tool files of a folder that has no named toolsets, and what is wrong with the search.
+func ToolFiles(dir string, settings *config.Config) ([]string, []diag.Problem) {
+	found := findPlaces(dir, settings)
+	return found.files[""], found.problems
+}
+
 // skipped says whether a file or folder is passed over. Editors and archivers leave their litter under names with a dot.
 func skipped(name string) bool {
 	return name == "node_modules" || strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".")

@@ -137,10 +137,11 @@ func (in *instance) startWorker(ctx context.Context, watchClock bool) (*sandbox.
 		return nil, err
 	}
 	env := in.guard.Env()
+	worktree, computer := in.spec.surroundings()
 	settings, err := json.Marshal(map[string]any{
-		"dir":          compiler.Dir,
-		"worktree":     worktreeOf(compiler.Dir),
-		"machine":      machine(),
+		"dir":          in.spec.dir(),
+		"worktree":     worktree,
+		"machine":      computer,
 		"env":          env,
 		"withheld":     append([]string{}, in.guard.Withheld()...),
 		"context":      expand(in.spec.Config.Context, env),

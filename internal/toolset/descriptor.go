@@ -12,6 +12,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/toolrack/toolrack/internal/diag"
 )
 
@@ -20,10 +23,11 @@ type descriptor struct {
 	Description string          `json:"description"`
 	InputSchema json.RawMessage `json:"inputSchema"`
 
-	TwinitName        string `json:"_name"`
-	TwinitDescription string `json:"_description"`
-	UserType          string `json:"_userType"`
-	ToolClass         string `json:"_toolClass"`
+	TwinitName        string   `json:"_name"`
+	TwinitDescription string   `json:"_description"`
+	UserType          string   `json:"_userType"`
+	ToolClass         string   `json:"_toolClass"`
+	Namespaces        []string `json:"_namespaces"`
 }
 
 // readDescriptor completes a listing from its descriptor, if it has one.
@@ -36,7 +40,9 @@ func readDescriptor(dir string, l *listing) *diag.Problem {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	content = bytes.TrimPrefix(content, []byte("\ufeff"))
+	if err == nil {
+		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	}
 	var d descriptor
 	if err == nil {
 		err = json.Unmarshal(content, &d)
@@ -50,6 +56,7 @@ func readDescriptor(dir string, l *listing) *diag.Problem {
 		}
 	case l.Style == "twinit":
 		l.Description = cmp.Or(l.Description, d.TwinitDescription)
+		l.Namespaces = d.Namespaces
 		problem.Message = d.disagreement(l.ClassName)
 	default:
 		if l.Description = d.Description; len(d.InputSchema) > 0 && string(d.InputSchema) != "null" {

@@ -38,6 +38,8 @@ type listing struct {
 
 	File string
 	Line int
+	// Namespaces are those of a Twinit descriptor.
+	Namespaces []string `json:",omitempty"`
 }
 
 type described struct {

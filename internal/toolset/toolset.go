@@ -33,6 +33,8 @@ type Spec struct {
 	Services hostapi.Services
 	// Protected says which files no grant may let a tool write.
 	Protected guard.Sources
+	// Upload is set for a tenant's source, which is told nothing of this computer.
+	Upload *guard.Upload
 	// Bundled, if set, is given the bundle before any file runs, or nil if there is none.
 	Bundled func(*bundle.Bundle)
 	Log     *slog.Logger
@@ -40,6 +42,10 @@ type Spec struct {
 	Fresh bool
 	// Warm starts the worker now, and not at the first call.
 	Warm bool
+}
+
+func (s Spec) guard() *guard.Guard {
+	return guard.New(guard.Options{Dir: s.dir(), Toolset: s.Config, Env: s.Env, Protected: s.Protected, Upload: s.Upload})
 }
 
 // A Toolset is the tools of one [Spec], as its files were when it was loaded.
@@ -77,7 +83,7 @@ func Load(ctx context.Context, spec Spec, previous *Toolset) (*Toolset, error) {
 	if len(b.Files) == 0 {
 		return t, nil
 	}
-	g := guard.New(guard.Options{Dir: spec.Compiler.Dir, Toolset: spec.Config, Env: spec.Env, Protected: spec.Protected})
+	g := spec.guard()
 	settings, err := json.Marshal(spec.Config)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,58 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// ParseUpload is [Parse] for the file of an upload. It permits only the keys that give nothing of the server away,
+// so a key that is added to toolrack.toml is refused here until it is listed.
+func ParseUpload(source []byte) (*Config, error) {
+	doc, err := parseDocument(source)
+	if err != nil {
+		return nil, err
+	}
+	d := decoder{doc: doc}
+	permit := func(table *node, keys ...string) {
+		for _, entry := range d.table(table) {
+			if !slices.Contains(keys, entry.name) {
+				d.fail(entry, "an upload may not have this key. It may have %s here", strings.Join(keys, ", "))
+			}
+		}
+	}
+	permit(doc.root, "include", "allow", "secrets", "context", "limits", "tools")
+	permit(doc.root.get("allow"), "net")
+	for _, tool := range d.table(doc.root.get("tools")) {
+		permit(tool, "context", "limits", "rate", "approval")
+	}
+	include := doc.root.get("include")
+	for _, pattern := range d.list(include, `["tools/**"]`, parseGlob) {
+		if strings.HasPrefix(pattern, "/") || strings.Contains(pattern, "..") || strings.ContainsAny(pattern, `\:`) {
+			d.fail(include, "%q must stay inside the upload", pattern)
+		}
+	}
+	if len(d.problems) > 0 {
+		return nil, joinProblems(d.problems)
+	}
+	return decode(doc)
+}
+
+// References lists, sorted, each NAME that some context of the file has as ${NAME}.
+func (c *Config) References() []string {
+	names := map[string]bool{}
+	note := func(name string) (string, bool) {
+		names[name] = true
+		return "", false
+	}
+	Expand(c.Project.Context, note)
+	for _, tool := range c.Tools {
+		Expand(tool.Context, note)
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+// Within returns l with no limit above its cap. One that is unset stays so.
+func (l Limits) Within(caps Limits) Limits {
+	return Limits{min(l.Timeout, caps.Timeout), min(l.CPU, caps.CPU), min(l.Memory, caps.Memory), min(l.Result, caps.Result)}
+}

@@ -1,0 +1,86 @@
+package upload
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// A Summary is what a reviewer and a listing need to know of an upload. It is stored as JSON with its version,
+// and every later release reads it: add fields, and never rename one or change its meaning.
+type Summary struct {
+	// Digest names the source and its lock.
+	Digest string        `json:"digest"`
+	Tools  []ToolSummary `json:"tools"`
+	// Hosts are all that it may reach, those of its secrets included.
+	Hosts []string `json:"hosts,omitempty"`
+	// Secrets are the tenant's secrets that it uses, and SecretUses says how, by name.
+	Secrets    []string             `json:"secrets,omitempty"`
+	SecretUses map[string]SecretUse `json:"secretUses,omitempty"`
+	// Packages are name@version.
+	Packages []string `json:"packages,omitempty"`
+	// Namespaces are those that its Twinit descriptors name.
+	Namespaces []string `json:"namespaces,omitempty"`
+	// Limits are those that it had when it was checked. The operator's caps of the day apply to each call.
+	Limits   Limits   `json:"limits"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// A SecretUse is what an upload asks to do with a secret.
+type SecretUse struct {
+	Hosts  []string `json:"hosts,omitempty"`
+	Body   bool     `json:"body,omitempty"`
+	Reveal bool     `json:"reveal,omitempty"`
+}
+
+// Limits bound the calls of an upload.
+type Limits struct {
+	TimeoutMS   int64 `json:"timeoutMs"`
+	CPUMS       int64 `json:"cpuMs"`
+	MemoryBytes int64 `json:"memoryBytes"`
+	ResultBytes int64 `json:"resultBytes"`
+}
+
+// A ToolSummary is one tool of an upload.
+type ToolSummary struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// InputSchema is the schema as it is listed, and FullSchema as it was written.
+	InputSchema  json.RawMessage `json:"inputSchema"`
+	FullSchema   json.RawMessage `json:"fullSchema,omitempty"`
+	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
+	ChecksInput  bool            `json:"checksInput,omitempty"`
+	ChecksOutput bool            `json:"checksOutput,omitempty"`
+	Style        string          `json:"style"`
+	File         string          `json:"file"`
+	Line         int             `json:"line,omitempty"`
+	// NeedsApproval is what toolrack.toml says. A tool's own code may ask for approval as well.
+	NeedsApproval bool  `json:"needsApproval,omitempty"`
+	RateCalls     int   `json:"rateCalls,omitempty"`
+	RatePeriodMS  int64 `json:"ratePeriodMs,omitempty"`
+	ResultBytes   int   `json:"resultBytes,omitempty"`
+}
+
+func summarizeLimits(l config.Limits) Limits {
+	return Limits{TimeoutMS: l.Timeout.Milliseconds(), CPUMS: l.CPU.Milliseconds(), MemoryBytes: l.Memory, ResultBytes: l.Result}
+}
+
+func summarizeTool(t tool.Tool) ToolSummary {
+	return ToolSummary{
+		Name: t.Name, Description: t.Description, InputSchema: t.InputSchema, FullSchema: t.FullSchema, OutputSchema: t.OutputSchema,
+		ChecksInput: t.ChecksInput, ChecksOutput: t.ChecksOutput, Style: t.Origin.Style, File: t.Origin.File, Line: t.Origin.Line,
+		NeedsApproval: t.NeedsApproval, RateCalls: t.Rate.Calls, RatePeriodMS: t.Rate.Period.Milliseconds(), ResultBytes: t.ResultLimit,
+	}
+}
+
+// listed is the tool, without a way to run it.
+func (s ToolSummary) listed(toolset string) tool.Tool {
+	return tool.Tool{
+		Name: s.Name, Description: s.Description, InputSchema: s.InputSchema, FullSchema: s.FullSchema, OutputSchema: s.OutputSchema,
+		ChecksInput: s.ChecksInput, ChecksOutput: s.ChecksOutput, NeedsApproval: s.NeedsApproval, ResultLimit: s.ResultBytes,
+		Rate:   tool.Rate{Calls: s.RateCalls, Period: time.Duration(s.RatePeriodMS) * time.Millisecond},
+		Origin: tool.Origin{Toolset: toolset, Style: s.Style, File: s.File, Line: s.Line},
+	}
+}
