@@ -1,0 +1,32 @@
+-- name: tenant
+SELECT name, second_approver, quotas FROM tenants WHERE name = $1
+
+-- name: tenants
+SELECT name, second_approver, quotas FROM tenants ORDER BY name
+
+-- name: insert_tenant
+INSERT INTO tenants (name) VALUES ($1)
+
+-- name: set_quotas
+UPDATE tenants SET quotas = $2 WHERE name = $1
+
+-- name: set_second_approver
+UPDATE tenants SET second_approver = $2 WHERE name = $1
+
+-- name: insert_token
+INSERT INTO tokens (id, tenant, user_name, role, namespaces, agent, created, created_by, expires, hash)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+
+-- name: select_tokens
+SELECT id, tenant, user_name, role, namespaces, agent, created, created_by, expires FROM tokens
+-- name: by_hash
+WHERE hash = $1
+-- name: by_tenant
+WHERE tenant = $1 ORDER BY id
+
+-- name: delete_token
+DELETE FROM tokens WHERE id = $1
+RETURNING id, tenant, user_name, role, namespaces, agent, created, created_by, expires
+
+-- name: has_operator
+SELECT 1 FROM tokens WHERE tenant = 'default' AND role = 'operator' AND (expires = 0 OR expires > $1) LIMIT 1
