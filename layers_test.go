@@ -23,6 +23,7 @@ var layers = [][]string{
 	{"internal/mcpserver", "internal/rest"},
 	{"internal/upload"},
 	{"internal/project"},
+	{"internal/data"},
 	{"internal/access"},
 	{"internal/audit"},
 	{"internal/store"},

@@ -1,0 +1,237 @@
+// Package knowledge keeps each tenant's documents, and finds the passages that answer a question.
+//
+// Every method acts for the caller in its context.
+package knowledge
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/tool"
+)
+
+//go:embed knowledge.sql
+var queryFile string
+
+var queries = store.Queries{File: queryFile}
+
+const topic = "documents"
+
+// Options say where a [Library] keeps its documents.
+type Options struct {
+	// Open gives the database, the same one each time. Unless create is set, it may give nil for one that does not exist yet.
+	Open func(ctx context.Context, create bool) (*store.DB, error)
+	// Changed, if set, is told when a tenant's callers may have gained their first document or lost their last.
+	Changed func(tenant string)
+	// Watch follows the project's files as they change. Without it they are read once.
+	Watch bool
+	Log   *slog.Logger
+}
+
+// Settings are what a project says about its documents.
+type Settings struct {
+	// Dir is the project's folder, and Docs are the folders, files and patterns in it that hold documents.
+	Dir  string
+	Docs []string
+	// Model is zero for full-text search alone.
+	Model Model
+}
+
+// A Library is the documents of all tenants. It does nothing until it is used, and is safe for concurrent use.
+type Library struct {
+	options Options
+	life    context.Context
+	end     context.CancelFunc
+	work    sync.WaitGroup
+
+	folder atomic.Pointer[folder] // nil without [Settings.Docs]
+	model  atomic.Pointer[Model]
+	// indexing is held while files are indexed, so that the folder of older settings cannot undo a newer one's work.
+	indexing sync.Mutex
+
+	mu          sync.Mutex
+	unsubscribe func()
+	tenants     map[string]*tenant
+}
+
+// A tenant holds what is remembered of one tenant's documents.
+type tenant struct {
+	name string
+	// changes counts those that have been heard of.
+	changes atomic.Int64
+	scopes  remembered[[]scope]
+	vectors remembered[[]vector]
+
+	mu   sync.Mutex
+	pass *pass // the latest
+}
+
+// remembered is a value that is loaded again when its key differs.
+type remembered[T any] struct {
+	mu    sync.Mutex
+	key   any
+	value T
+}
+
+func (r *remembered[T]) get(key any, load func() (T, error)) (T, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.key != key {
+		value, err := load()
+		if err != nil {
+			return value, err
+		}
+		r.key, r.value = key, value
+	}
+	return r.value, nil
+}
+
+// A scope says who may see a document. The database holds it as JSON, and compares that as text.
+type scope struct {
+	Tenant     string   `json:"t"`
+	Namespaces []string `json:"n,omitempty"`
+	// Folder marks the project's files, which exist only for a process whose settings name them.
+	Folder bool `json:"f,omitempty"`
+}
+
+func (s scope) String() string {
+	text, _ := json.Marshal(s) // It holds only strings.
+	return string(text)
+}
+
+func folderScope() scope { return scope{Tenant: tool.DefaultTenant, Folder: true} }
+
+// New returns a library that has no [Settings] yet.
+func New(options Options) *Library {
+	options.Log = cmp.Or(options.Log, slog.Default())
+	if options.Changed == nil {
+		options.Changed = func(string) {}
+	}
+	l := &Library{options: options, tenants: map[string]*tenant{}}
+	l.life, l.end = context.WithCancel(context.Background())
+	l.model.Store(&Model{})
+	return l
+}
+
+// Configure applies a project's settings, and returns at once. Calls to it must not overlap.
+func (l *Library) Configure(settings Settings) {
+	l.model.Store(&settings.Model)
+	old := l.folder.Load()
+	if old == nil && len(settings.Docs) == 0 || old != nil && slices.Equal(old.patterns, settings.Docs) {
+		return
+	}
+	if old != nil {
+		old.end()
+	}
+	var next *folder
+	if len(settings.Docs) > 0 {
+		next = l.newFolder(settings)
+	}
+	l.folder.Store(next)
+	l.options.Changed(tool.DefaultTenant)
+}
+
+// Close stops the work in the background. It leaves the database open.
+func (l *Library) Close() {
+	l.mu.Lock()
+	l.end()
+	if l.unsubscribe != nil {
+		l.unsubscribe()
+	}
+	l.mu.Unlock()
+	l.work.Wait()
+}
+
+// background starts work that Close waits for, and reports whether it did.
+func (l *Library) background(work func()) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.life.Err() != nil {
+		return false
+	}
+	l.work.Go(work)
+	return true
+}
+
+func (l *Library) open(ctx context.Context, create bool) (*store.DB, error) {
+	db, err := l.options.Open(ctx, create)
+	if db == nil || err != nil {
+		return nil, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.unsubscribe == nil {
+		l.unsubscribe, err = db.Subscribe(ctx, topic, func(name string) {
+			l.tenant(name).changes.Add(1)
+			l.options.Changed(name)
+		})
+	}
+	return db, err
+}
+
+func (l *Library) tenant(name string) *tenant {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.tenants[name] == nil {
+		l.tenants[name] = &tenant{name: name}
+	}
+	return l.tenants[name]
+}
+
+// A view is the documents that exist for one caller. Without scopes there are none, and db may be nil.
+type view struct {
+	db     *store.DB
+	scopes []string
+}
+
+// uploads gives the view that leaves out the project's files.
+func (l *Library) uploads(ctx context.Context, create bool) (v view, err error) {
+	if v.db, err = l.open(ctx, create); v.db == nil || err != nil {
+		return v, err
+	}
+	caller := tool.CallerFrom(ctx)
+	t := l.tenant(caller.Tenant)
+	scopes, err := t.scopes.get(t.changes.Load(), func() ([]scope, error) {
+		return store.All(ctx, v.db, queries.Get("scopes"), func(s *scope) []any { return []any{store.JSON(s)} }, t.name)
+	})
+	for _, s := range scopes {
+		if core.Admits(s.Namespaces, caller) {
+			v.scopes = append(v.scopes, s.String())
+		}
+	}
+	return v, err
+}
+
+func (l *Library) folderOf(ctx context.Context) *folder {
+	if tool.CallerFrom(ctx).Tenant != tool.DefaultTenant {
+		return nil
+	}
+	return l.folder.Load()
+}
+
+func (l *Library) view(ctx context.Context) (view, error) {
+	f := l.folderOf(ctx)
+	v, err := l.uploads(ctx, f != nil)
+	if f == nil || err != nil {
+		return v, err
+	}
+	v.scopes = append(v.scopes, folderScope().String())
+	return v, f.ready(ctx)
+}
+
+// Has reports whether the caller has any document. It indexes nothing, and creates no database.
+func (l *Library) Has(ctx context.Context) (bool, error) {
+	if f := l.folderOf(ctx); f != nil && f.hasFiles() {
+		return true, nil
+	}
+	v, err := l.uploads(ctx, false)
+	return len(v.scopes) > 0, err
+}

@@ -1,0 +1,153 @@
+package knowledge
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/tool"
+)
+
+const (
+	defaultHits      = 8
+	maxHits          = 50
+	maxQuestionBytes = 4 << 10
+	// rankBudget is about how many passages a search ranks, when the question has words rare enough to choose them.
+	rankBudget = 1000
+)
+
+// A Hit is a passage that a search found.
+type Hit struct {
+	File    string `json:"file"`
+	Title   string `json:"title"`
+	Heading string `json:"heading"`
+	Line    int    `json:"line"`
+	Text    string `json:"text"`
+}
+
+// Found is the answer to a search.
+type Found struct {
+	// Hits has the best first.
+	Hits []Hit `json:"hits" nullable:"false"`
+	// Mode is "hybrid" when the embedding model took part, and otherwise "text".
+	Mode string `json:"mode" enum:"text,hybrid"`
+	// Notice says why the embedding model did not do all of its part.
+	Notice string `json:"notice,omitempty"`
+}
+
+// Search finds the passages that best answer a question, which is only ever read as words. A limit of 0 is the default.
+func (l *Library) Search(ctx context.Context, question string, limit int) (Found, error) {
+	found := Found{Hits: []Hit{}, Mode: "text"}
+	switch {
+	case strings.TrimSpace(question) == "" || len(question) > maxQuestionBytes:
+		return found, tool.Errorf(tool.InvalidInput, "a search needs a question or some words, of up to %d bytes", maxQuestionBytes)
+	case limit < 0 || limit > maxHits:
+		return found, tool.Errorf(tool.InvalidInput, "the limit of a search is from 1 to %d, and not %d", maxHits, limit)
+	}
+	limit = cmp.Or(limit, defaultHits)
+	v, err := l.view(ctx)
+	if len(v.scopes) == 0 || err != nil {
+		return found, err
+	}
+	ids, err := v.match(ctx, terms(question), limit)
+	if err != nil {
+		return found, err
+	}
+	if model := *l.model.Load(); model.Name != "" {
+		near, notice, err := l.nearest(ctx, v, model, question)
+		if err != nil {
+			return found, err
+		}
+		if found.Notice = notice; len(near) > 0 {
+			found.Mode, ids = "hybrid", fuse(near, ids)
+		}
+	}
+	query := queries.Get("hit", "in_scope", "with_document")
+	fields := func(h *Hit) []any { return []any{&h.File, &h.Title, &h.Heading, &h.Line, &h.Text} }
+	for _, id := range ids[:min(limit, len(ids))] {
+		// The scope is checked again, since the number may have passed to another document.
+		hits, err := store.All(ctx, v.db, query, fields, store.JSON(v.scopes), id)
+		if err != nil {
+			return found, err
+		}
+		found.Hits = append(found.Hits, hits...)
+	}
+	return found, nil
+}
+
+// A syntax is how one database writes a full-text query.
+type syntax struct{ quote, and, or string }
+
+func (s syntax) join(terms []string, operator string) string {
+	return "(" + s.quote + strings.Join(terms, s.quote+operator+s.quote) + s.quote + ")"
+}
+
+// match ranks passages by their words. Any word is enough for a hit, but ranking all that have a common one is slow.
+// So narrower queries go first, and the first that gives enough hits ends the search.
+func (v view) match(ctx context.Context, terms []string, enough int) ([]int64, error) {
+	s := syntax{`"`, " AND ", " OR "}
+	if v.db.IsPostgres() {
+		s = syntax{"'", " & ", " | "}
+	}
+	counts, most := map[string]int{}, 0
+	for _, term := range terms {
+		count, _, err := store.One(ctx, v.db, queries.Get("frequency"), store.Column[int], s.join([]string{term}, ""), rankBudget+1)
+		if err != nil {
+			return nil, err
+		}
+		counts[term], most = count, max(most, count)
+	}
+	terms = slices.DeleteFunc(terms, func(term string) bool { return counts[term] == 0 })
+	if len(terms) == 0 {
+		return nil, nil
+	}
+	slices.SortStableFunc(terms, func(a, b string) int { return counts[a] - counts[b] })
+	weights, rare, total := map[string]float64{}, 0, 0
+	for _, term := range terms {
+		weights[s.join([]string{term}, "")] = math.Log(1 + 2*float64(most)/float64(counts[term]))
+		if total += counts[term]; total <= rankBudget {
+			rare++
+		}
+	}
+
+	attempts := []string{s.join(terms, s.or)}
+	if len(terms) > max(rare, 1) {
+		// Passages with a rare word or, if none is rare, with every word. The added part lets the common words count in the rank.
+		narrow := s.join(terms[rare:], s.and)
+		if rare > 0 {
+			narrow = s.join(terms[:rare], s.or) + s.and + attempts[0]
+		}
+		attempts = slices.Insert(attempts, 0, narrow)
+	}
+	var ids []int64
+	for _, attempt := range attempts {
+		args := []any{store.JSON(v.scopes), attempt, maxHits}
+		if v.db.IsPostgres() {
+			args = append(args, store.JSON(weights))
+		}
+		var err error
+		if ids, err = store.All(ctx, v.db, queries.Get("match", "in_scope", "best_first"), store.Column[int64], args...); err != nil {
+			return nil, err
+		}
+		if len(ids) >= enough {
+			break
+		}
+	}
+	return ids, nil
+}
+
+// fuse merges rankings by reciprocal rank, which needs no common scale of scores.
+func fuse(rankings ...[]int64) []int64 {
+	const damping = 10
+	scores := map[int64]float64{}
+	for _, ranking := range rankings {
+		for rank, id := range ranking {
+			scores[id] += 1 / float64(damping+rank)
+		}
+	}
+	return slices.SortedFunc(maps.Keys(scores), func(a, b int64) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(a, b)) })
+}
