@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -63,7 +64,7 @@ func (p *Project) watch(changed func()) {
 		case <-p.life.Done():
 			return
 		case event := <-events:
-			if !w.matters(event) {
+			if moved := event.Has(fsnotify.Rename) && w.forgetBelow(event.Name); !moved && !w.matters(event) {
 				continue
 			}
 			if first.IsZero() {
@@ -98,6 +99,18 @@ func (w *watcher) matters(event fsnotify.Event) bool {
 	}
 	// It may be a folder, coming or going.
 	return event.Has(fsnotify.Create) && isFolder(event.Name) || event.Has(fsnotify.Remove|fsnotify.Rename) && slices.Contains(w.folders(), event.Name)
+}
+
+// forgetBelow drops the watches within a folder that has moved, and says whether there were any. They would
+// go with it under their old names, and a new folder in its place would seem to be watched.
+func (w *watcher) forgetBelow(folder string) (found bool) {
+	for _, watched := range w.events.WatchList() {
+		if strings.HasPrefix(watched, folder+string(filepath.Separator)) {
+			_ = w.events.Remove(watched) // it may have gone meanwhile
+			found = true
+		}
+	}
+	return found
 }
 
 // follow watches the folders of the latest load, and says whether any of them is new.

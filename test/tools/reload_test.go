@@ -87,3 +87,20 @@ func TestReloadKeepsTheStateOfUnchangedToolsets(t *testing.T) {
 		t.Errorf("one edit gave %d reloads", reloads)
 	}
 }
+
+func TestReloadFollowsAFolderThatTakesAnothersPlace(t *testing.T) {
+	f := watch(t, files{"tools/a/b/t.ts": oneTool(`() => 'first'`), "next/a/b/t.ts": oneTool(`() => 'swapped'`)})
+	f.write("tools/a/b/t.ts", oneTool(`() => 'watched'`))
+	f.eventuallyGives("t", "watched")
+	for _, move := range [][2]string{{"tools", "old"}, {"next", "tools"}} {
+		if err := os.Rename(filepath.Join(f.dir, move[0]), filepath.Join(f.dir, move[1])); err != nil {
+			t.Fatal(err)
+		}
+	}
+	f.eventuallyGives("t", "swapped")
+	// One edit could be seen by a reload that the move itself set off.
+	for _, word := range []string{"one", "two", "three"} {
+		f.write("tools/a/b/t.ts", oneTool(`() => '`+word+`'`))
+		f.eventuallyGives("t", word)
+	}
+}
