@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -86,13 +87,18 @@ func firstRange(name string, sections ...map[string]string) (string, bool) {
 	return "", false
 }
 
-// hasMember reports whether the folder rel is one of the manifest's workspaces, or lies in one.
-func (m *manifest) hasMember(rel string) bool {
+// memberPatterns match the folders of the manifest's workspaces.
+func (m *manifest) memberPatterns() []string {
 	var field struct{ Packages []string }
 	if json.Unmarshal(m.Workspaces, &field.Packages) != nil && json.Unmarshal(m.Workspaces, &field) != nil {
-		return false
+		return nil
 	}
-	return slices.ContainsFunc(field.Packages, func(pattern string) bool {
+	return field.Packages
+}
+
+// hasMember reports whether the folder rel is one of the manifest's workspaces, or lies in one.
+func (m *manifest) hasMember(rel string) bool {
+	return slices.ContainsFunc(m.memberPatterns(), func(pattern string) bool {
 		return doublestar.MatchUnvalidated(path.Join(pattern, "**"), rel)
 	})
 }
@@ -109,8 +115,9 @@ func installed(dir string) bool {
 // project answers what the package.json files of a project declare.
 type project struct {
 	dir       string
-	top       func() string // the root of the workspace, or else dir
-	manifests sync.Map      // folder to *manifest
+	top       func() string          // the root of the workspace, or else dir
+	members   func() map[string]bool // the names of the workspace's own packages
+	manifests sync.Map               // folder to *manifest
 }
 
 func newProject(dir string) *project {
@@ -126,7 +133,26 @@ func newProject(dir string) *project {
 		}
 		return dir
 	})
+	p.members = sync.OnceValue(p.findMembers)
 	return p
+}
+
+func (p *project) findMembers() map[string]bool {
+	root, err := p.manifest(p.top())
+	if err != nil {
+		return nil
+	}
+	names := map[string]bool{}
+	for _, pattern := range root.memberPatterns() {
+		files, _ := doublestar.Glob(os.DirFS(p.top()), path.Join(pattern, "package.json")) // a wrong pattern has no members
+		for _, file := range files {
+			dir := filepath.Join(p.top(), path.Dir(file))
+			if m, err := p.manifest(dir); err == nil && !strings.Contains(file, "node_modules/") {
+				names[m.Name] = true
+			}
+		}
+	}
+	return names
 }
 
 func (p *project) manifest(dir string) (*manifest, error) {

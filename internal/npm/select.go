@@ -113,6 +113,10 @@ func (s *selection) keyOf(req request) choiceKey {
 }
 
 func (s *selection) forRequest(ctx context.Context, req request) (release, error) {
+	// A registry's package of that name would be a stranger's.
+	if s.project.members()[req.name] {
+		return release{}, fmt.Errorf("%s is a package of this workspace, and is not linked in node_modules. To link it, run your package manager's install", req.name)
+	}
 	want, err := parseSpec(req.name, req.text)
 	if err != nil {
 		return release{}, fmt.Errorf("%s: %w", filepath.Join(req.dir, "package.json"), err)
