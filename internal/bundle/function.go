@@ -14,8 +14,7 @@ import (
 
 var (
 	declaresExecute = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(async )?function\*? execute\(`) })
-	hasExports      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^export\b|\bmodule\.exports\b|\bexports[.[]`) })
-	stringLiteral   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'|(?m:^\s*//.*)`) })
+	hasExports      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^export\b`) })
 )
 
 // isFunction says whether a file is an Octopus function: it has a top-level `function execute`, and no exports.
@@ -24,13 +23,15 @@ func isFunction(path string, source []byte) bool {
 		return false
 	}
 	// As esbuild prints it, only a top-level statement starts in the first column, and no string spans lines.
+	// It turns the exports of CommonJS into such a statement, and knows them from a field or variable of that name.
 	printed := api.Transform(string(source), api.TransformOptions{
 		Loader:        loaders[filepath.Ext(path)],
+		Format:        api.FormatESModule,
+		TreeShaking:   api.TreeShakingFalse,
 		LegalComments: api.LegalCommentsNone,
 		Supported:     map[string]bool{"template-literal": false},
 	})
-	code := stringLiteral().ReplaceAll(printed.Code, nil)
-	return declaresExecute().Match(code) && !hasExports().Match(code)
+	return declaresExecute().Match(printed.Code) && !hasExports().Match(printed.Code)
 }
 
 // findFunctions compiles each Octopus function among files to a script of its own, which runs in a fresh realm for every call.
@@ -58,7 +59,7 @@ func (j *build) findFunctions(files []string) {
 
 func (j *build) function(path string) *script {
 	// A file that cannot be read is reported when it is bundled as a module.
-	if source, err := os.ReadFile(path); err != nil || !isFunction(path, source) {
+	if source, err := os.ReadFile(path); err != nil || !isFunction(path, decode(source)) {
 		return nil
 	}
 	options := j.options(api.Plugin{Name: "function", Setup: func(b api.PluginBuild) {

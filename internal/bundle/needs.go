@@ -101,7 +101,7 @@ func (c *Compiler) survey(path string) *survey {
 		return nil
 	}
 	source, _ := os.ReadFile(path) // a file that has gone needs nothing
-	printed := api.Transform(string(source), api.TransformOptions{
+	printed := api.Transform(string(decode(source)), api.TransformOptions{
 		Loader: loaders[filepath.Ext(path)], LegalComments: api.LegalCommentsNone, Sourcemap: api.SourceMapExternal,
 	})
 	places, err := sourcemap.Parse("", printed.Map)

@@ -42,10 +42,10 @@ func (m sourceMaps) place(text string) (diag.Problem, bool) {
 		return diag.Problem{}, false
 	}
 	file, _, line, column, ok := consumer.Source(line, max(column-1, 0))
-	if !ok || file == "" || strings.HasPrefix(file, "<") || strings.HasPrefix(file, builtinNamespace+":") {
+	if file = unescapePath(file); !ok || file == "" || strings.HasPrefix(file, "<") || strings.HasPrefix(file, builtinNamespace+":") {
 		return diag.Problem{}, false
 	}
-	return diag.Problem{File: shortPath(unescapePath(file)), Line: line, Column: column + 1}, true
+	return diag.Problem{File: shortPath(file), Line: line, Column: column + 1}, true
 }
 
 // unescapePath undoes the URL form that a source map gives its paths.

@@ -74,7 +74,8 @@ func grant(source []byte, toolsetName string, kind grantKind, values []string) (
 		return source, nil, nil
 	}
 
-	mark := source[:len(source)-len(doc.text)]
+	// A file in UTF-16 is written back as UTF-8.
+	mark := source[:len(source)-len(bytes.TrimPrefix(source, []byte(bom)))]
 	edited = slices.Concat(mark, doc.withGrants(owner, kind.name, added))
 	if got, err := Parse(edited); err != nil || !sameSettings(got, want) {
 		return nil, nil, fmt.Errorf("cannot add to %s without changing something else in it. Add %s to allow.%s by hand",

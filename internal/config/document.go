@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +10,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/toolrack/toolrack/internal/diag"
 )
@@ -57,7 +58,8 @@ func parseDocument(source []byte) (*document, error) {
 	if len(source) > maxFileSize {
 		return nil, diag.Problem{File: FileName, Message: "the file is larger than 256KB. Keep bulk data in a file that the tool imports"}
 	}
-	d := &document{text: bytes.TrimPrefix(source, []byte(bom))}
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), source) // what does not decode is replaced
+	d := &document{text: text}
 	for offset, b := range d.text {
 		if b == '\n' {
 			d.newlines = append(d.newlines, offset)

@@ -139,6 +139,7 @@ function messageOf(thrown: unknown): string {
   if (typeof thrown !== 'object') return String(thrown);
   const { name, message } = thrown as Partial<Error>;
   if (typeof message !== 'string') return JSON.stringify(thrown);
+  if (thrown instanceof AggregateError && message === '') return `${name}: ${thrown.errors.map(messageOf).join('; ')}`;
   if (typeof name !== 'string' || name === 'Error') return message || 'Error';
   return message === '' ? name : `${name}: ${message}`;
 }

@@ -37,11 +37,14 @@ async function modelOutput(tool: AiTool, output: unknown, input: unknown, call: 
   return takeBlocks(value as unknown[], call);
 }
 
+/** The AI SDK runs a tool that has no schema. One with `args` is OpenCode's. */
+const takesNoInput = (tool: AiTool): boolean => typeof tool.description === 'string' && !('args' in tool);
+
 export const aiSdk: Style<AiTool> = {
   name: 'ai-sdk',
   recognises: (tool) =>
     typeof tool.execute === 'function'
-      ? 'inputSchema' in tool || 'parameters' in tool
+      ? 'inputSchema' in tool || 'parameters' in tool || takesNoInput(tool)
       : 'inputSchema' in tool && typeof tool.description === 'string',
   define: (tool, exports) => ({
     name: exportedName(exports),
