@@ -42,19 +42,42 @@ SELECT tenant, id, user_name, agent, tool, toolset, code, message, hosts, versio
 -- name: one_call
 , input, result FROM calls WHERE tenant = $1 AND id = $2 AND $3 IN ('', user_name) AND $4 IN ('', agent)
 
--- name: in_page
-FROM calls WHERE tenant = $1 AND id >= $2 AND id < $3
-  AND ($5 = '' OR tool = $5) AND ($6 = '' OR user_name = $6) AND ($7 = '' OR agent = $7) AND ($8 = '' OR code = $8)
+-- Each of these starts a listing with the condition that an index serves.
+-- Left to itself, SQLite prefers the primary key and reads all of a tenant's calls.
+-- name: by_time
+FROM calls WHERE TRUE
 
--- Each of these repeats a condition in the form that an index serves.
 -- name: by_tool
-AND tool = $5
+FROM calls
+-- only: sqlite
+INDEXED BY calls_by_tool
+-- both
+WHERE tool = $5
+
 -- name: by_user
-AND user_name = $6
+FROM calls
+-- only: sqlite
+INDEXED BY calls_by_user
+-- both
+WHERE user_name = $6
+
 -- name: by_agent
-AND agent = $7 AND agent <> ''
+FROM calls
+-- only: sqlite
+INDEXED BY calls_by_agent
+-- both
+WHERE agent = $7 AND agent <> ''
+
 -- name: by_code
-AND code = $8 AND code <> ''
+FROM calls
+-- only: sqlite
+INDEXED BY calls_by_code
+-- both
+WHERE code = $8 AND code <> ''
+
+-- name: in_page
+AND tenant = $1 AND id >= $2 AND id < $3
+AND ($5 = '' OR tool = $5) AND ($6 = '' OR user_name = $6) AND ($7 = '' OR agent = $7) AND ($8 = '' OR code = $8)
 
 -- name: newest
 ORDER BY id DESC LIMIT $4

@@ -92,20 +92,20 @@ func (l *Log) Calls(ctx context.Context, filter Filter) (calls []Call, next stri
 	}
 	// The index that is likely to be the narrowest leads.
 	user, agent = cmp.Or(user, filter.User), cmp.Or(agent, filter.Agent)
-	parts := []string{"select_calls", "in_page"}
+	index := "by_time"
 	switch {
 	case filter.User != "" && filter.User != user, filter.Agent != "" && filter.Agent != agent:
 		return []Call{}, "", nil
 	case filter.Code != "":
-		parts = append(parts, "by_code")
+		index = "by_code"
 	case filter.Tool != "":
-		parts = append(parts, "by_tool")
+		index = "by_tool"
 	case user != "":
-		parts = append(parts, "by_user")
+		index = "by_user"
 	case agent != "":
-		parts = append(parts, "by_agent")
+		index = "by_agent"
 	}
-	rows, next, err := readPage(ctx, l.db, filter.Page, queries.Get(append(parts, "newest")...), (*callRow).fields,
+	rows, next, err := readPage(ctx, l.db, filter.Page, queries.Get("select_calls", index, "in_page", "newest"), (*callRow).fields,
 		func(r callRow) string { return r.ID }, filter.Tool, user, agent, filter.Code)
 	calls = make([]Call, len(rows))
 	for i, row := range rows {
