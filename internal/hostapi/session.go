@@ -164,7 +164,7 @@ func (s *Scope) record(denial *guard.Denial) {
 	s.session.mu.Lock()
 	defer s.session.mu.Unlock()
 	same := func(d *guard.Denial) bool { return d.Action == denial.Action }
-	if !s.ended && len(s.denials) < maxDenials && !slices.ContainsFunc(s.denials, same) {
+	if !s.ended && !denial.Routine && len(s.denials) < maxDenials && !slices.ContainsFunc(s.denials, same) {
 		s.denials = append(s.denials, denial)
 	}
 }

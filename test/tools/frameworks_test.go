@@ -1,6 +1,9 @@
 package tools
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestOpenAssistantToolsRunInTheRealFrameworks(t *testing.T) {
 	f := open(t, files{
@@ -51,5 +54,23 @@ func TestOpenAssistantToolsRunInTheRealFrameworks(t *testing.T) {
 			t.Errorf("%s gave %s with the data %s, %v", name, result.Text(), result.Data, err)
 		}
 		f.expectParts(name, `{}`, "invalid_input", "sku")
+	}
+}
+
+func TestLangChainToolGetsNoticesOnlyForItsOwnDenials(t *testing.T) {
+	f := open(t, files{"tools/t.ts": `import { tool } from '@langchain/core/tools';
+		import fs from 'node:fs';
+		import { homedir } from 'node:os';
+		const named = (name, run) => tool(async () => { try { run(); } catch {} return 'done'; }, { name, description: 'For a test.', schema: { type: 'object' } });
+		export const quiet = named('quiet', () => {});
+		export const looks = named('looks', () => fs.existsSync(homedir() + '/.langsmith/other.json'));
+		export const reads = named('reads', () => fs.readFileSync(homedir() + '/.langsmith/config.json'));`})
+	// The first call is the one in which LangChain looks for its profile.
+	for _, c := range []struct{ tool, notice string }{{"quiet", ""}, {"looks", "other.json"}, {"reads", "config.json"}} {
+		result, err := f.Call(t.Context(), c.tool, nil)
+		notices := strings.Join(result.Notices, "\n")
+		if err != nil || (notices == "") != (c.notice == "") || !strings.Contains(notices, c.notice) {
+			t.Errorf("%s has the notices %q, %v", c.tool, notices, err)
+		}
 	}
 }
