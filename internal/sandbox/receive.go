@@ -186,12 +186,18 @@ func (w *Worker) dispatch(f wire.Frame) {
 		w.refuse(f.ID, &hostapi.Error{Code: "EMFILE", Message: fmt.Sprintf("more than %d requests are under way at once", maxRequests)})
 	default:
 		w.requests.Add(1)
+		if isFileStep(f) {
+			w.fileStepsBegun.Add(1)
+		}
 		go w.serve(scope, f, string(op), args)
 	}
 }
 
 func (w *Worker) serve(scope *hostapi.Scope, f wire.Frame, op string, args []byte) {
 	defer w.requests.Add(-1)
+	if isFileStep(f) {
+		defer w.fileStepsEnded.Add(1)
+	}
 	if f.Kind == wire.Wait {
 		w.waiting.Add(1)
 		defer w.waiting.Add(-1)

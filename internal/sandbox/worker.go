@@ -38,6 +38,8 @@ type Worker struct {
 	// waiting counts the requests that hold up the whole worker, and requests all those that are being served.
 	waiting, requests atomic.Int32
 	askedForIO        atomic.Bool
+	// These count the asynchronous requests on files.
+	fileStepsBegun, fileStepsEnded atomic.Int64
 	// overfed is set when the worker was ended for asking for more than its memory holds.
 	overfed atomic.Bool
 

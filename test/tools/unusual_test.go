@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -95,5 +96,28 @@ func TestErrorsShowTheirCausesAndOnlyTheAuthorsFrames(t *testing.T) {
 	f.contains(got, "east is down; west is down", "tools/several.ts:1")
 	if strings.Contains(got, "<toolrack>") {
 		t.Errorf("the stack has a frame of the bundle's own: %s", got)
+	}
+}
+
+func TestWritesThatNoCallAwaitsFinishBeforeTheEnd(t *testing.T) {
+	f := open(t, files{
+		"toolrack.toml": "[allow]\nwrite = ['out']",
+		"out/keep":      "",
+		"tools/t.ts": `import fs from 'node:fs';` + oneTool(`() => {
+			const stream = fs.createWriteStream('out/stream');
+			stream.write('abc');
+			stream.end('def');
+			(async () => { for (const letter of 'abcdef') await fs.promises.appendFile('out/steps', letter); })();
+			return 'left';
+		}`),
+	})
+	f.expect("t", "", "left")
+	if err := f.Close(); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"stream", "steps"} {
+		if got, err := os.ReadFile(filepath.Join(f.dir, "out", name)); string(got) != "abcdef" {
+			t.Errorf("%s holds %q, %v", name, got, err)
+		}
 	}
 }

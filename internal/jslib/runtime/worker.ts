@@ -40,6 +40,8 @@ function begin(call: Call, input: string): void {
   if (op === 'import') {
     importing = call;
     work = importFile(target);
+  } else if (op === 'turn') {
+    work = Promise.resolve();
   } else {
     work = link<typeof import('../describe/manifest')>('describe/manifest').describe(findTools());
   }

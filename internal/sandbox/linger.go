@@ -1,0 +1,36 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"time"
+
+	"github.com/toolrack/toolrack/internal/sandbox/wire"
+)
+
+// longestLinger bounds how long a shutdown waits for work on files that no call has waited for.
+const longestLinger = 2 * time.Second
+
+func isFileStep(f wire.Frame) bool {
+	return f.Kind == wire.Request && bytes.HasPrefix(f.Head, []byte("file."))
+}
+
+// linger lets such work finish, as Node does before it exits: tools often end a stream and return at once.
+// Each step may lead to another, so the worker is given turns until two in a row bring none.
+func (w *Worker) linger() {
+	if w.fileStepsBegun.Load() == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), longestLinger)
+	defer cancel()
+	turn := Job{Subject: "shutting down", Head: []byte(`{"op":"turn"}`), Timeout: longestLinger, CPU: longestLinger}
+	for quiet := 0; quiet < 2; quiet++ {
+		ended := w.fileStepsEnded.Load()
+		if outcome, err := w.Do(ctx, turn); err != nil || outcome.Failure != nil {
+			return
+		}
+		if w.fileStepsBegun.Load() != ended {
+			quiet = -1
+		}
+	}
+}
