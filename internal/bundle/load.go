@@ -63,7 +63,7 @@ func (j *build) read(path string) ([]byte, error) {
 	}
 	if !j.inputs.permits(path) {
 		if j.inputs.sealed {
-			return nil, errors.New("only the upload's own files and its packages can be imported")
+			return nil, errors.New(outsideUpload)
 		}
 		return nil, errors.New(name + " lies outside the project, so it cannot be imported")
 	}

@@ -37,6 +37,9 @@ func packageName(specifier string) string {
 // resolver decides where each bare import comes from: the library, the project, or a fetched package.
 func (j *build) resolver() api.Plugin {
 	return api.Plugin{Name: "packages", Setup: func(b api.PluginBuild) {
+		if j.inputs.sealed {
+			b.OnResolve(api.OnResolveOptions{Filter: `^/|\.\.`}, j.keepInside)
+		}
 		b.OnResolve(api.OnResolveOptions{Filter: bareImport}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
 			if args.PluginData != nil || filepath.IsAbs(args.Path) || strings.HasPrefix(args.Path, "#") || strings.HasPrefix(args.Path, "data:") {
 				return api.OnResolveResult{}, nil

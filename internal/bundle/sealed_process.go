@@ -5,9 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
+
+	"github.com/evanw/esbuild/pkg/api"
 
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/npm"
@@ -17,6 +21,7 @@ const (
 	// bundlerFlag, as a program's only argument, makes it the process of a sealed build.
 	bundlerFlag   = "--toolrack-bundler"
 	cannotConfine = "cannot confine the bundler: "
+	outsideUpload = "only the upload's own files and its packages can be read"
 )
 
 func init() {
@@ -71,10 +76,12 @@ func bundleForHost() {
 func (j *build) report(files []string) report {
 	out, problems := j.link(files)
 	if out == nil {
-		// Without Landlock, esbuild can be led to a settings file elsewhere, and would quote it.
+		// A pattern or a tsconfig.json can lead esbuild elsewhere. It would name that place, and without Landlock quote it.
 		for i, problem := range problems {
-			if len(problem.File) > 0 && !within(".", problem.File) {
-				problems[i] = diag.Problem{Message: "a settings file of the upload refers to a file outside it"}
+			if problem.File != "" && !within(".", problem.File) {
+				problems[i] = diag.Problem{Message: outsideUpload}
+			} else if strings.HasPrefix(problem.Message, "Cannot read ") {
+				problems[i].Message = outsideUpload
 			}
 		}
 		return report{Problems: problems}
@@ -84,6 +91,15 @@ func (j *build) report(files []string) report {
 	needs := j.compiler.Needs(b)
 	b.Inputs = Inputs{}
 	return report{Bundle: b, Needs: needs, Code: out.code, Maps: out.maps}
+}
+
+// keepInside refuses a path that leaves the upload by its spelling, so that the answer is the same whether or not a file is there.
+func (j *build) keepInside(args api.OnResolveArgs) (api.OnResolveResult, error) {
+	leaves := strings.HasPrefix(args.Path, "/") || !within(j.compiler.Dir, filepath.Join(args.ResolveDir, args.Path))
+	if leaves && args.Kind != api.ResolveEntryPoint && within(j.compiler.Dir, args.ResolveDir) {
+		return api.OnResolveResult{Errors: []api.Message{{Text: outsideUpload}}}, nil
+	}
+	return api.OnResolveResult{}, nil
 }
 
 func (c *customer) send(r report) {

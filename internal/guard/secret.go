@@ -126,6 +126,8 @@ func (w Swap) text(text string, escape func(string) string, isBody bool) (string
 			continue
 		case w.Diverted != "":
 			return "", s.deny("to "+to+" "+w.Diverted, "A secret goes only to the host in the URL that the tool asks for")
+		case !w.To.matchedBy(s.hosts) && g.options.Upload != nil:
+			return "", s.deny("to "+to, "The host must be among those of %s under %s, and among those that the secret is stored with", s.name, g.secretsTable())
 		case !w.To.matchedBy(s.hosts):
 			return "", s.deny("to "+to, "To allow it, add %q to the hosts of %s under %s", to, s.name, g.secretsTable())
 		case isBody && !s.body:

@@ -42,12 +42,12 @@ type program struct {
 func programKey(digest string) string { return "upload " + digest }
 
 // Check bundles an upload and loads it, with placeholders for its secrets and no I/O.
-// A refusal is a [tool.InvalidInput] that lists the problems.
+// A refusal is a [tool.InvalidInput] that lists the problems. It takes turns with the other builds of the caller's tenant.
 func (h *Host) Check(ctx context.Context, files Files) (*Checked, error) {
 	if err := files.validate(); err != nil {
 		return nil, err
 	}
-	checked, p, err := h.build(ctx, files)
+	checked, p, err := h.build(ctx, tool.CallerFrom(ctx).Tenant, files)
 	if err != nil {
 		return nil, err
 	}
@@ -57,29 +57,36 @@ func (h *Host) Check(ctx context.Context, files Files) (*Checked, error) {
 }
 
 // build waits its turn, and gives the files a folder for as long as it takes.
-func (h *Host) build(ctx context.Context, files Files) (*Checked, *program, error) {
+func (h *Host) build(ctx context.Context, tenant string, files Files) (*Checked, *program, error) {
 	h.mu.Lock()
 	if h.life.Err() != nil {
 		h.mu.Unlock()
 		return nil, nil, errClosed()
 	}
 	h.busy.Add(1)
+	if h.buildingFor[tenant] == nil {
+		h.buildingFor[tenant] = make(chan struct{}, cap(h.building)/2)
+	}
+	own := h.buildingFor[tenant]
 	h.mu.Unlock()
 	defer h.busy.Done()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(h.life, cancel)()
-	select {
-	case h.building <- struct{}{}:
-		defer func() { <-h.building }()
-	case <-ctx.Done():
-		return nil, nil, h.fault(ctx.Err())
+	for _, turns := range []chan struct{}{own, h.building} {
+		select {
+		case turns <- struct{}{}:
+			defer func() { <-turns }()
+		case <-ctx.Done():
+			return nil, nil, h.fault(ctx.Err())
+		}
 	}
 
 	// Uploads have a store of their own, since the user's may hold packages that took a token to fetch.
 	// With the source beside it, the paths between the two show nothing of the server.
 	home := filepath.Join(h.options.Cache.Dir(), "uploads")
-	j := &job{Host: h, files: files, store: filepath.Join(home, "packages"), dir: filepath.Join(home, "source-"+rand.Text())}
+	h.swept.Do(func() { sweep(home) })
+	j := &job{Host: h, files: files, store: filepath.Join(home, "packages"), dir: filepath.Join(home, sourcePrefix+rand.Text())}
 	defer func() { _ = os.RemoveAll(j.dir) }()
 	if err := errors.Join(os.MkdirAll(j.store, 0o700), os.Mkdir(j.dir, 0o700), files.write(j.dir)); err != nil {
 		return nil, nil, h.fault(err)
@@ -92,6 +99,18 @@ func (h *Host) build(ctx context.Context, files Files) (*Checked, *program, erro
 		return nil, nil, refuse(j.problems...)
 	}
 	return checked, p, nil
+}
+
+const sourcePrefix = "source-"
+
+// sweep removes the source that a killed server has left. No build lasts for an hour.
+func sweep(home string) {
+	entries, _ := os.ReadDir(home) // at first there is no such folder
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), sourcePrefix) && time.Since(info.ModTime()) > time.Hour {
+			_ = os.RemoveAll(filepath.Join(home, entry.Name()))
+		}
+	}
 }
 
 func errClosed() error { return tool.Errorf(tool.Unavailable, "the server is shutting down") }

@@ -62,6 +62,7 @@ func TestRefusals(t *testing.T) {
 		"from git":         {filesOf("tools/a.ts", "import 'a'", "package.json", `{"dependencies": {"a": "github:a/a"}}`), "only from a registry"},
 		"bad package.json": {filesOf("tools/a.ts", zodTool, "package.json", "{"), "package.json"},
 		"import":           {with("tools/b.ts", fmt.Sprintf("import a from '%s/private.json'; throw a.word", outside)), "tools/b.ts:1"},
+		"pattern":          {with("tools/b.ts", fmt.Sprintf("const n = 'a'; throw (await import(`%s%s/lib/${n}.js`)).default", strings.Repeat("../", 20), outside)), "refused"},
 		"as text":          {with("tools/b.ts", fmt.Sprintf("import a from '%s/broken.json' with { type: 'text' }; throw a", outside)), "tools/b.ts:1"},
 		"extends":          {filesOf("tools/a.ts", "throw 1", "tsconfig.json", fmt.Sprintf(`{"extends": "%s/broken.json"}`, outside)), "refused"},
 		"alias":            {filesOf("tools/a.ts", "import a from 'x'; throw a", "tsconfig.json", fmt.Sprintf(`{"compilerOptions": {"paths": {"x": ["%s/lib/a.js"]}}}`, outside)), "tools/a.ts:1"},
@@ -73,6 +74,27 @@ func TestRefusals(t *testing.T) {
 			t.Log(message)
 			mustHave(t, message, test.want)
 			mustLack(t, message, "made-up-value", store.Dir(), "source-")
+		})
+	}
+}
+
+func TestWhatRuns(t *testing.T) {
+	host := newHost(t, upload.Options{})
+	for name, files := range map[string]upload.Files{
+		"function": filesOf("tools/a.js", "function execute() { return (globalThis.n = (globalThis.n ?? 41) + 1); }", "tools/a.json", `{"description": "Counts."}`),
+		"data":     filesOf("tools/a.ts", source("import n from '../data/n.json'; import m from '../m.txt';", "return n + Number(m)"), "data/n.json", "40", "m.txt", "2"),
+		"alias":    filesOf("tools/a.ts", source("import n from '@/n';", "return n"), "lib/n.ts", "export default 42", "tsconfig.json", `{"compilerOptions": {"paths": {"@/*": ["./lib/*"]}}}`),
+		"pattern":  filesOf("tools/a.ts", source("", "return (await import(`../lib/${input.name}.js`)).default"), "lib/n.js", "export default 42"),
+		"include":  filesOf("src/a.ts", source("", "return 42"), "toolrack.toml", "include = ['src']"),
+		"package":  filesOf("tools/a.ts", source("import odd from 'is-odd';", "return odd(1) && 42"), "package.json", `{"dependencies": {"is-odd": "3.0.1"}}`),
+	} {
+		t.Run(name, func(t *testing.T) {
+			live := host.Open(stored(t, host, files))
+			for range 2 {
+				if got := call(t.Context(), live, `{"name": "n"}`); got != "42" {
+					t.Errorf("got %s, want 42", got)
+				}
+			}
 		})
 	}
 }

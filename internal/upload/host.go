@@ -51,12 +51,15 @@ type Host struct {
 	// building has a token for each build under way.
 	building chan struct{}
 	rebuilds singleflight.Group
+	swept    sync.Once
 	// busy counts the builds and the seats, which Close waits for.
 	busy sync.WaitGroup
 
 	mu       sync.Mutex
 	seats    int
 	byTenant map[string]int
+	// buildingFor holds each tenant to half of building, so that its slow uploads cannot hold up the others.
+	buildingFor map[string]chan struct{}
 	// idle holds the seats that have no call, the least recently used first.
 	idle list.List
 }
@@ -68,7 +71,7 @@ func NewHost(options Options) *Host {
 	options.MaxWorkers, options.Idle = cmp.Or(options.MaxWorkers, DefaultMaxWorkers), cmp.Or(options.Idle, DefaultIdle)
 	h := &Host{
 		options: options, library: &bundle.Compiler{Dir: options.Cache.Dir(), Cache: options.Cache},
-		building: make(chan struct{}, max(4, runtime.GOMAXPROCS(0))), byTenant: map[string]int{},
+		building: make(chan struct{}, max(4, runtime.GOMAXPROCS(0))), buildingFor: map[string]chan struct{}{}, byTenant: map[string]int{},
 	}
 	h.life, h.end = context.WithCancel(context.Background())
 	return h
@@ -80,4 +83,11 @@ func (h *Host) Close() {
 	h.end()
 	h.mu.Unlock()
 	h.busy.Wait()
+}
+
+// Workers is how many workers count against [Options.MaxWorkers] now.
+func (h *Host) Workers() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.seats
 }

@@ -41,6 +41,7 @@ func (h *Host) Open(v Version) *Live {
 		t := summary.listed(v.Toolset)
 		t.Version = cache.Digest(v.Tenant, v.Toolset, strconv.Itoa(v.Number), v.Summary.Digest)
 		t.ResultLimit = min(t.ResultLimit, int(h.options.Limits.Result))
+		t.Origin.Version = v.Number
 		name := t.Name
 		t.Run = func(ctx context.Context, call tool.Call) (result tool.Result, err error) {
 			err = l.use(ctx, name, func(running *tool.Tool) (err error) {
@@ -125,7 +126,7 @@ func (l *Live) program(ctx context.Context) (*program, error) {
 			files = maps.Clone(files)
 			files[lockName] = lock
 		}
-		_, p, err := h.build(h.life, files)
+		_, p, err := h.build(h.life, v.Tenant, files)
 		if err != nil {
 			return nil, tool.Errorf(tool.Unavailable, "version %d of %s cannot be built again: %s", v.Number, v.Toolset, tool.AsError(err).Message)
 		}
