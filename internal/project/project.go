@@ -168,7 +168,7 @@ func (p *Project) load(previous *state) (*state, error) {
 	for i, t := range loaded {
 		if t != nil {
 			s.toolsets[configs[i].Name] = t
-			s.tools, s.problems = append(s.tools, t.Tools...), append(s.problems, t.Problems...)
+			s.tools, s.problems = append(s.tools, ownTools(dir, t, loaded)...), append(s.problems, t.Problems...)
 		}
 	}
 	if err != nil {

@@ -121,3 +121,17 @@ func TestWritesThatNoCallAwaitsFinishBeforeTheEnd(t *testing.T) {
 		}
 	}
 }
+
+func TestIndexFileMayPassOnAnotherToolsetsTool(t *testing.T) {
+	f := open(t, files{
+		".env":                    "REGION=north",
+		"toolrack.toml":           "[toolsets.billing]\ninclude = ['tools/billing/**']\nallow = { env = ['REGION'] }",
+		"tools/index.ts":          `export { charge } from './billing/charge';`,
+		"tools/refund.ts":         oneTool(`() => 'ours'`),
+		"tools/billing/refund.ts": oneTool(`() => 'theirs'`),
+		"tools/billing/charge.ts": preamble + `export const charge = make(() => process.env.REGION);`,
+	})
+	f.expectNames("charge")
+	f.expect("charge", "", "north")
+	f.contains(f.problems(), `different tools are named "refund"`)
+}
