@@ -7,7 +7,12 @@ import (
 
 	"github.com/toolrack/toolrack/internal/access"
 	"github.com/toolrack/toolrack/internal/audit"
+	"github.com/toolrack/toolrack/internal/cache"
+	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/data/knowledge"
+	"github.com/toolrack/toolrack/internal/registry"
 	"github.com/toolrack/toolrack/internal/rest"
+	"github.com/toolrack/toolrack/internal/upload"
 )
 
 // features are the parts of a rack that live in its database. Without a database they are all nil.
@@ -33,6 +38,36 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 		return err
 	}
 	f.onStop(f.Access.Close)
+
+	quotas := &quotas{access: f.Access}
+	unsubscribe, err := f.DB.Subscribe(ctx, access.TopicTenants, quotas.forget)
+	if err != nil {
+		return err
+	}
+	f.onStop(unsubscribe)
+	r.core.Oversee(core.Oversight{NewID: audit.NewID, Quota: quotas.calls, Record: r.record})
+
+	compiled, err := cache.Open()
+	if err != nil {
+		return err
+	}
+	uploads := upload.NewHost(upload.Options{
+		Cache: compiled, Log: options.Log, Limits: options.Uploads.Limits, PrivateHosts: options.Uploads.PrivateHosts,
+		MaxWorkers: options.Uploads.MaxWorkers, Idle: options.Uploads.Idle, TenantWorkers: quotas.workers,
+	})
+	f.onStop(uploads.Close)
+
+	if f.Registry, err = registry.Open(ctx, registry.Options{
+		DB: f.DB, Core: r.core, Access: f.Access, Uploads: uploads, Key: options.Key, KeyFile: keyFile(options, f.DB), Wrap: r.wrap, Log: options.Log,
+	}); err != nil {
+		return err
+	}
+	f.onStop(f.Registry.Close)
+
+	if f.Knowledge, err = knowledge.New(ctx, knowledge.Options{DB: f.DB, Changed: r.core.Notify, Watch: options.Watch, Log: options.Log}); err != nil {
+		return err
+	}
+	f.onStop(f.Knowledge.Close)
 
 	return nil
 }

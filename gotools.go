@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/data/knowledge"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -112,19 +113,19 @@ func (r *Rack) publishGo(audience tool.Audience) {
 	var tools []tool.Tool
 	if r.settings != nil {
 		for name, t := range r.goTools[audience] {
-			tools = append(tools, r.wrap(r.configured(name, t)))
+			tools = append(tools, r.wrap(r.configured(r.settings, name, t)))
 		}
 	}
 	r.core.Replace(core.Source{Name: "go", Audience: audience}, tools)
 }
 
 // configured lays a tool's [tools.X] over what the tool says of itself, and that over [limits].
-func (r *Rack) configured(name string, t tool.Tool) tool.Tool {
-	own, ok := r.settings.tools[t.Name]
+func (r *Rack) configured(settings *goSettings, name string, t tool.Tool) tool.Tool {
+	own, ok := settings.tools[t.Name]
 	if !ok {
-		own = r.settings.tools[name]
+		own = settings.tools[name]
 	}
-	limits := own.Limits.Over(config.Limits{Timeout: t.Timeout, Result: int64(t.ResultLimit)}).Over(r.settings.limits)
+	limits := own.Limits.Over(config.Limits{Timeout: t.Timeout, Result: int64(t.ResultLimit)}).Over(settings.limits)
 	t.Timeout, t.ResultLimit = limits.Timeout, int(limits.Result)
 	t.NeedsApproval = t.NeedsApproval || own.Approval
 	t.Rate = cmp.Or(tool.Rate(own.Rate), t.Rate)
@@ -134,6 +135,7 @@ func (r *Rack) configured(name string, t tool.Tool) tool.Tool {
 
 // wrap puts the middleware around a tool of any kind, and its call into the context, where services look for it.
 func (r *Rack) wrap(t tool.Tool) tool.Tool {
+	t = r.lendKnowledge(t)
 	if len(r.services) > 0 && t.Origin.File != "" {
 		run, check := t.Run, t.CheckInput
 		// Progress and the log stay with the worker, which ends them with the call.
@@ -162,5 +164,5 @@ func (r *Rack) isGoTool(name string) bool {
 			return true
 		}
 	}
-	return false
+	return knowledge.IsTool(name)
 }

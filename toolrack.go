@@ -7,70 +7,24 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"log/slog"
 	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/toolrack/toolrack/internal/access"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/guard"
 	"github.com/toolrack/toolrack/internal/hostapi"
 	"github.com/toolrack/toolrack/internal/mcpserver"
 	"github.com/toolrack/toolrack/internal/project"
 	"github.com/toolrack/toolrack/tool"
 )
 
-// Options say what a [Rack] holds and who may reach it.
-type Options struct {
-	// Dir is the project's folder. When it is empty, the rack has Go tools only.
-	Dir string
-	// Tools are served to everyone, beside the project's, which belong to the tenant [tool.DefaultTenant].
-	Tools []tool.Tool
-	// Middleware wraps every tool, Go or JavaScript. The first stands outermost, and the plugins' inside them all.
-	Middleware []tool.Middleware
-	// Plugins are started by [Open] and stopped by [Rack.Close].
-	Plugins []Plugin
-
-	// Watch makes edits to the project take effect while the rack is open, and logs the problems of each load.
-	Watch bool
-	// Warm starts the workers at once, in the background, rather than at the first call.
-	Warm bool
-	// Fresh loads every tool again, rather than trusting what an earlier load recorded.
-	Fresh bool
-
-	// DB is a postgres:// URL or the path of a SQLite file, for the registry, tokens and the audit log.
-	// By default it is [DefaultDB] in Dir. A rack without a Dir has none by default; see also [NoDB].
-	DB string
-	// NeedDB fails [Open] for a read-only project, which otherwise gets a warning and no database.
-	NeedDB bool
-	// Retention is how long the audit log keeps calls. With zero, this rack deletes none.
-	Retention time.Duration
-
-	// Token is the operator's bearer token for [Rack.Handler], which also takes the tokens in the database.
-	Token string
-	// OIDC, if set, has [Rack.Handler] take an identity provider's tokens too.
-	OIDC *OIDC
-	// PublicURL is the address at which clients reach [Rack.Handler]. By default it is told from each request.
-	PublicURL string
-	// NoAuth lets a request without a token act as the operator, if it comes over loopback and names a loopback host.
-	NoAuth bool
-
-	// Log takes what tools print, and notes about reloading. Nil is [slog.Default].
-	Log *slog.Logger
-	// Progress is a terminal on which to show package downloads, or nil.
-	Progress io.Writer
-}
-
 // A Problem is something wrong with a project's files, with its place.
 type Problem = diag.Problem
-
-// OIDC says whose tokens to accept, and how their claims give a tenant and a role.
-type OIDC = access.OIDC
 
 // A Request asks for one call, and can carry an approval and listen for progress.
 type Request = core.Request
@@ -82,7 +36,11 @@ type Rack struct {
 	project *project.Project // nil without a folder
 	mcp     func() *mcpserver.Server
 	// features waits until they are open. After a failure it still gives those that must be closed.
-	features func() (*features, error)
+	features  func() (*features, error)
+	opening   bool
+	knowledge func() hostapi.Services
+	// secrets knows the values of the project's.
+	secrets atomic.Pointer[guard.Redactor]
 
 	// listening ends when the streams that wait for news must let go of their connections.
 	listening     context.Context
@@ -113,6 +71,7 @@ func Open(ctx context.Context, options Options) (*Rack, error) {
 	}
 	r.listening, r.stopListening = context.WithCancel(context.Background())
 	r.mcp = sync.OnceValue(func() *mcpserver.Server { return mcpserver.New(r.listening, r.core, Version()) })
+	r.knowledge = r.knowledgeMethods()
 	r.close = sync.OnceValue(r.shutDown)
 	r.features = sync.OnceValues(func() (*features, error) {
 		f := &features{}
@@ -127,6 +86,9 @@ func Open(ctx context.Context, options Options) (*Rack, error) {
 
 func (r *Rack) open(ctx context.Context) (err error) {
 	options := r.options
+	if err := options.check(); err != nil {
+		return err
+	}
 	if err := r.Add(options.Tools...); err != nil {
 		return err
 	}
@@ -136,6 +98,7 @@ func (r *Rack) open(ctx context.Context) (err error) {
 		}
 	}
 	// The database opens while the project loads and its workers start.
+	r.opening = true
 	go r.features() //nolint:errcheck // It is read below.
 	if options.Dir == "" {
 		r.configure(&config.Config{Project: config.Toolset{Limits: config.DefaultLimits}})
@@ -151,18 +114,21 @@ func (r *Rack) open(ctx context.Context) (err error) {
 	if _, err := r.features(); err != nil {
 		return err
 	}
+	r.publishKnowledge()
 	if err := r.startPlugins(ctx); err != nil || r.project == nil || !options.Watch {
 		return err
 	}
 	r.logProblems()
 	r.project.Watch(func() {
 		r.publish()
+		r.publishKnowledge()
 		r.logProblems()
 	})
 	return nil
 }
 
 func (r *Rack) publish() {
+	r.learnSecrets(r.project.Config())
 	r.configure(r.project.Config())
 	var tools []tool.Tool
 	for _, t := range r.project.Tools() {
@@ -194,7 +160,7 @@ func (r *Rack) Problems() []Problem {
 	if r.project == nil {
 		return slices.Clone(r.core.Problems(context.Background()))
 	}
-	return slices.Concat(r.project.Problems(), r.project.StraySettings(r.isGoTool), r.core.Problems(context.Background()))
+	return slices.Concat(r.project.Problems(), r.project.StraySettings(r.isGoTool), r.knowledgeProblems(), r.core.Problems(context.Background()))
 }
 
 // Call runs a tool on behalf of the context's caller. An error is always a [*tool.Error].
@@ -218,7 +184,11 @@ func (r *Rack) shutDown() error {
 	if r.project != nil {
 		err = errors.Join(err, r.project.Close())
 	}
-	return errors.Join(err, r.opened().close())
+	// A rack that failed before it came to its database must not open one now.
+	if r.opening {
+		err = errors.Join(err, r.opened().close())
+	}
+	return err
 }
 
 // opened gives the features to those for whom [Open] has already reported a failure.

@@ -90,6 +90,7 @@ func (a *app) rootCommand() *cobra.Command {
 	completeFlag(root, "dir", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	// The variable is not the flag's default, which --help would print with its password.
 	a.options.DB = cmp.Or(os.Getenv("TOOLRACK_DB"), a.options.DB)
+	a.options.Key = cmp.Or(os.Getenv("TOOLRACK_KEY"), a.options.Key)
 	root.PersistentFlags().Func("db", "use the database at a postgres:// `URL` or a SQLite path (TOOLRACK_DB; default "+toolrack.DefaultDB+")",
 		func(location string) error {
 			a.options.DB = location
@@ -98,6 +99,9 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(
 		a.initCommand(), a.toolsCommand(), a.callCommand(), a.checkCommand(),
 		a.allowCommand(), a.addCommand(), a.mcpCommand(), a.serveCommand(),
+		a.pushCommand(), a.toolsetsCommand(), a.agentsCommand(), a.secretsCommand(),
+		a.docsCommand(),
+		a.tenantsCommand(), a.tokensCommand(), a.callsCommand(), a.actsCommand(), a.backupCommand(), a.restoreCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {

@@ -55,7 +55,12 @@ type Origin struct {
 	Style   string `json:"style,omitempty"`
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
+	// Version is the number of the toolset's version in the registry.
+	Version int `json:"version,omitempty"`
 }
+
+// BuiltIn is the [Origin.Style] of the tools that come with toolrack.
+const BuiltIn = "builtin"
 
 // A Call is one request to run a tool.
 type Call struct {

@@ -17,6 +17,8 @@ type Config struct {
 	Toolsets []Toolset
 	// Tools are the [tools.X] tables, by the tool's name.
 	Tools map[string]Tool
+	// Assistant is the [assistant] table.
+	Assistant Assistant
 }
 
 // A Toolset is a group of files with a sandbox and grants of its own.
@@ -28,6 +30,8 @@ type Toolset struct {
 	Include []string
 	Allow   Allow
 	Secrets map[string]Secret
+	// Databases are the [sql.NAME] tables that Allow grants.
+	Databases map[string]Database
 	// Context holds JSON values whose strings may contain ${NAME}.
 	Context map[string]any
 	Limits  Limits
@@ -35,7 +39,7 @@ type Toolset struct {
 
 // Allow lists a toolset's grants.
 type Allow struct {
-	Net, Read, Write, Run, Env []string
+	Net, Read, Write, Run, Env, SQL []string
 }
 
 // A Secret is a variable whose value is kept from the tool, unless Reveal is set.

@@ -54,8 +54,9 @@ func decode(doc *document) (*Config, error) {
 	d := decoder{doc: doc}
 	config := &Config{Tools: map[string]Tool{}}
 
-	d.onlyKeys(doc.root, "include", "allow", "secrets", "context", "limits", "tools", "toolsets")
+	d.onlyKeys(doc.root, "include", "allow", "secrets", "context", "limits", "tools", "toolsets", "assistant", "sql")
 	config.Project = d.toolset(doc.root, Toolset{Limits: DefaultLimits})
+	config.Assistant = d.assistant(doc.root.get("assistant"))
 	for _, n := range d.table(doc.root.get("tools")) {
 		config.Tools[n.name] = d.tool(n)
 	}
@@ -63,6 +64,7 @@ func decode(doc *document) (*Config, error) {
 		config.Toolsets = append(config.Toolsets, d.namedToolset(n, config.Project))
 	}
 	slices.SortFunc(config.Toolsets, func(a, b Toolset) int { return cmp.Compare(a.Name, b.Name) })
+	d.databases(doc.root.get("sql"), config)
 
 	if len(d.problems) > 0 {
 		return nil, joinProblems(d.problems)
@@ -165,8 +167,8 @@ func (d *decoder) limits(n *node) Limits {
 	return Limits{
 		Timeout: scalar(d, n.get("timeout"), durationHint, parseDuration),
 		CPU:     scalar(d, n.get("cpu"), durationHint, parseDuration),
-		Memory:  scalar(d, n.get("memory"), sizeHint, parseSize),
-		Result:  scalar(d, n.get("result"), sizeHint, parseSize),
+		Memory:  scalar(d, n.get("memory"), sizeHint, ParseSize),
+		Result:  scalar(d, n.get("result"), sizeHint, ParseSize),
 	}
 }
 

@@ -23,6 +23,11 @@ type Core struct {
 	listeners map[string]map[*func()]tool.Caller
 	// supplier is nil without a registry.
 	supplier atomic.Pointer[Supplier]
+	builtIns atomic.Pointer[builtIns]
+
+	// oversight is nil without a database. usages maps a tenant's name to its *usage.
+	oversight *Oversight
+	usages    sync.Map
 
 	approvals approvals
 	rates     rates
@@ -109,7 +114,8 @@ func (c *Core) Subscribe(ctx context.Context, changed func()) (stop func()) {
 func (c *Core) List(ctx context.Context) []*Entry {
 	caller := tool.CallerFrom(ctx)
 	c.supplyOrLog(ctx, caller.Tenant)
-	return c.sight(caller).listing().entries
+	s := c.sight(caller)
+	return c.withBuiltIns(ctx, s, s.listing().entries)
 }
 
 // Lookup returns the named tool of the context's caller, or a [tool.NotFound] error.
@@ -120,6 +126,9 @@ func (c *Core) Lookup(ctx context.Context, name string) (*Entry, error) {
 	}
 	if entry := c.sight(caller).find(name); entry != nil {
 		return entry, nil
+	}
+	if entry, err := c.builtIn(ctx, c.sight(caller), name); entry != nil || err != nil {
+		return entry, err
 	}
 	return nil, tool.Errorf(tool.NotFound, "there is no tool named %q", name)
 }

@@ -67,7 +67,7 @@ func (e *Entry) checkInput(input json.RawMessage) (json.RawMessage, error) {
 		Validate: !e.ChecksInput,
 		// The other styles' own frameworks leave a JSON Schema's defaults alone.
 		Defaults: !e.ChecksInput && (style == "" || style == "toolrack" || style == "octopus"),
-		Script:   style != "",
+		Script:   style != "" && style != tool.BuiltIn,
 	})
 	if err != nil {
 		return nil, tool.Errorf(tool.InvalidInput, "%v", err)

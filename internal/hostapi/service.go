@@ -35,6 +35,11 @@ func callService(s *Scope, args struct{ Path string }, body []byte) (reply, erro
 	if s.call == nil || tool.CallFrom(s.call).ID == "" {
 		return reply{}, &guard.Denial{Action: "use " + args.Path + " outside a call", Hint: "A service acts for a caller, so await it before the tool returns"}
 	}
+	return s.invoke(method, body)
+}
+
+// invoke runs a method for the scope's call, which it must have.
+func (s *Scope) invoke(method Method, body []byte) (reply, error) {
 	ctx, cancel := context.WithCancel(s.call)
 	defer cancel()
 	defer context.AfterFunc(s.ctx, cancel)()

@@ -15,6 +15,8 @@ import (
 	"github.com/toolrack/toolrack/internal/access"
 	"github.com/toolrack/toolrack/internal/audit"
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/data/knowledge"
+	"github.com/toolrack/toolrack/internal/registry"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -24,10 +26,12 @@ const HealthPath = "/healthz"
 
 // Services are what the routes call. Without a database, all but Core are nil.
 type Services struct {
-	Core   *core.Core
-	DB     *store.DB
-	Access *access.Control
-	Audit  *audit.Log
+	Core      *core.Core
+	DB        *store.DB
+	Access    *access.Control
+	Audit     *audit.Log
+	Registry  *registry.Registry
+	Knowledge *knowledge.Library
 }
 
 // addRoutes has a line for each feature, whose own file calls [route].
@@ -36,6 +40,14 @@ func (a *api) addRoutes() {
 	if a.DB == nil {
 		return
 	}
+	a.documentRoutes()
+	a.tenantRoutes()
+	a.tokenRoutes()
+	a.auditRoutes()
+	a.backupRoute()
+	a.toolsetRoutes()
+	a.agentRoutes()
+	a.secretRoutes()
 }
 
 type health struct {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/toolrack/toolrack/internal/audit"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -33,14 +34,14 @@ type Document struct {
 	Resource *Resource `json:"resource,omitempty"`
 }
 
-// A Page is a document with its text.
-type Page struct {
+// Contents are a document with its text.
+type Contents struct {
 	Document
 	Text string `json:"text"`
 }
 
 type documentRow struct {
-	Page
+	Contents
 	scope scope
 }
 
@@ -64,20 +65,20 @@ func (l *Library) List(ctx context.Context) ([]Document, error) {
 }
 
 // Read returns one document. A file of the project comes before an upload of the same name.
-func (l *Library) Read(ctx context.Context, file string) (Page, error) {
+func (l *Library) Read(ctx context.Context, file string) (Contents, error) {
 	v, err := l.view(ctx)
 	if err != nil {
-		return Page{}, err
+		return Contents{}, err
 	}
 	if len(v.scopes) > 0 {
 		fields := func(r *documentRow) []any { return append(r.fields(), &r.Text) }
 		row, found, err := store.One(ctx, v.db, queries.Get("document", "in_scope", "by_path"), fields, store.JSON(v.scopes), file)
 		if found || err != nil {
 			row.Namespaces = row.scope.Namespaces
-			return row.Page, err
+			return row.Contents, err
 		}
 	}
-	return Page{}, tool.Errorf(tool.NotFound, "there is no document %.200q. A search or a listing gives the names", file)
+	return Contents{}, tool.Errorf(tool.NotFound, "there is no document %.200q. A search or a listing gives the names", file)
 }
 
 // Add stores documents, by their file names, in place of any uploads of those names. It stores all or none.
@@ -94,16 +95,15 @@ func (l *Library) Add(ctx context.Context, files map[string]string, namespaces [
 	if err != nil {
 		return nil, err
 	}
-	db, err := l.open(ctx, true)
-	if err != nil {
-		return nil, err
-	}
 	added := make([]Document, len(drafts))
-	err = change(ctx, db, caller.Tenant, func(tx *store.Tx) error {
+	err = change(ctx, l.db, caller.Tenant, func(tx *store.Tx) error {
 		for i, d := range drafts {
 			d.Uploaded, d.Namespaces = true, namespaces
 			added[i] = d.Document
 			if err := d.save(ctx, tx, scope{Tenant: caller.Tenant, Namespaces: namespaces}); err != nil {
+				return err
+			}
+			if err := audit.RecordAct(ctx, tx, audit.Act{Tenant: caller.Tenant, Action: "document.add", Target: d.File}); err != nil {
 				return err
 			}
 		}
@@ -116,7 +116,7 @@ func (l *Library) Add(ctx context.Context, files map[string]string, namespaces [
 	if err != nil {
 		return nil, err
 	}
-	l.embedAhead(db, caller.Tenant)
+	l.embedAhead(caller.Tenant)
 	return added, nil
 }
 
@@ -152,18 +152,14 @@ func (l *Library) Delete(ctx context.Context, file string) error {
 	if f := l.folderOf(ctx); f != nil && f.holds(file) {
 		missing = tool.Errorf(tool.InvalidInput, "%s is a file of the project. Remove it there, or from docs in toolrack.toml", file)
 	}
-	db, err := l.open(ctx, false)
-	if err != nil {
-		return err
-	} else if db == nil {
-		return missing
-	}
-	return change(ctx, db, caller.Tenant, func(tx *store.Tx) error {
+	return change(ctx, l.db, caller.Tenant, func(tx *store.Tx) error {
 		removed, err := tx.Exec(ctx, queries.Get("remove"), caller.Tenant, true, file)
-		if err == nil && removed == 0 {
+		if err != nil {
+			return err
+		} else if removed == 0 {
 			return missing
 		}
-		return err
+		return audit.RecordAct(ctx, tx, audit.Act{Tenant: caller.Tenant, Action: "document.delete", Target: file})
 	})
 }
 

@@ -109,13 +109,9 @@ func (f *folder) index(s *survey) error {
 	for _, problem := range s.problems {
 		f.warn(problem)
 	}
-	db, err := f.open(f.life, true)
-	if err != nil {
-		return err
-	}
 	stored, stale := map[string]storedFile{}, []string{}
 	fields := func(r *storedFile) []any { return []any{&r.path, &r.stamp, &r.digest} }
-	err = store.Each(f.life, db, queries.Get("stamps"), fields, func(r storedFile) error {
+	err := store.Each(f.life, f.db, queries.Get("stamps"), fields, func(r storedFile) error {
 		if stored[r.path] = r; s.files[r.path].stamp == "" {
 			stale = append(stale, r.path)
 		}
@@ -130,7 +126,7 @@ func (f *folder) index(s *survey) error {
 		}
 	}
 	for batch := range slices.Chunk(stale, batchFiles) {
-		err := change(f.life, db, tool.DefaultTenant, func(tx *store.Tx) (err error) {
+		err := change(f.life, f.db, tool.DefaultTenant, func(tx *store.Tx) (err error) {
 			for i := 0; i < len(batch) && err == nil; i++ {
 				err = f.update(tx, s, batch[i], stored[batch[i]].digest)
 			}
@@ -141,7 +137,7 @@ func (f *folder) index(s *survey) error {
 		}
 	}
 	f.indexed.Store(true)
-	f.embedAhead(db, tool.DefaultTenant)
+	f.embedAhead(tool.DefaultTenant)
 	return nil
 }
 

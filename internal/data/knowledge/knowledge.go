@@ -27,8 +27,7 @@ const topic = "documents"
 
 // Options say where a [Library] keeps its documents.
 type Options struct {
-	// Open gives the database, the same one each time. Unless create is set, it may give nil for one that does not exist yet.
-	Open func(ctx context.Context, create bool) (*store.DB, error)
+	DB *store.DB
 	// Changed, if set, is told when a tenant's callers may have gained their first document or lost their last.
 	Changed func(tenant string)
 	// Watch follows the project's files as they change. Without it they are read once.
@@ -47,19 +46,20 @@ type Settings struct {
 
 // A Library is the documents of all tenants. It does nothing until it is used, and is safe for concurrent use.
 type Library struct {
-	options Options
-	life    context.Context
-	end     context.CancelFunc
-	work    sync.WaitGroup
+	options     Options
+	db          *store.DB
+	unsubscribe func()
+	life        context.Context
+	end         context.CancelFunc
+	work        sync.WaitGroup
 
 	folder atomic.Pointer[folder] // nil without [Settings.Docs]
 	model  atomic.Pointer[Model]
 	// indexing is held while files are indexed, so that the folder of older settings cannot undo a newer one's work.
 	indexing sync.Mutex
 
-	mu          sync.Mutex
-	unsubscribe func()
-	tenants     map[string]*tenant
+	mu      sync.Mutex
+	tenants map[string]*tenant
 }
 
 // A tenant holds what is remembered of one tenant's documents.
@@ -94,6 +94,12 @@ func (r *remembered[T]) get(key any, load func() (T, error)) (T, error) {
 	return r.value, nil
 }
 
+func (r *remembered[T]) latest() T {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.value
+}
+
 // A scope says who may see a document. The database holds it as JSON, and compares that as text.
 type scope struct {
 	Tenant     string   `json:"t"`
@@ -110,15 +116,27 @@ func (s scope) String() string {
 func folderScope() scope { return scope{Tenant: tool.DefaultTenant, Folder: true} }
 
 // New returns a library that has no [Settings] yet.
-func New(options Options) *Library {
+func New(ctx context.Context, options Options) (l *Library, err error) {
 	options.Log = cmp.Or(options.Log, slog.Default())
 	if options.Changed == nil {
 		options.Changed = func(string) {}
 	}
-	l := &Library{options: options, tenants: map[string]*tenant{}}
+	l = &Library{options: options, db: options.DB, tenants: map[string]*tenant{}}
 	l.life, l.end = context.WithCancel(context.Background())
 	l.model.Store(&Model{})
-	return l
+	l.unsubscribe, err = l.db.Subscribe(ctx, topic, l.hear)
+	return l, err
+}
+
+// hear passes on only a change of scopes, since no other changes who is offered the built-in tools.
+func (l *Library) hear(name string) {
+	t := l.tenant(name)
+	before := t.scopes.latest()
+	t.changes.Add(1)
+	after, err := l.scopesOf(l.life, t)
+	if err != nil || !slices.EqualFunc(before, after, func(a, b scope) bool { return slices.Equal(a.Namespaces, b.Namespaces) }) {
+		l.options.Changed(name)
+	}
 }
 
 // Configure applies a project's settings, and returns at once. Calls to it must not overlap.
@@ -141,11 +159,9 @@ func (l *Library) Configure(settings Settings) {
 
 // Close stops the work in the background. It leaves the database open.
 func (l *Library) Close() {
+	l.unsubscribe()
 	l.mu.Lock()
 	l.end()
-	if l.unsubscribe != nil {
-		l.unsubscribe()
-	}
 	l.mu.Unlock()
 	l.work.Wait()
 }
@@ -161,22 +177,6 @@ func (l *Library) background(work func()) bool {
 	return true
 }
 
-func (l *Library) open(ctx context.Context, create bool) (*store.DB, error) {
-	db, err := l.options.Open(ctx, create)
-	if db == nil || err != nil {
-		return nil, err
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.unsubscribe == nil {
-		l.unsubscribe, err = db.Subscribe(ctx, topic, func(name string) {
-			l.tenant(name).changes.Add(1)
-			l.options.Changed(name)
-		})
-	}
-	return db, err
-}
-
 func (l *Library) tenant(name string) *tenant {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -186,22 +186,22 @@ func (l *Library) tenant(name string) *tenant {
 	return l.tenants[name]
 }
 
-// A view is the documents that exist for one caller. Without scopes there are none, and db may be nil.
+// A view is the documents that exist for one caller.
 type view struct {
 	db     *store.DB
 	scopes []string
 }
 
-// uploads gives the view that leaves out the project's files.
-func (l *Library) uploads(ctx context.Context, create bool) (v view, err error) {
-	if v.db, err = l.open(ctx, create); v.db == nil || err != nil {
-		return v, err
-	}
-	caller := tool.CallerFrom(ctx)
-	t := l.tenant(caller.Tenant)
-	scopes, err := t.scopes.get(t.changes.Load(), func() ([]scope, error) {
-		return store.All(ctx, v.db, queries.Get("scopes"), func(s *scope) []any { return []any{store.JSON(s)} }, t.name)
+func (l *Library) scopesOf(ctx context.Context, t *tenant) ([]scope, error) {
+	return t.scopes.get(t.changes.Load(), func() ([]scope, error) {
+		return store.All(ctx, l.db, queries.Get("scopes"), func(s *scope) []any { return []any{store.JSON(s)} }, t.name)
 	})
+}
+
+// uploads gives the view that leaves out the project's files.
+func (l *Library) uploads(ctx context.Context) (view, error) {
+	v, caller := view{db: l.db}, tool.CallerFrom(ctx)
+	scopes, err := l.scopesOf(ctx, l.tenant(caller.Tenant))
 	for _, s := range scopes {
 		if core.Admits(s.Namespaces, caller) {
 			v.scopes = append(v.scopes, s.String())
@@ -219,7 +219,7 @@ func (l *Library) folderOf(ctx context.Context) *folder {
 
 func (l *Library) view(ctx context.Context) (view, error) {
 	f := l.folderOf(ctx)
-	v, err := l.uploads(ctx, f != nil)
+	v, err := l.uploads(ctx)
 	if f == nil || err != nil {
 		return v, err
 	}
@@ -227,11 +227,11 @@ func (l *Library) view(ctx context.Context) (view, error) {
 	return v, f.ready(ctx)
 }
 
-// Has reports whether the caller has any document. It indexes nothing, and creates no database.
+// Has reports whether the caller has any document. It indexes nothing.
 func (l *Library) Has(ctx context.Context) (bool, error) {
 	if f := l.folderOf(ctx); f != nil && f.hasFiles() {
 		return true, nil
 	}
-	v, err := l.uploads(ctx, false)
+	v, err := l.uploads(ctx)
 	return len(v.scopes) > 0, err
 }

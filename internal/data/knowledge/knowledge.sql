@@ -1,5 +1,5 @@
 -- name: scopes
-SELECT DISTINCT scope FROM documents WHERE tenant = $1 AND uploaded = TRUE
+SELECT DISTINCT scope FROM documents WHERE tenant = $1 AND uploaded = TRUE ORDER BY scope
 
 -- name: stamps
 SELECT path, stamp, digest FROM documents WHERE tenant = $1 AND uploaded = FALSE

@@ -25,7 +25,7 @@ const (
 
 // A draft is a document that is ready to be stored.
 type draft struct {
-	Page
+	Contents
 	passages      []passage
 	stamp, digest string
 }
@@ -42,15 +42,23 @@ func IsDocument(name string) bool {
 	return slices.Contains([]string{".md", ".markdown", ".mdx", ".txt"}, strings.ToLower(path.Ext(name)))
 }
 
-// parse makes a draft of a file. When only the front matter is wrong, it gives a draft without it as well as the error.
-func parse(file, text string) (*draft, error) {
+// Check says why a file cannot be a document, if it cannot.
+func Check(file, text string) error {
 	switch {
 	case !IsDocument(file):
-		return nil, diag.Problem{File: file, Message: "a document's name ends in .md, .markdown, .mdx or .txt"}
+		return diag.Problem{File: file, Message: "a document's name ends in .md, .markdown, .mdx or .txt"}
 	case len(text) > MaxBytes:
-		return nil, diag.Problem{File: file, Message: "it is larger than the 4MB that a document may be. Split it"}
+		return diag.Problem{File: file, Message: "it is larger than the 4MB that a document may be. Split it"}
 	case !utf8.ValidString(text) || strings.Contains(text, "\x00"):
-		return nil, diag.Problem{File: file, Message: "it is not UTF-8 text. Save it as UTF-8"}
+		return diag.Problem{File: file, Message: "it is not UTF-8 text. Save it as UTF-8"}
+	}
+	return nil
+}
+
+// parse makes a draft of a file. When only the front matter is wrong, it gives a draft without it as well as the error.
+func parse(file, text string) (*draft, error) {
+	if err := Check(file, text); err != nil {
+		return nil, err
 	}
 	d := &draft{digest: digestOf(text)}
 	d.File, d.Text = file, strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
@@ -197,7 +205,7 @@ func outline(text string) (header string, sections []section) {
 }
 
 // Section returns what stands under a heading, with its subsections. The heading may be given with those above it.
-func (p Page) Section(heading string) (text string, headings []string, found bool) {
+func (p Contents) Section(heading string) (text string, headings []string, found bool) {
 	_, sections := outline(p.Text)
 	sections = sections[1:]
 	for _, s := range sections {

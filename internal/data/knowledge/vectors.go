@@ -53,14 +53,14 @@ func (p *pass) finished() bool {
 }
 
 // embedAhead spares a server's next search the wait. A single command leaves the work to its search.
-func (l *Library) embedAhead(db *store.DB, tenant string) {
+func (l *Library) embedAhead(tenant string) {
 	if model := *l.model.Load(); l.options.Watch && model.Name != "" {
-		l.catchUp(db, l.tenant(tenant), model)
+		l.catchUp(l.tenant(tenant), model)
 	}
 }
 
 // catchUp returns the pass that is running, or the one that embedded this edition, or else a new one.
-func (l *Library) catchUp(db *store.DB, t *tenant, model Model) *pass {
+func (l *Library) catchUp(t *tenant, model Model) *pass {
 	now := edition{t.changes.Load(), model}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -71,7 +71,7 @@ func (l *Library) catchUp(db *store.DB, t *tenant, model Model) *pass {
 	t.pass = p
 	if !l.background(func() {
 		defer close(p.done)
-		if p.err = embedMissing(l.life, db, t.name, model); p.err != nil && l.life.Err() == nil {
+		if p.err = embedMissing(l.life, l.db, t.name, model); p.err != nil && l.life.Err() == nil {
 			l.options.Log.Warn("some documents have no embeddings, and the next search will try again", "tenant", t.name, "error", p.err)
 		}
 	}) {
@@ -125,7 +125,7 @@ func (l *Library) nearest(ctx context.Context, v view, model Model, question str
 		return nil, fmt.Sprintf("the embedding model %v, so these hits are from full-text search alone", err), ctx.Err()
 	}
 	t := l.tenant(tool.CallerFrom(ctx).Tenant)
-	p, notice := l.awaitVectors(ctx, v.db, t, model)
+	p, notice := l.awaitVectors(ctx, t, model)
 	// While a pass runs, the vectors that were loaded after it began will do.
 	vectors, err := t.vectors.get([2]any{p, p.finished()}, func() ([]vector, error) { return loadVectors(ctx, v.db, t.name, model) })
 	if err != nil {
@@ -155,10 +155,10 @@ func (l *Library) nearest(ctx context.Context, v view, model Model, question str
 }
 
 // awaitVectors gives the embedding of the present documents a little time to finish.
-func (l *Library) awaitVectors(ctx context.Context, db *store.DB, t *tenant, model Model) (p *pass, notice string) {
+func (l *Library) awaitVectors(ctx context.Context, t *tenant, model Model) (p *pass, notice string) {
 	const partly = "some passages can be found only by their words: "
 	for changes := t.changes.Load(); ; {
-		if p = l.catchUp(db, t, model); !p.finished() {
+		if p = l.catchUp(t, model); !p.finished() {
 			select {
 			case <-p.done:
 			case <-ctx.Done():

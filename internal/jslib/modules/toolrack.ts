@@ -1,5 +1,5 @@
 // @module toolrack
-import { contentsOf } from '../runtime';
+import { contentsOf, link } from '../runtime';
 
 export function defineTool(tool: { execute?: unknown }): object {
   if (typeof tool?.execute !== 'function') throw new TypeError('defineTool needs an execute function');
@@ -20,3 +20,13 @@ export function file(data: BlobPart, name: string, mediaType?: string): File {
   if (data == null || typeof name !== 'string') throw new TypeError('file needs text or bytes, and then a name');
   return new File([data], name, { type: mediaType ?? (data as Partial<Blob>).type });
 }
+
+export const sql = (name: string): object => link<typeof import('./sql')>('modules/sql').connect(name);
+
+const documents = () => link<typeof import('./knowledge')>('modules/knowledge');
+
+export const knowledge = {
+  search: (query: string, options?: { limit?: number }) => documents().search(query, options),
+  read: (file: string) => documents().ask('read', file),
+  list: () => documents().ask('list'),
+};

@@ -95,3 +95,74 @@ export function image(data: ArrayBuffer | ArrayBufferView | string, mediaType?: 
 
 /** Makes a file to return, by itself or anywhere inside a result. A string is the file's text. */
 export function file(data: ArrayBuffer | ArrayBufferView | Blob | string, name: string, mediaType?: string): File;
+
+/** A piece of SQL with its bound values, to put into a query. */
+export interface SqlFragment {
+  readonly statement: unknown;
+}
+
+/** What can stand in a query. A plain object is sent as JSON, and an array as a PostgreSQL array. */
+export type SqlValue = string | number | bigint | boolean | null | object;
+
+/** A statement's rows. `count` is how many it gave or changed; `insertId` is MySQL's new auto-increment value. */
+export type SqlRows<Row> = Row[] & { readonly count: number; readonly insertId?: number | bigint };
+
+/** A statement. It runs when it is awaited, and is a fragment when it is put into another. */
+export interface SqlQuery<Row> extends SqlFragment, Pick<Promise<SqlRows<Row>>, 'then' | 'catch' | 'finally'> {}
+
+export interface SqlTemplate {
+  <Row = Record<string, unknown>>(text: TemplateStringsArray, ...values: SqlValue[]): SqlQuery<Row>;
+  /** Values in brackets, for `in` and `values`. After `in` or `not in` it may be empty. */
+  list(values: Iterable<SqlValue> & object): SqlFragment;
+  /** A quoted name of a table or column. Several are joined by dots. */
+  id(...names: [string, ...string[]]): SqlFragment;
+  /** Any value, as JSON. */
+  json(value: unknown): SqlFragment;
+  /** Fragments or values with a separator between them, by default a comma. */
+  join(parts: Iterable<SqlValue>, separator?: SqlFragment): SqlFragment;
+}
+
+export interface Database extends SqlTemplate {
+  /** Commits when `work` returns. Rolls back when it throws, when a statement fails, or when the call ends first. */
+  transaction<Result>(work: (tx: SqlTemplate) => Result | PromiseLike<Result>): Promise<Result>;
+}
+
+/** The database of a `[sql.NAME]` table in toolrack.toml. Nothing is opened before the first query. */
+export function sql(name: string): Database;
+
+/** One of the caller's documents. */
+export interface KnowledgeDocument {
+  file: string;
+  title: string;
+  bytes: number;
+  uploaded?: boolean;
+  namespaces?: string[];
+  /** The front matter of an EventCatalog page. */
+  resource?: {
+    kind: string;
+    id: string;
+    version?: string;
+    summary?: string;
+    owners?: string[];
+    members?: string[];
+    /** Set for a page in a `versioned/` folder. */
+    superseded?: boolean;
+  } & Partial<Record<'sends' | 'receives' | 'services' | 'domains', { id: string; version?: string }[]>>;
+}
+
+/** The documents of the call's tenant and namespaces. They need no grant, and can be used only during a call. */
+export const knowledge: {
+  /** Finds the passages that best answer a question. `limit` is 8 unless given, and at most 50. */
+  search(
+    query: string,
+    options?: { limit?: number },
+  ): Promise<{
+    hits: { file: string; title: string; heading: string; line: number; text: string }[];
+    mode: 'text' | 'hybrid';
+    /** Why the embedding model did not do all of its part. */
+    notice?: string;
+  }>;
+  /** Rejects with the code `not_found` when there is no such document. */
+  read(file: string): Promise<KnowledgeDocument & { text: string }>;
+  list(): Promise<KnowledgeDocument[]>;
+};

@@ -2,7 +2,7 @@
 -- The stamp is a file's size and time when it was last read.
 CREATE TABLE documents (
   id       {{serial}},
-  tenant   {{text}} NOT NULL REFERENCES tenants (name),
+  tenant   {{text}} NOT NULL,
   uploaded BOOLEAN NOT NULL,
   path     {{text}} NOT NULL,
   scope    {{text}} NOT NULL,
