@@ -21,6 +21,7 @@ var layers = [][]string{
 	{"cli"},
 	{"."},
 	{"internal/mcpserver", "internal/rest"},
+	{"internal/registry"},
 	{"internal/upload"},
 	{"internal/project"},
 	{"internal/data"},
@@ -33,7 +34,7 @@ var layers = [][]string{
 	{"internal/sandbox"},
 	{"internal/hostapi", "internal/native"},
 	{"internal/guard"},
-	{"internal/schema", "internal/npm", "internal/config", "internal/jslib", "internal/cache"},
+	{"internal/schema", "internal/sqlconn", "internal/npm", "internal/config", "internal/jslib", "internal/cache"},
 	{"internal/diag", "internal/testenv"},
 	{"tool"},
 }

@@ -84,9 +84,13 @@ func grant(source []byte, toolsetName string, kind grantKind, values []string) (
 	return edited, added, nil
 }
 
-// sameSettings compares all but line numbers, which it clears.
+// sameSettings compares all but line numbers and what follows from a grant, which it clears.
 func sameSettings(a, b *Config) bool {
 	for _, config := range []*Config{a, b} {
+		config.Project.Databases = nil
+		for i := range config.Toolsets {
+			config.Toolsets[i].Databases = nil
+		}
 		for name, tool := range config.Tools {
 			tool.Line = 0
 			config.Tools[name] = tool

@@ -39,7 +39,7 @@ type Toolset struct {
 
 // Allow lists a toolset's grants.
 type Allow struct {
-	Net, Read, Write, Run, Env, SQL []string
+	Net, Read, Write, Run, Env, SQL, Items []string
 }
 
 // A Secret is a variable whose value is kept from the tool, unless Reveal is set.

@@ -29,6 +29,8 @@ var grantKinds = [...]grantKind{
 	{"write", `["out"]`, parsePath, func(a *Allow) *[]string { return &a.Write }},
 	{"run", `["git status"]`, parseCommand, func(a *Allow) *[]string { return &a.Run }},
 	{"env", `["REGION"]`, parseVariable, func(a *Allow) *[]string { return &a.Env }},
+	{"sql", `["orders"]`, parseDatabaseName, func(a *Allow) *[]string { return &a.SQL }},
+	{"items", `["assets"]`, parseCollection, func(a *Allow) *[]string { return &a.Items }},
 }
 
 // GrantKinds lists the keys of [allow], which are the kinds that [AddGrant] takes.
@@ -130,6 +132,13 @@ func parseVariable(text string) (string, error) {
 	return text, nil
 }
 
+func parseCollection(text string) (string, error) {
+	if !isWord(text, "_.-") || len(text) > 64 {
+		return "", fmt.Errorf("%q is not a collection. Write its name, which is up to 64 letters, digits, _, . and -", text)
+	}
+	return text, nil
+}
+
 func coversVariable(grant, name string) bool {
 	prefix, isPattern := strings.CutSuffix(grant, "*")
 	return grant == name || isPattern && strings.HasPrefix(name, prefix)
@@ -156,4 +165,14 @@ func parseGlob(text string) (string, error) {
 		return "", fmt.Errorf("%q is not a valid pattern. Close each [ and {", text)
 	}
 	return pattern, nil
+}
+
+// ParseGrant checks a grant of one of [GrantKinds], and gives its one spelling.
+func ParseGrant(kind, text string) (string, error) {
+	for _, known := range grantKinds {
+		if known.name == kind {
+			return known.parse(text)
+		}
+	}
+	return "", fmt.Errorf("there is no grant of the kind %q", kind)
 }

@@ -21,8 +21,16 @@ func ParseUpload(source []byte) (*Config, error) {
 			}
 		}
 	}
-	permit(doc.root, "include", "allow", "secrets", "context", "limits", "tools")
-	permit(doc.root.get("allow"), "net")
+	permit(doc.root, "include", "allow", "secrets", "context", "limits", "tools", "sql")
+	permit(doc.root.get("allow"), "net", "sql", "items")
+	for _, db := range d.table(doc.root.get("sql")) {
+		permit(db, "url", "write", "superuser", "rows")
+		if given := db.get("url"); given != nil {
+			if address, _ := given.value.(string); strings.HasPrefix(address, "sqlite:") {
+				d.fail(given, "an upload has no files, so it cannot use SQLite. Name a PostgreSQL or MySQL server")
+			}
+		}
+	}
 	for _, tool := range d.table(doc.root.get("tools")) {
 		permit(tool, "context", "limits", "rate", "approval")
 	}

@@ -31,6 +31,7 @@ type Guard struct {
 	options   Options
 	variables map[string]string
 	hosts     []hostPattern
+	databases map[string]*Database
 	// secrets are those that have a value, by name; hidden are the ones among them that have a placeholder.
 	secrets, hidden []*secret
 	// outward filters what goes to a caller or a log, and inward what goes into the worker.
@@ -54,6 +55,7 @@ func New(options Options) *Guard {
 	for _, name := range slices.Sorted(maps.Keys(options.Toolset.Secrets)) {
 		g.addSecret(name, options.Toolset.Secrets[name])
 	}
+	g.addDatabases()
 	g.outward, g.inward = sync.OnceValue(g.outwardFilter), sync.OnceValue(g.inwardFilter)
 	g.files = sync.OnceValue(g.findFileGrants)
 	return g
@@ -102,6 +104,9 @@ func (g *Guard) Fingerprint() string {
 	values := g.Env()
 	for _, s := range g.secrets {
 		values[s.name] = s.value
+	}
+	for name, db := range g.databases {
+		values["sql "+name] = db.URL
 	}
 	digest := sha256.New()
 	// Go's syntax quotes every string and sorts maps, so that equal settings alone print alike.

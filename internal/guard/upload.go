@@ -15,6 +15,8 @@ import (
 type Upload struct {
 	// PrivateHosts are the private hosts that a grant may name: names or addresses, with or without a port, and ranges such as 10.1.0.0/16.
 	PrivateHosts []string
+	// SecretHosts are the hosts for which the secrets in databases' URLs were stored. One without any may go anywhere.
+	SecretHosts map[string][]string
 	// Offline denies every host.
 	Offline bool
 }
@@ -36,8 +38,8 @@ func denyPrivate(e Endpoint) *Denial {
 }
 
 func denyUpload(action, kind, value string) *Denial {
-	if kind == "net" {
-		return &Denial{Action: action, Hint: fmt.Sprintf("To allow it, add %q to net under [allow] in %s and upload again", value, config.FileName)}
+	if kind == "net" || kind == "sql" || kind == "items" {
+		return &Denial{Action: action, Hint: fmt.Sprintf("To allow it, add %q to %s under [allow] in %s and upload again", value, kind, config.FileName)}
 	}
 	return &Denial{Action: action, Hint: "An upload has none of the server's files, programs or variables"}
 }

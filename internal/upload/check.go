@@ -178,6 +178,7 @@ func (j *job) run(ctx context.Context) (*Checked, *program, error) {
 		Hosts: own.Allow.Net, Secrets: slices.Sorted(maps.Keys(own.Secrets)), SecretUses: map[string]SecretUse{},
 		Packages: sealed.Packages, Namespaces: prepared.Namespaces(), Limits: summarizeLimits(own.Limits), Warnings: describe(j.warnings),
 	}
+	summary.addDatabases(own)
 	for name, use := range own.Secrets {
 		summary.SecretUses[name] = SecretUse(use)
 	}

@@ -97,7 +97,7 @@ func (l *Live) start(ctx context.Context) (*toolset.Toolset, error) {
 		return nil, err
 	}
 	var secrets map[string]Secret
-	if len(settings.Project.Secrets) > 0 && v.Secrets != nil {
+	if len(settings.Project.Secrets)+len(settings.Project.DatabaseVariables()) > 0 && v.Secrets != nil {
 		if secrets, err = v.Secrets(ctx); err != nil {
 			return nil, fmt.Errorf("reading its secrets: %w", err)
 		}

@@ -18,7 +18,7 @@ type Secret struct {
 	Hosts []string
 }
 
-// settings reads an upload's toolrack.toml, under the operator's caps. Every secret that it uses is then
+// settings reads an upload's toolrack.toml, under the operator's caps. Every secret that its tools hold is then
 // among its Secrets, and every host among its net grants.
 func (h *Host) settings(source []byte) (*config.Config, error) {
 	c, err := config.ParseUpload(source)
@@ -65,8 +65,14 @@ func (h *Host) spec(c *config.Config, stored map[string]Secret, log *slog.Logger
 		use.Hosts = guard.CommonHosts(use.Hosts, secret.Hosts)
 		own.Secrets[name] = use
 	}
+	secretHosts := map[string][]string{}
+	for _, name := range own.DatabaseVariables() {
+		if secret, ok := stored[name]; ok {
+			values[name], secretHosts[name] = secret.Value, secret.Hosts
+		}
+	}
 	return toolset.Spec{
 		Compiler: h.library, Config: own, Tools: c.Tools, Env: config.FixedEnv(values), Log: log,
-		Upload: &guard.Upload{PrivateHosts: h.options.PrivateHosts},
+		Upload: &guard.Upload{PrivateHosts: h.options.PrivateHosts, SecretHosts: secretHosts},
 	}, nil
 }

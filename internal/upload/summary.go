@@ -2,6 +2,7 @@ package upload
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/config"
@@ -19,6 +20,8 @@ type Summary struct {
 	// Secrets are the tenant's secrets that it uses, and SecretUses says how, by name.
 	Secrets    []string             `json:"secrets,omitempty"`
 	SecretUses map[string]SecretUse `json:"secretUses,omitempty"`
+	// Databases are those that it may query, by name.
+	Databases map[string]Database `json:"databases,omitempty"`
 	// Packages are name@version.
 	Packages []string `json:"packages,omitempty"`
 	// Namespaces are those that its Twinit descriptors name.
@@ -33,6 +36,22 @@ type SecretUse struct {
 	Hosts  []string `json:"hosts,omitempty"`
 	Body   bool     `json:"body,omitempty"`
 	Reveal bool     `json:"reveal,omitempty"`
+}
+
+// A Database is how an upload connects to one.
+type Database struct {
+	// URL is as the upload wrote it, with ${NAME} for each secret, but without a password of its own.
+	URL       string `json:"url"`
+	Write     bool   `json:"write,omitempty"`
+	Superuser bool   `json:"superuser,omitempty"`
+}
+
+func (s *Summary) addDatabases(own config.Toolset) {
+	s.Databases = map[string]Database{}
+	for name, db := range own.Databases {
+		s.Databases[name] = Database{URL: db.Shown(), Write: db.Write, Superuser: db.Superuser}
+	}
+	s.Secrets = slices.Compact(slices.Sorted(slices.Values(append(s.Secrets, own.DatabaseVariables()...))))
 }
 
 // Limits bound the calls of an upload.

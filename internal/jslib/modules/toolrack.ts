@@ -30,3 +30,10 @@ export const knowledge = {
   read: (file: string) => documents().ask('read', file),
   list: () => documents().ask('list'),
 };
+
+const collections = () => link<typeof import('./items')>('modules/items');
+
+export const items = {
+  collection: (name: string, options?: { namespace?: string }) => collections().collection(name, options),
+  list: () => collections().list(),
+};

@@ -166,3 +166,53 @@ export const knowledge: {
   read(file: string): Promise<KnowledgeDocument & { text: string }>;
   list(): Promise<KnowledgeDocument[]>;
 };
+
+/** A filter as in MongoDB: fields or dotted paths, each with a value, a RegExp or operators, and `$and`, `$or`, `$nor`. */
+export type ItemFilter = Record<string, unknown>;
+
+export type ItemUpdate = Partial<Record<'$set' | '$unset' | '$inc' | '$push' | '$addToSet', Record<string, unknown>>>;
+
+export interface ItemQuery {
+  /** The fields to keep, or those to leave out. */
+  project?: Record<string, 0 | 1 | boolean>;
+  sort?: Record<string, 1 | -1>;
+  offset?: number;
+  /** At most 10,000. */
+  limit?: number;
+}
+
+export type StoredItem<Item> = Item & { _id: string | number };
+
+export interface ItemOutcome {
+  matched: number;
+  modified: number;
+  /** The `_id` of the item that an upsert added. */
+  ids: (string | number)[];
+}
+
+export interface ItemCollection<Item> {
+  /** Without a limit, more than 10,000 matches are an error. */
+  find(filter?: ItemFilter, options?: ItemQuery): Promise<StoredItem<Item>[]>;
+  findOne(filter?: ItemFilter, options?: Pick<ItemQuery, 'project' | 'sort'>): Promise<StoredItem<Item> | null>;
+  /** Some of the matches, by default 100, and how many there are in all. */
+  page(filter?: ItemFilter, options?: ItemQuery): Promise<{ items: StoredItem<Item>[]; total: number }>;
+  count(filter?: ItemFilter): Promise<number>;
+  /** Gives the item's `_id`. */
+  insertOne(item: Item & { _id?: string | number }): Promise<string | number>;
+  insertMany(items: Iterable<Item & { _id?: string | number }>): Promise<(string | number)[]>;
+  updateOne(filter: ItemFilter, update: ItemUpdate, options?: { upsert?: boolean }): Promise<ItemOutcome>;
+  updateMany(filter: ItemFilter, update: ItemUpdate, options?: { upsert?: boolean }): Promise<ItemOutcome>;
+  replaceOne(filter: ItemFilter, item: Item, options?: { upsert?: boolean }): Promise<ItemOutcome>;
+  deleteOne(filter: ItemFilter): Promise<{ deleted: number }>;
+  deleteMany(filter: ItemFilter): Promise<{ deleted: number }>;
+}
+
+/** The collections of the call's tenant and namespaces. Writing needs the `items` grant, and each write is all or nothing. */
+export const items: {
+  /** `namespace` chooses among collections of one name. */
+  collection<Item extends object = Record<string, unknown>>(
+    name: string,
+    options?: { namespace?: string },
+  ): ItemCollection<Item>;
+  list(): Promise<{ name: string; namespaces: string[]; items: number }[]>;
+};

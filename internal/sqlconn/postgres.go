@@ -1,0 +1,254 @@
+package sqlconn
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"maps"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgtype"
+)
+
+var postgresDialect = dialect{
+	connect:      connectPostgres,
+	placeholder:  func(position int) string { return "$" + strconv.Itoa(position) },
+	quote:        `"`,
+	inNothing:    "= any('{}')",
+	notInNothing: "<> all('{}')",
+}
+
+//go:embed postgres_files.sql
+var postgresReachesFiles string
+
+// A postgres is a session that is wiped after each use, in the same round trip. A reader's statements run in a
+// read-only transaction that is never committed.
+type postgres struct {
+	conn     *pgconn.PgConn
+	settings Settings
+	types    *pgtype.Map
+	inTx     bool
+	wiped    bool
+}
+
+func connectPostgres(ctx context.Context, db DB) (conn, error) {
+	config, err := postgresConfig(db)
+	if err != nil {
+		return nil, errBadURL
+	}
+	config.DialFunc = db.dial
+	maps.Copy(config.RuntimeParams, map[string]string{"client_encoding": "UTF8", "DateStyle": "ISO", "TimeZone": "UTC"})
+	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "toolrack")
+	direct := config.Copy()
+	maps.Copy(direct.RuntimeParams, map[string]string{"bytea_output": "hex", "extra_float_digits": "3"})
+	if !db.Write {
+		// Before version 16, a statement can reset this to the value that the session started with.
+		direct.RuntimeParams["transaction_read_only"] = "on"
+	}
+	session, err := pgconn.ConnectConfig(ctx, direct)
+	// A pooler, such as PgBouncer, takes only a few parameters.
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == "08P01" {
+		session, err = pgconn.ConnectConfig(ctx, config)
+	}
+	if err != nil {
+		return nil, postgresRefusal(err)
+	}
+	c := &postgres{conn: session, settings: db.Settings, types: pgtype.NewMap(), wiped: true}
+	// Bytes come in hexadecimal, which takes half as much again as they will in the result.
+	session.Frontend().SetMaxBodyLen(2*db.Bytes + 1<<16)
+	if !db.Superuser {
+		if found := session.ExecParams(ctx, postgresReachesFiles, nil, nil, nil, nil).Read(); found.Err != nil || len(found.Rows) > 0 {
+			c.close()
+			if found.Err != nil {
+				return nil, postgresRefusal(found.Err)
+			}
+			return nil, errPowerful
+		}
+	}
+	return c, nil
+}
+
+func postgresConfig(db DB) (*pgconn.Config, error) {
+	if db.Realm == "" {
+		return pgconn.ParseConfig(db.URL)
+	}
+	// pgx fills in what a URL leaves out from this machine's variables and files, so here nothing is left out.
+	given, err := url.Parse(db.URL)
+	if err != nil || given.Hostname() == "" || given.User.Username() == "" {
+		return nil, errBadURL
+	}
+	options := url.Values{"sslmode": {cmp.Or(given.Query().Get("sslmode"), "prefer")}, "port": {cmp.Or(given.Port(), "5432")},
+		"sslcert": {""}, "sslkey": {""}, "sslrootcert": {""}, "passfile": {""}}
+	config, err := pgconn.ParseConfig((&url.URL{Scheme: "postgres", Host: given.Host, Path: "/", RawQuery: options.Encode()}).String())
+	if err != nil {
+		return nil, err
+	}
+	config.User, config.Database = given.User.Username(), strings.TrimPrefix(given.Path, "/")
+	config.Password, _ = given.User.Password()
+	clear(config.RuntimeParams)
+	// The dialler resolves the name, so that it can judge the name and its address together.
+	config.LookupFunc = func(_ context.Context, host string) ([]string, error) { return []string{host}, nil }
+	return config, nil
+}
+
+func postgresRefusal(err error) error {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case !ok:
+		return unreachable(err)
+	case strings.HasPrefix(refusal.Code, "28"):
+		return errLogin
+	case refusal.Code == "3D000" || refusal.Code == "42501":
+		return errNoSuchDB
+	}
+	return turnedAway(refusal.Code)
+}
+
+func (c *postgres) ready(_ string, idle time.Duration) bool {
+	// A write is not tried twice, so look first for a server's farewell. Unlike Ping, that takes no round trip.
+	return !c.settings.Write || idle < 100*time.Millisecond || c.conn.CheckConn() == nil //nolint:staticcheck // see above
+}
+
+func (c *postgres) clean() bool { return c.wiped && !c.conn.IsClosed() }
+
+func (c *postgres) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
+	defer cancel()
+	if !c.conn.IsClosed() && c.conn.IsBusy() {
+		_ = c.conn.CancelRequest(ctx)
+	}
+	_ = c.conn.Close(ctx)
+	// When a context ends, pgx sends the cancellation itself, in the background.
+	select {
+	case <-c.conn.CleanupDone():
+	case <-ctx.Done():
+	}
+}
+
+func (c *postgres) begin(ctx context.Context) error {
+	c.inTx, c.wiped = true, false
+	if c.settings.Write {
+		return c.exec(ctx, "BEGIN")
+	}
+	return c.exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+}
+
+func (c *postgres) end(ctx context.Context, commit bool) error {
+	verb := "ROLLBACK"
+	if commit {
+		verb = "COMMIT"
+	}
+	err := c.exec(ctx, verb, "DISCARD ALL")
+	c.inTx, c.wiped = false, err == nil
+	return err
+}
+
+func (c *postgres) exec(ctx context.Context, statements ...string) error {
+	batch := &pgconn.Batch{}
+	for _, statement := range statements {
+		batch.ExecParams(statement, nil, nil, nil, nil)
+	}
+	return c.failure(c.conn.ExecBatch(ctx, batch).Close())
+}
+
+func (c *postgres) run(ctx context.Context, q *query, result *Result) error {
+	values, types, err := postgresValues(q.values)
+	if err != nil {
+		return err
+	}
+	c.wiped = false
+	pipeline := c.conn.StartPipeline(ctx)
+	send := func(statement string) { pipeline.SendQueryParams(statement, nil, nil, nil, nil) }
+	wrapped := !c.inTx && !c.settings.Write
+	if wrapped {
+		send("BEGIN READ ONLY")
+	}
+	// The extended protocol takes one statement and no more.
+	pipeline.SendQueryParams(q.text, values, types, nil, nil)
+	if wrapped {
+		send("ROLLBACK")
+	} else if !c.inTx {
+		pipeline.SendPipelineSync()
+	}
+	if !c.inTx {
+		send("DISCARD ALL")
+	}
+	err = pipeline.Sync()
+	if err == nil && wrapped {
+		err = c.receive(pipeline, nil)
+	}
+	if err == nil {
+		err = c.receive(pipeline, result)
+	}
+	if _, ours := errors.AsType[*Error](err); ours {
+		// The rest of the rows are not waited for.
+		c.close()
+	}
+	err = cmp.Or(err, pipeline.Close())
+	if !c.inTx {
+		if c.wiped = err == nil; !c.wiped {
+			_ = c.end(ctx, false)
+		}
+	}
+	return c.failure(err)
+}
+
+// receive reads the outcome of a pipeline's next statement into result, which may be nil.
+func (c *postgres) receive(pipeline *pgconn.Pipeline, result *Result) error {
+	next, err := pipeline.GetResults()
+	rows, ok := next.(*pgconn.ResultReader)
+	if err != nil || !ok {
+		return cmp.Or[error](err, errLost)
+	}
+	if result == nil {
+		_, err = rows.Close()
+		return err
+	}
+	fields := rows.FieldDescriptions()
+	names := make([]string, len(fields))
+	for i, field := range fields {
+		names[i] = field.Name
+	}
+	result.setColumns(names)
+	for rows.NextRow() {
+		cells := rows.Values()
+		if len(cells) != len(fields) {
+			return errLost
+		}
+		if err := result.addRow(func(i int) { c.write(result, fields[i].DataTypeOID, cells[i]) }); err != nil {
+			return err
+		}
+	}
+	tag, err := rows.Close()
+	result.changed = tag.RowsAffected()
+	return err
+}
+
+func (c *postgres) failure(err error) error {
+	if _, ours := errors.AsType[*Error](err); ours || err == nil {
+		return err
+	}
+	if _, ok := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err); ok {
+		return tooLarge(c.settings.Bytes)
+	}
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || refusal.SeverityUnlocalized == "FATAL" {
+		return errLost
+	}
+	if refusal.Routine == "exec_parse_message" && refusal.Code == "42601" {
+		return errSeveral
+	}
+	message := refusal.Message
+	for _, more := range []string{refusal.Detail, refusal.Hint} {
+		if more != "" {
+			message = strings.TrimSuffix(message, ".") + ". " + more
+		}
+	}
+	return rejected(refusal.Code, message, c.settings.Write)
+}
