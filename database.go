@@ -1,12 +1,14 @@
 package toolrack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/toolrack/toolrack/internal/store"
 )
@@ -49,6 +51,15 @@ func (o Options) Database() (string, error) {
 		return "", fmt.Errorf("the project's database cannot be written (%w). Name another with --db", err)
 	}
 	return location, nil
+}
+
+// keyFile is where the key of stored secrets is kept when none is given: beside a SQLite file, and nowhere for PostgreSQL.
+func keyFile(options Options, db *store.DB) string {
+	if db.IsPostgres() {
+		return ""
+	}
+	path := strings.TrimPrefix(cmp.Or(options.DB, filepath.Join(options.Dir, DefaultDB)), "sqlite:")
+	return strings.TrimSuffix(path, ".db") + ".key"
 }
 
 // prepareDataDir opens .gitignore for writing every time, which is how it learns that the folder is read-only.

@@ -9,6 +9,7 @@ import (
 	"github.com/toolrack/toolrack/internal/audit"
 	"github.com/toolrack/toolrack/internal/cache"
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/data/items"
 	"github.com/toolrack/toolrack/internal/data/knowledge"
 	"github.com/toolrack/toolrack/internal/registry"
 	"github.com/toolrack/toolrack/internal/rest"
@@ -68,6 +69,8 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 		return err
 	}
 	f.onStop(f.Knowledge.Close)
+
+	f.Items = items.New(f.DB)
 
 	return nil
 }

@@ -103,9 +103,9 @@ func (r *Rack) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) erro
 }
 
 // FirstToken makes a token for the operator and returns it, unless there is one in the database or in
-// [Options.Token]: then it returns "". Only its hash is kept.
+// [Options.Token], or [Options.NoAuth] is set: then it returns "". Only its hash is kept.
 func (r *Rack) FirstToken(ctx context.Context) (string, error) {
-	if control := r.opened().Access; control != nil {
+	if control := r.opened().Access; control != nil && !r.options.NoAuth {
 		return control.EnsureOperator(ctx)
 	}
 	return "", nil

@@ -16,6 +16,8 @@ type Caller struct {
 	Namespaces []string `json:"namespaces"`
 	// Role is what the caller may administer. Without one it is [RoleCaller].
 	Role Role `json:"-"`
+	// Local marks the user of this machine, whom no quota binds.
+	Local bool `json:"-"`
 }
 
 // A Role is what a caller may do in its tenant. Each role may do all that those before it may.
@@ -56,5 +58,5 @@ func CallerFrom(ctx context.Context) Caller {
 	if caller, ok := ctx.Value(callerKey{}).(Caller); ok {
 		return caller
 	}
-	return Caller{Tenant: DefaultTenant, User: "local", Role: RoleManager}
+	return Caller{Tenant: DefaultTenant, User: "local", Role: RoleManager, Local: true}
 }

@@ -28,6 +28,8 @@ const (
 type Error struct {
 	Code    Code
 	Message string
+	// CallID names the call in the audit log. It is empty when there was no such tool.
+	CallID string
 	// Stack gives the places in the author's source, one on each line. It is for people, not models.
 	Stack string
 	// Grant is the permission whose lack caused a [Denied] error, where one can be given.

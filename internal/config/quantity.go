@@ -18,7 +18,8 @@ func parseDuration(text string) (time.Duration, bool) {
 	return duration, err == nil && duration > 0
 }
 
-func parseSize(text string) (int64, bool) {
+// ParseSize reads a positive number of bytes, such as "64KB".
+func ParseSize(text string) (int64, bool) {
 	unit := strings.TrimLeft(text, "0123456789.")
 	size, err := strconv.ParseFloat(strings.TrimSuffix(text, unit), 64)
 	switch strings.ToUpper(strings.TrimSpace(unit)) {

@@ -2,6 +2,7 @@ package core
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -12,9 +13,11 @@ import (
 	"net/http"
 	"runtime/debug"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/toolrack/toolrack/internal/guard"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -33,31 +36,75 @@ type Request struct {
 }
 
 // Call runs a tool. Every interface comes through here. An error is always a [*tool.Error].
+// With [Oversight], every call of a tool that exists is recorded before it is answered.
 func (c *Core) Call(ctx context.Context, req Request) (tool.Result, error) {
 	entry, err := c.Lookup(ctx, req.Tool)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	call := tool.Call{ID: rand.Text(), Tool: entry.Name, Approved: req.Approved, Progress: req.Progress, Log: req.Log}
-	if call.Input, err = entry.checkInput(req.Input); err != nil {
-		return tool.Result{}, err
+	call := &pendingCall{Call: tool.Call{Tool: entry.Name, Input: req.Input, Approved: req.Approved, Progress: req.Progress, Log: req.Log}}
+	var result tool.Result
+	if c.oversight == nil {
+		call.ID = rand.Text()
+		result, err = c.attempt(ctx, entry, call, req.Approval)
+	} else {
+		call.ID = c.oversight.NewID()
+		result, err = c.attemptAndRecord(ctx, entry, call, req.Approval)
 	}
-	result, err := c.admitAndRun(ctx, entry, call, req.Approval)
 	if err != nil {
-		return tool.Result{}, err
-	}
-	if err := tidy(&result); err != nil {
-		return tool.Result{}, tool.Errorf(tool.ToolError, "the result of %s is not valid JSON: %v", entry.Name, err)
-	}
-	if err := entry.checkOutput(result.Value); err != nil {
-		return tool.Result{}, err
+		// A tool may give one error to many calls. The copy still matches it.
+		shared := tool.AsError(err)
+		failure := *shared
+		failure.CallID, failure.Cause = call.ID, cmp.Or[error](shared.Cause, shared)
+		return tool.Result{}, &failure
 	}
 	result.ID = call.ID
 	return result, nil
 }
 
+// A pendingCall is a call on its way.
+type pendingCall struct {
+	tool.Call
+	// ran says that the tool was handed the call, and did not refuse it.
+	ran bool
+}
+
+func (c *Core) attemptAndRecord(ctx context.Context, entry *Entry, call *pendingCall, token string) (tool.Result, error) {
+	outcome := Outcome{ID: call.ID, Entry: entry, Input: call.Input}
+	trail, started := &guard.Trail{Context: ctx}, time.Now()
+	result, err := c.attempt(trail, entry, call, token)
+	outcome.Duration, outcome.Hosts, outcome.Result = time.Since(started), trail.Hosts(), result.Value
+	if err != nil {
+		outcome.Failure = tool.AsError(err)
+	}
+	if err := c.oversight.Record(ctx, outcome); err != nil {
+		slog.ErrorContext(ctx, "a call could not be written to the audit log", "tool", entry.Name, "id", call.ID, "error", err)
+		return tool.Result{}, unrecorded(entry, call.ran, err)
+	}
+	return result, err
+}
+
+// attempt counts the call first, since checking a large input is work too.
+func (c *Core) attempt(ctx context.Context, entry *Entry, call *pendingCall, token string) (result tool.Result, err error) {
+	usage, err := c.enter(ctx, entry)
+	if err != nil {
+		return result, err
+	}
+	defer usage.leave()
+	if call.Input, err = entry.checkInput(call.Input); err != nil {
+		return result, err
+	}
+	if result, err = c.admitAndRun(ctx, entry, call, token); err != nil {
+		return result, err
+	}
+	if err := tidy(&result); err != nil {
+		return result, tool.Errorf(tool.ToolError, "the result of %s is not valid JSON: %v", entry.Name, err)
+	}
+	return result, entry.checkOutput(result.Value)
+}
+
 // admitAndRun applies the rate and approval. The rate comes first, so that a call which it refuses keeps its approval.
-func (c *Core) admitAndRun(ctx context.Context, entry *Entry, call tool.Call, token string) (result tool.Result, err error) {
+func (c *Core) admitAndRun(ctx context.Context, entry *Entry, call *pendingCall, token string) (result tool.Result, err error) {
 	if err := c.rates.take(ctx, entry); err != nil {
 		return result, err
 	}
@@ -69,7 +116,8 @@ func (c *Core) admitAndRun(ctx context.Context, entry *Entry, call tool.Call, to
 		}
 		call.Approved = flaw == ""
 	}
-	if result, err = run(ctx, entry, call); err == nil {
+	call.ran = true
+	if result, err = run(ctx, entry, call.Call); err == nil {
 		return result, nil
 	}
 	failure := tool.AsError(err)
@@ -78,9 +126,11 @@ func (c *Core) admitAndRun(ctx context.Context, entry *Entry, call tool.Call, to
 		// The tool passed on the failure of a call that it made. Approving this call would repeat what it did before that.
 		return result, tool.Errorf(tool.ToolError, "%s called another tool, which failed: %v", entry.Name, failure)
 	case failure.Code == tool.ApprovalRequired && !call.Approved:
+		call.ran = false
 		c.rates.giveBack(ctx, entry)
 		return result, c.approvals.ask(ctx, entry, call.Input, flaw)
 	case failure.Code == tool.InvalidInput && entry.ChecksInput:
+		call.ran = false
 		c.rates.giveBack(ctx, entry)
 	}
 	return result, failure

@@ -18,9 +18,12 @@ const ResultURI = "toolrack://results/"
 
 const (
 	keptFor = 15 * time.Minute
-	// keptBytes bounds all that is kept. Each item counts keptOverhead more than its size, which bounds their number.
+	// keptBytes bounds what one tenant keeps. Each item counts keptOverhead more than its size, which bounds their number.
 	keptBytes    = 64 << 20
 	keptOverhead = 1 << 10
+	// Once all tenants together keep keptInAll, each still has room for keptAssured.
+	keptInAll   = 256 << 20
+	keptAssured = 256 << 10
 )
 
 // Kept is the whole of something that a model was not handed in full.
@@ -36,54 +39,69 @@ type Kept struct {
 	expires time.Time
 }
 
-// A keeper holds results until they expire, or until newer ones need the room.
+// A keeper holds results until they expire, or until newer ones of the same tenant need the room.
 type keeper struct {
-	mu    sync.Mutex
-	byID  map[string]*Kept
-	queue []*Kept // the oldest first
+	mu      sync.Mutex
+	byID    map[string]*Kept
+	tenants map[string]*keptQueue
+	bytes   int
+}
+
+type keptQueue struct {
+	items []*Kept // the oldest first
 	bytes int
 	timer *time.Timer
 }
 
-// keep returns the address of item, or "" when it is too large.
+// keep returns the address of item, or "" when there is no room for it.
 func (k *keeper) keep(ctx context.Context, item *Kept) string {
-	size := len(item.Content) + keptOverhead
-	if size > keptBytes {
-		return ""
-	}
+	tenant, size := tool.CallerFrom(ctx).Tenant, len(item.Content)+keptOverhead
 	item.id, item.owner = rand.Text(), identity(ctx)
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	for k.bytes+size > keptBytes {
-		k.dropOldest()
+	queue, known := k.tenants[tenant]
+	if !known {
+		queue = &keptQueue{}
+	}
+	room := min(keptBytes, max(keptAssured, keptInAll-(k.bytes-queue.bytes)))
+	if size > room {
+		return ""
+	}
+	for queue.bytes+size > room {
+		k.dropOldest(queue)
 	}
 	if k.byID == nil {
-		k.byID, k.timer = map[string]*Kept{}, time.AfterFunc(keptFor, k.dropExpired)
-	} else if len(k.queue) == 0 {
-		k.timer.Reset(keptFor)
+		k.byID, k.tenants = map[string]*Kept{}, map[string]*keptQueue{}
+	}
+	if !known {
+		k.tenants[tenant], queue.timer = queue, time.AfterFunc(keptFor, func() { k.dropExpired(tenant) })
 	}
 	item.expires = time.Now().Add(keptFor)
-	k.byID[item.id], k.queue, k.bytes = item, append(k.queue, item), k.bytes+size
+	k.byID[item.id], queue.items = item, append(queue.items, item)
+	k.bytes, queue.bytes = k.bytes+size, queue.bytes+size
 	return ResultURI + item.id
 }
 
-func (k *keeper) dropOldest() {
-	oldest := k.queue[0]
-	k.queue[0], k.queue = nil, k.queue[1:]
+func (k *keeper) dropOldest(queue *keptQueue) {
+	oldest := queue.items[0]
+	queue.items[0], queue.items = nil, queue.items[1:]
 	delete(k.byID, oldest.id)
-	k.bytes -= len(oldest.Content) + keptOverhead
+	size := len(oldest.Content) + keptOverhead
+	k.bytes, queue.bytes = k.bytes-size, queue.bytes-size
 }
 
-func (k *keeper) dropExpired() {
+func (k *keeper) dropExpired(tenant string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	for len(k.queue) > 0 {
-		if left := time.Until(k.queue[0].expires); left > 0 {
-			k.timer.Reset(left)
+	queue := k.tenants[tenant]
+	for len(queue.items) > 0 {
+		if left := time.Until(queue.items[0].expires); left > 0 {
+			queue.timer.Reset(left)
 			return
 		}
-		k.dropOldest()
+		k.dropOldest(queue)
 	}
+	delete(k.tenants, tenant)
 }
 
 // Kept returns what is kept under id for the context's caller, or a [tool.NotFound] error. Do not change it.

@@ -139,7 +139,7 @@ func sendRequest(s *Scope, args sendArgs, body []byte) (reply, error) {
 
 // run returns the response's head with as much of its body as is at hand, and whether that is all of it.
 func (x *exchange) run(s *Scope, args *sendArgs, body []byte) (head *responseHead, first []byte, finished bool, err error) {
-	request, err := newOutgoing(s.guard, args, body, x)
+	request, err := newOutgoing(s, args, body, x)
 	if err != nil {
 		return nil, nil, false, err
 	}

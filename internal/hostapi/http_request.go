@@ -3,6 +3,7 @@ package hostapi
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -22,6 +23,7 @@ import (
 // An outgoing request is held as the tool gave it, with placeholders. Values go only into the copy made for one hop.
 type outgoing struct {
 	guard    *guard.Guard
+	call     context.Context
 	exchange *exchange
 	args     *sendArgs
 	url      *whatwg.Url
@@ -45,8 +47,9 @@ func invalid(code, format string, args ...any) *Error {
 	return &Error{Name: "TypeError", Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-func newOutgoing(g *guard.Guard, args *sendArgs, body []byte, x *exchange) (*outgoing, error) {
-	o := &outgoing{guard: g, exchange: x, args: args, method: cmp.Or(args.Method, http.MethodGet), body: body, streamed: x.upload != nil}
+func newOutgoing(s *Scope, args *sendArgs, body []byte, x *exchange) (*outgoing, error) {
+	g := s.guard
+	o := &outgoing{guard: g, call: s.call, exchange: x, args: args, method: cmp.Or(args.Method, http.MethodGet), body: body, streamed: x.upload != nil}
 	var address string
 	var err error
 	address, o.checkSecretURL = g.SecretURL(args.URL)
@@ -194,7 +197,11 @@ func (o *outgoing) prepare(to guard.Endpoint) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	return request, o.setBody(request, swap, declared)
+	if err := o.setBody(request, swap, declared); err != nil {
+		return nil, err
+	}
+	guard.Reached(o.call, to)
+	return request, nil
 }
 
 // setHeaders returns the length that the tool declared for the body, or -1.

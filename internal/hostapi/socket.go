@@ -114,6 +114,7 @@ func connectSocket(s *Scope, args connectArgs, _ []byte) (reply, error) {
 		defer s.release(id)
 		return reply{}, k.failure(err)
 	}
+	guard.Reached(s.call, guard.NewEndpoint(args.Host, int(args.Port)))
 	k.tcp.Store(conn.(*net.TCPConn))
 	context.AfterFunc(k.ctx, func() { _ = conn.Close() })
 	return reply{value: connected{id, describeAddress(conn.LocalAddr()), describeAddress(conn.RemoteAddr())}}, nil

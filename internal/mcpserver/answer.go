@@ -14,12 +14,18 @@ import (
 	"github.com/toolrack/toolrack/tool"
 )
 
-const dataKey = "toolrack/data"
+// The members of a result's _meta.
+const (
+	dataKey = "toolrack/data"
+	callKey = "toolrack/call"
+)
 
 // An answer is the outcome of a call as MCP shows it, before it is encoded.
 type answer struct {
 	core.Handout
-	data json.RawMessage
+	// meta is what _meta has under metaKey: the application's data, or a failed call's id.
+	metaKey string
+	meta    json.RawMessage
 	// approval is set when the call waits for a person. It is for the client's own use, and never in the content.
 	approval *tool.Approval
 }
@@ -27,9 +33,10 @@ type answer struct {
 // call runs a tool. A failure is an answer too, which a model can read and act on.
 func (s *Server) call(ctx context.Context, entry *core.Entry, request core.Request) answer {
 	result, err := s.core.Call(ctx, request)
-	a := answer{Handout: s.core.ForModel(ctx, entry, result, err), data: result.Data}
+	a := answer{Handout: s.core.ForModel(ctx, entry, result, err), metaKey: dataKey, meta: result.Data}
 	if err != nil {
-		a.approval = tool.AsError(err).Approval
+		failure := tool.AsError(err)
+		a.approval, a.metaKey, a.meta = failure.Approval, callKey, appendString(nil, failure.CallID)
 	}
 	return a
 }
@@ -49,8 +56,8 @@ func (a answer) forSDK(revision string) *mcp.CallToolResult {
 	if a.Structured != nil {
 		result.StructuredContent = a.Structured
 	}
-	if a.data != nil {
-		result.Meta = mcp.Meta{dataKey: a.data}
+	if a.meta != nil {
+		result.Meta = mcp.Meta{a.metaKey: a.meta}
 	}
 	return result
 }
@@ -97,13 +104,13 @@ func (a answer) appendTo(out, info []byte, revision string) []byte {
 	if info != nil {
 		out = append(out, `,"resultType":"complete"`...)
 	}
-	if info != nil || a.data != nil {
+	if info != nil || a.meta != nil {
 		out = append(append(out, `,"_meta":{`...), info...)
-		if info != nil && a.data != nil {
+		if info != nil && a.meta != nil {
 			out = append(out, ',')
 		}
-		if a.data != nil {
-			out = append(append(out, `"`+dataKey+`":`...), a.data...)
+		if a.meta != nil {
+			out = append(append(appendString(out, a.metaKey), ':'), a.meta...)
 		}
 		out = append(out, '}')
 	}

@@ -118,7 +118,7 @@ func (s *Server) answerDirectly(w http.ResponseWriter, r *http.Request, message 
 	}
 	const framing = 192
 	text := len(a.Text) + len(a.Text)/4 // with room for escapes
-	out := make([]byte, 0, framing+len(info)+text+len(a.Structured)+len(a.data))
+	out := make([]byte, 0, framing+len(info)+text+len(a.Structured)+len(a.meta))
 	out = append(append(out, `{"jsonrpc":"2.0","id":`...), message.ID...)
 	out = append(a.appendTo(append(out, `,"result":`...), info, r.Header.Get(revisionHeader)), '}')
 	setContentType(w, "application/json")

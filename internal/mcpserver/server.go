@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/tool"
 )
 
 const serverName = "toolrack"
@@ -66,8 +67,29 @@ func (s *Server) answerTools(next mcp.MethodHandler) mcp.MethodHandler {
 		case *mcp.ReadResourceRequest:
 			return s.readResource(ctx, request.Params.URI)
 		}
-		return next(ctx, method, request)
+		result, err := next(ctx, method, request)
+		if err != nil {
+			return nil, err
+		}
+		switch result := result.(type) {
+		case *mcp.InitializeResult:
+			result.Instructions, err = s.instructions(ctx)
+		case *mcp.DiscoverResult:
+			result.CacheScope = "private"
+			result.Instructions, err = s.instructions(ctx)
+		}
+		return result, err
 	}
+}
+
+// instructions are those of the caller's agent.
+func (s *Server) instructions(ctx context.Context) (string, error) {
+	name := tool.CallerFrom(ctx).Agent
+	if name == "" {
+		return "", nil
+	}
+	agent, _, err := s.core.Agent(ctx, name)
+	return agent.Instructions, err
 }
 
 // clientKey holds, in a context, another that ends when the client has left. The SDK hands

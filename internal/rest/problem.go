@@ -23,6 +23,7 @@ type Problem struct {
 	Status   int       `json:"status"`
 	Code     tool.Code `json:"code" doc:"The kind of failure, for programs."`
 	Detail   string    `json:"detail" doc:"What went wrong, for people and models."`
+	ID       string    `json:"id,omitempty" doc:"The id of the call that failed, in the audit log."`
 	Notices  []string  `json:"notices,omitempty" doc:"Denials that the tool caught before it failed."`
 	Approval string    `json:"approval,omitempty" doc:"Once a person has agreed, repeat the request with this as the header Toolrack-Approval. Never show it to a model."`
 }
@@ -41,7 +42,7 @@ func TooLarge(limit int64) *Problem {
 // ProblemOf describes a failed call.
 func ProblemOf(failure *tool.Error) *Problem {
 	problem := NewProblem(statusOf(failure.Code), failure.Code, failure.Message)
-	problem.Notices = failure.Notices
+	problem.ID, problem.Notices = failure.CallID, failure.Notices
 	return problem
 }
 

@@ -1,0 +1,97 @@
+package toolrack
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/toolrack/toolrack/internal/access"
+	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// Options say what a [Rack] holds and who may reach it.
+type Options struct {
+	// Dir is the project's folder. When it is empty, the rack has Go tools only.
+	Dir string
+	// Tools are served to everyone, beside the project's, which belong to the tenant [tool.DefaultTenant].
+	Tools []tool.Tool
+	// Middleware wraps every tool, Go or JavaScript. The first stands outermost, and the plugins' inside them all.
+	Middleware []tool.Middleware
+	// Plugins are started by [Open] and stopped by [Rack.Close].
+	Plugins []Plugin
+
+	// Watch makes edits to the project take effect while the rack is open, and logs the problems of each load.
+	Watch bool
+	// Warm starts the workers at once, in the background, rather than at the first call.
+	Warm bool
+	// Fresh loads every tool again, rather than trusting what an earlier load recorded.
+	Fresh bool
+
+	// DB is a postgres:// URL or the path of a SQLite file, for the registry, tokens and the audit log.
+	// By default it is [DefaultDB] in Dir. A rack without a Dir has none by default; see also [NoDB].
+	DB string
+	// NeedDB fails [Open] for a read-only project, which otherwise gets a warning and no database.
+	NeedDB bool
+	// Retention is how long the audit log keeps calls. With zero, this rack deletes none.
+	Retention time.Duration
+	// Key, of 64 hex digits, encrypts stored secrets. Without it, SQLite's is made when first needed, in a file beside the database.
+	Key string
+	// Uploads bound the toolsets that tenants upload.
+	Uploads Uploads
+
+	// Token is the operator's bearer token for [Rack.Handler], which also takes the tokens in the database.
+	Token string
+	// OIDC, if set, has [Rack.Handler] take an identity provider's tokens too.
+	OIDC *OIDC
+	// PublicURL is the address at which clients reach [Rack.Handler]. By default it is told from each request.
+	PublicURL string
+	// NoAuth lets a request without a token act as the operator, if it comes over loopback and names a loopback host.
+	NoAuth bool
+
+	// Log takes what tools print, and notes about reloading. Nil is [slog.Default].
+	Log *slog.Logger
+	// Progress is a terminal on which to show package downloads, or nil.
+	Progress io.Writer
+}
+
+// Uploads are the operator's settings for the toolsets in the registry. A field that is zero has its default.
+type Uploads struct {
+	// Limits cap those that an upload sets for itself. By default they are a project's default limits.
+	Limits Limits
+	// PrivateHosts are the private names, addresses and ranges, such as 10.1.0.0/16, that an upload's grants may name.
+	PrivateHosts []string
+	// MaxWorkers bounds the workers of all uploads together: 64 by default.
+	MaxWorkers int
+	// Idle is how long a worker stays without a call: 5 minutes by default.
+	Idle time.Duration
+}
+
+// Limits are those of toolrack.toml, with sizes in bytes.
+type Limits = config.Limits
+
+// OIDC says whose tokens to accept, and how their claims give a tenant and a role.
+type OIDC = access.OIDC
+
+func (o Options) check() error {
+	if address, err := url.Parse(o.PublicURL); o.PublicURL != "" &&
+		(err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" || strings.ContainsAny(o.PublicURL, "?#")) {
+		return fmt.Errorf("the public URL must be one such as https://tools.example.com, not %q", o.PublicURL)
+	}
+	if o.Uploads.MaxWorkers < 0 {
+		return fmt.Errorf("the number of workers for uploads cannot be %d", o.Uploads.MaxWorkers)
+	}
+	for _, host := range o.Uploads.PrivateHosts {
+		if _, err := netip.ParsePrefix(host); err == nil {
+			continue
+		}
+		if _, err := config.ParseGrant("net", host); err != nil {
+			return fmt.Errorf("the private hosts for uploads: %w", err)
+		}
+	}
+	return nil
+}
