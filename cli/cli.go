@@ -100,7 +100,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.initCommand(), a.toolsCommand(), a.callCommand(), a.checkCommand(),
 		a.allowCommand(), a.addCommand(), a.mcpCommand(), a.serveCommand(),
 		a.pushCommand(), a.toolsetsCommand(), a.agentsCommand(), a.secretsCommand(),
-		a.docsCommand(),
+		a.docsCommand(), a.itemsCommand(),
 		a.tenantsCommand(), a.tokensCommand(), a.callsCommand(), a.actsCommand(), a.backupCommand(), a.restoreCommand(),
 	)
 	root.InitDefaultCompletionCmd()

@@ -6,10 +6,14 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"reflect"
+	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/toolrack/toolrack"
+	"github.com/toolrack/toolrack/tool"
 )
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -35,22 +39,73 @@ func (a *app) mcpCommand() *cobra.Command {
 	}
 }
 
+const defaultRetention = 90 * day
+
 func (a *app) serveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve MCP and REST over HTTP",
-		Long: "Serve MCP and REST over HTTP.\n\nRequests need a bearer token: " + tokenVariable +
-			", or else the one that the first run makes and prints.",
+		Long: "Serve MCP and REST over HTTP.\n\nRequests need a bearer token. The operator's is " + tokenVariable +
+			", or else the one that the first run makes and prints.\nEach flag below can be a variable too: TOOLRACK_OIDC_ISSUER for --oidc-issuer.",
 		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	address := command.Flags().String("addr", "127.0.0.1:7070", "listen at `HOST:PORT`")
+	flags, options := pflag.NewFlagSet("", pflag.ContinueOnError), &a.options
+	address := flags.String("addr", "127.0.0.1:7070", "listen at `HOST:PORT`")
+	flags.StringVar(&options.PublicURL, "public-url", options.PublicURL, "the `URL` that clients use, behind a proxy")
+	flags.BoolVar(&options.NoAuth, "no-auth", options.NoAuth, "let requests without a token act as the operator; on loopback only")
+	retention := span(cmp.Or(options.Retention, defaultRetention))
+	flags.Var(&retention, "retention", "keep calls in the audit log this long; 0 is for ever")
+	uploadFlags(flags, &options.Uploads)
+	setOIDC := oidcFlags(flags, options)
+	command.Flags().AddFlagSet(flags)
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		if err := fromEnvironment(flags); err != nil {
+			return err
+		}
 		if _, _, err := net.SplitHostPort(*address); err != nil {
 			return usagef("--addr %q is not of the form HOST:PORT", *address)
 		}
+		setOIDC()
+		options.Retention = time.Duration(retention)
 		return a.serve(command.Context(), *address)
 	}
 	return command
+}
+
+func uploadFlags(flags *pflag.FlagSet, uploads *toolrack.Uploads) {
+	flags.Var((*span)(&uploads.Limits.Timeout), "upload-timeout", "cap the timeout of uploaded tools (default 2m)")
+	flags.Var((*span)(&uploads.Limits.CPU), "upload-cpu", "cap their cpu limit (default 10s)")
+	flags.Var((*size)(&uploads.Limits.Memory), "upload-memory", "cap their memory limit (default 256MB)")
+	flags.Var((*size)(&uploads.Limits.Result), "upload-result", "cap their result limit (default 64KB)")
+	flags.StringSliceVar(&uploads.PrivateHosts, "upload-private-host", uploads.PrivateHosts,
+		"let their grants name this private `HOST`, address or range; may be repeated")
+	flags.IntVar(&uploads.MaxWorkers, "upload-workers", uploads.MaxWorkers, "run at most `N` workers for all uploads (default 64)")
+	flags.Var((*span)(&uploads.Idle), "upload-idle", "stop such a worker after this long without a call (default 5m)")
+}
+
+// oidcFlags returns what puts their values into the options, if any was given.
+func oidcFlags(flags *pflag.FlagSet, options *toolrack.Options) (set func()) {
+	oidc := *cmp.Or(options.OIDC, &toolrack.OIDC{})
+	flags.StringVar(&oidc.Issuer, "oidc-issuer", oidc.Issuer, "accept the tokens of the identity provider at `URL`")
+	flags.StringVar(&oidc.Audience, "oidc-audience", oidc.Audience, "the `AUDIENCE` that those tokens must be for")
+	flags.StringVar(&oidc.UserClaim, "oidc-user-claim", oidc.UserClaim, "the `CLAIM` that names the user (default sub)")
+	flags.StringVar(&oidc.TenantClaim, "oidc-tenant-claim", oidc.TenantClaim, "the `CLAIM` that names the tenant")
+	flags.StringVar(&oidc.Tenant, "oidc-tenant", oidc.Tenant, "everyone's `TENANT`, without such a claim (default default)")
+	flags.StringVar(&oidc.RoleClaim, "oidc-role-claim", oidc.RoleClaim, "the `CLAIM` that holds roles or groups")
+	flags.StringVar((*string)(&oidc.DefaultRole), "oidc-default-role", string(oidc.DefaultRole), "the `ROLE` of those whom that claim gives none")
+	flags.StringVar(&oidc.NamespacesClaim, "oidc-namespaces-claim", oidc.NamespacesClaim, "the `CLAIM` that holds namespaces")
+	roles := flags.StringToString("oidc-role", nil, "give a value of the role claim a role, as `VALUE=ROLE`; may be repeated")
+	return func() {
+		if len(*roles) > 0 {
+			oidc.Roles = map[string]tool.Role{}
+		}
+		for value, role := range *roles {
+			oidc.Roles[value] = tool.Role(role)
+		}
+		if !reflect.ValueOf(oidc).IsZero() {
+			options.OIDC = &oidc
+		}
+	}
 }
 
 func (a *app) serve(ctx context.Context, address string) error {
@@ -59,6 +114,9 @@ func (a *app) serve(ctx context.Context, address string) error {
 		return fmt.Errorf("%w. Choose another address with --addr", err)
 	}
 	defer listener.Close()
+	if a.options.NoAuth && !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		return usagef("--no-auth works on loopback only, and %s is open to other machines", address)
+	}
 	rack, err := a.open(ctx, func(options *toolrack.Options) {
 		options.Watch, options.Warm, options.NeedDB, options.Token = true, true, true, cmp.Or(givenToken(), options.Token)
 	})
@@ -72,6 +130,9 @@ func (a *app) serve(ctx context.Context, address string) error {
 	token, err := rack.FirstToken(ctx)
 	if err != nil {
 		return err
+	}
+	if a.options.NoAuth {
+		warn("every user and program of this machine can act as the operator, with no token")
 	}
 	if token != "" {
 		fmt.Fprintf(os.Stderr, `This is the operator's token. Copy it now: only its hash is kept. To replace it, see: %[3]s tokens --help

@@ -15,6 +15,7 @@ import (
 	"github.com/toolrack/toolrack/internal/access"
 	"github.com/toolrack/toolrack/internal/audit"
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/data/items"
 	"github.com/toolrack/toolrack/internal/data/knowledge"
 	"github.com/toolrack/toolrack/internal/registry"
 	"github.com/toolrack/toolrack/internal/store"
@@ -32,6 +33,7 @@ type Services struct {
 	Audit     *audit.Log
 	Registry  *registry.Registry
 	Knowledge *knowledge.Library
+	Items     *items.Store
 }
 
 // addRoutes has a line for each feature, whose own file calls [route].
@@ -41,6 +43,7 @@ func (a *api) addRoutes() {
 		return
 	}
 	a.documentRoutes()
+	a.itemRoutes()
 	a.tenantRoutes()
 	a.tokenRoutes()
 	a.auditRoutes()
