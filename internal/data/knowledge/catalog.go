@@ -109,7 +109,7 @@ func (f frontMatter) prose(r *Resource) string {
 	say("Services", ids(f.Services))
 	say("Subdomains", ids(f.Domains))
 	say("Tags", f.Tags)
-	return strings.Join(lines, "\n")
+	return strings.TrimSpace(strings.Join(lines, "\n"))
 }
 
 // A catalog is the resources among a caller's documents, by id. Each id's latest version comes first.

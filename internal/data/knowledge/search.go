@@ -3,6 +3,7 @@ package knowledge
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -80,18 +81,38 @@ func (l *Library) Search(ctx context.Context, question string, limit int) (Found
 }
 
 // A syntax is how one database writes a full-text query.
-type syntax struct{ quote, and, or string }
+type syntax struct{ quote, and, or, inHeading string }
 
 func (s syntax) join(terms []string, operator string) string {
 	return "(" + s.quote + strings.Join(terms, s.quote+operator+s.quote) + s.quote + ")"
 }
 
+// attempts gives the queries to try for terms whose first few are rare. The last one takes any of them.
+func (s syntax) attempts(terms []string, rare int) []string {
+	wide, common := s.join(terms, s.or), terms[rare:]
+	switch {
+	case len(common) == 0:
+		return []string{wide}
+	case len(terms) == 1:
+		return []string{fmt.Sprintf(s.inHeading, terms[0]), wide}
+	case rare == 0:
+		return []string{s.join(common, s.and), wide}
+	}
+	narrow := s.join(terms[:rare], s.or)
+	if len(common) > 2 {
+		// So many common words together say as much as a rare one.
+		narrow = "(" + narrow + s.or + s.join(common, s.and) + ")"
+	}
+	// The added part lets every word count in the rank.
+	return []string{narrow + s.and + wide, wide}
+}
+
 // match ranks passages by their words. Any word is enough for a hit, but ranking all that have a common one is slow.
 // So narrower queries go first, and the first that gives enough hits ends the search.
 func (v view) match(ctx context.Context, terms []string, enough int) ([]int64, error) {
-	s := syntax{`"`, " AND ", " OR "}
+	s := syntax{`"`, " AND ", " OR ", `heading_words : "%s"`}
 	if v.db.IsPostgres() {
-		s = syntax{"'", " & ", " | "}
+		s = syntax{"'", " & ", " | ", "'%s':B"}
 	}
 	counts, most := map[string]int{}, 0
 	for _, term := range terms {
@@ -114,15 +135,7 @@ func (v view) match(ctx context.Context, terms []string, enough int) ([]int64, e
 		}
 	}
 
-	attempts := []string{s.join(terms, s.or)}
-	if len(terms) > max(rare, 1) {
-		// Passages with a rare word or, if none is rare, with every word. The added part lets the common words count in the rank.
-		narrow := s.join(terms[rare:], s.and)
-		if rare > 0 {
-			narrow = s.join(terms[:rare], s.or) + s.and + attempts[0]
-		}
-		attempts = slices.Insert(attempts, 0, narrow)
-	}
+	attempts := s.attempts(terms, rare)
 	var ids []int64
 	for _, attempt := range attempts {
 		args := []any{store.JSON(v.scopes), attempt, maxHits}
