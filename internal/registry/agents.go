@@ -1,0 +1,99 @@
+package registry
+
+import (
+	"context"
+	"path"
+	"strings"
+
+	"github.com/toolrack/toolrack/internal/access"
+	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/tool"
+)
+
+const (
+	maxPatterns      = 1000
+	maxPatternLength = 128
+	maxInstructions  = 64 << 10
+)
+
+// An Agent is a choice of its tenant's tools, with instructions for the model that uses them.
+type Agent struct {
+	Name string `json:"name"`
+	// Tools are names, and patterns with *, ? and [a-z].
+	Tools []string `json:"tools"`
+	// Functions adds every stored function.
+	Functions    bool   `json:"functions"`
+	Instructions string `json:"instructions,omitempty"`
+}
+
+func agentFields(a *Agent) []any {
+	return []any{&a.Name, store.JSON(&a.Tools), &a.Functions, &a.Instructions}
+}
+
+func (a Agent) check() error {
+	if len(a.Instructions) > maxInstructions {
+		return tool.Errorf(tool.InvalidInput, "instructions: may have at most %d KB", maxInstructions>>10)
+	}
+	if len(a.Tools) > maxPatterns {
+		return tool.Errorf(tool.InvalidInput, "tools: may have at most %d entries. A pattern such as order_* stands for many", maxPatterns)
+	}
+	for _, pattern := range a.Tools {
+		if _, err := path.Match(pattern, ""); err != nil || pattern == "" || len(pattern) > maxPatternLength {
+			return tool.Errorf(tool.InvalidInput, "tools: %.64q is neither a tool's name nor a pattern such as order_*", pattern)
+		}
+	}
+	return access.CheckName("name", a.Name)
+}
+
+// PutAgent creates or replaces an agent. It may name tools that do not exist yet.
+func (r *Registry) PutAgent(ctx context.Context, agent Agent) (Agent, error) {
+	agent.Tools = append([]string{}, agent.Tools...)
+	return agent, r.manage(ctx, "change agents", func(e edit) error {
+		if err := agent.check(); err != nil {
+			return err
+		}
+		size := rowBytes + len(agent.Instructions) + len(strings.Join(agent.Tools, ""))
+		_, err := e.Exec(ctx, queries.Get("put_agent"),
+			e.caller.Tenant, agent.Name, store.JSON(agent.Tools), agent.Functions, agent.Instructions, size)
+		if err != nil {
+			return err
+		}
+		if err := e.checkStorage(ctx); err != nil {
+			return err
+		}
+		return e.record(ctx, "agent.put", agent.Name, map[string]any{"tools": agent.Tools, "functions": agent.Functions})
+	})
+}
+
+// Agents lists the stored agents. It is for managers, since an agent may name tools of any namespace.
+func (r *Registry) Agents(ctx context.Context) ([]Agent, error) {
+	caller, err := authorise(ctx, tool.RoleManager, "read agents")
+	if err != nil {
+		return nil, err
+	}
+	return store.All(ctx, r.db, queries.Get("agents", "by_name"), agentFields, caller.Tenant)
+}
+
+// Agent returns one stored agent to a manager.
+func (r *Registry) Agent(ctx context.Context, name string) (Agent, error) {
+	caller, err := authorise(ctx, tool.RoleManager, "read agents")
+	if err != nil {
+		return Agent{}, err
+	}
+	agent, found, err := store.One(ctx, r.db, queries.Get("agents", "named"), agentFields, caller.Tenant, name)
+	if err == nil && !found {
+		err = missing("agent", name)
+	}
+	return agent, err
+}
+
+// HasAgent tells anyone in a tenant whether it has the agent: a stored one, or one that Go tools were added for.
+func (r *Registry) HasAgent(ctx context.Context, name string) (bool, error) {
+	_, found, err := r.options.Core.Agent(ctx, name)
+	return found, err
+}
+
+// DeleteAgent removes an agent. Tokens that are bound to it no longer reach its tools.
+func (r *Registry) DeleteAgent(ctx context.Context, name string) error {
+	return r.remove(ctx, topicStock, "agent", name)
+}

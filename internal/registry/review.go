@@ -1,0 +1,207 @@
+package registry
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/tool"
+)
+
+const maxReason = 4 << 10
+
+// manage runs do as an edit by a manager.
+func (r *Registry) manage(ctx context.Context, action string, do func(edit) error) error {
+	if _, err := authorise(ctx, tool.RoleManager, action); err != nil {
+		return err
+	}
+	return r.edit(ctx, topicStock, do)
+}
+
+// Approve puts a pending version live. Approving the one that is live changes nothing.
+func (r *Registry) Approve(ctx context.Context, name string, number int) (v Version, err error) {
+	err = r.manage(ctx, "approve a version", func(e edit) (err error) {
+		var t Toolset
+		if t, v, err = findVersion(ctx, e.Tx, e.caller, name, number); err != nil || v.State == Live {
+			return err
+		}
+		if err := v.mustBePending("approved"); err != nil {
+			return err
+		}
+		if e.tenant.SecondApprover && v.Author == e.caller.User {
+			return tool.Errorf(tool.Denied, "%s requires a second person to approve a version, and %s submitted this one. Ask another manager",
+				e.caller.Tenant, v.Author)
+		}
+		return r.approve(ctx, e, t, &v)
+	})
+	return v, err
+}
+
+func (r *Registry) approve(ctx context.Context, e edit, t Toolset, v *Version) error {
+	v.Reviewer, v.Reviewed, v.previous = e.caller.User, now(), t.Live
+	return r.putLive(ctx, e, "version.approve", t, v)
+}
+
+// Reject ends a pending version, which can then never run. The reason is for its author, and may be empty.
+func (r *Registry) Reject(ctx context.Context, name string, number int, reason string) (v Version, err error) {
+	err = r.manage(ctx, "reject a version", func(e edit) (err error) {
+		if len(reason) > maxReason {
+			return tool.Errorf(tool.InvalidInput, "reason: may have at most %d bytes", maxReason)
+		}
+		if _, v, err = findVersion(ctx, e.Tx, e.caller, name, number); err != nil {
+			return err
+		}
+		if err := v.mustBePending("rejected"); err != nil {
+			return err
+		}
+		v.State, v.Reviewer, v.Reviewed, v.Reason = Rejected, e.caller.User, now(), reason
+		return e.update(ctx, "version.reject", v, map[string]any{"version": number, "reason": reason})
+	})
+	return v, err
+}
+
+// Rollback puts a version live that has been so before. With 0 it is the one that the live version replaced,
+// so each rollback goes one step further back.
+func (r *Registry) Rollback(ctx context.Context, name string, number int) (v Version, err error) {
+	err = r.manage(ctx, "roll back", func(e edit) error {
+		t, err := findToolset(ctx, e.Tx, e.caller, name)
+		if err != nil {
+			return err
+		}
+		target := number
+		if number == 0 {
+			if target, err = e.previous(ctx, t); err != nil {
+				return err
+			}
+		}
+		if _, v, err = findVersion(ctx, e.Tx, e.caller, name, target); err != nil || v.State == Live {
+			return err
+		}
+		if v.State != Retired {
+			return tool.Errorf(tool.Conflict, "%s is %s. A rollback goes only to a version that has been live", v, v.State)
+		}
+		if number != 0 {
+			v.previous = t.Live
+		}
+		return r.putLive(ctx, e, "toolset.rollback", t, &v)
+	})
+	return v, err
+}
+
+func (e edit) previous(ctx context.Context, t Toolset) (int, error) {
+	if t.Live != 0 {
+		if _, live, err := findVersion(ctx, e.Tx, e.caller, t.Name, t.Live); err != nil || live.previous != 0 {
+			return live.previous, err
+		}
+	}
+	return 0, tool.Errorf(tool.Conflict, "%s has no earlier version that was live. To stop serving it, disable it", t.Name)
+}
+
+func (r *Registry) putLive(ctx context.Context, e edit, action string, t Toolset, v *Version) error {
+	if err := r.checkNames(ctx, e, t.Name, v.Tools); err != nil {
+		return err
+	}
+	if _, err := e.Exec(ctx, queries.Get("retire"), e.caller.Tenant, t.Name); err != nil {
+		return err
+	}
+	if _, err := e.Exec(ctx, queries.Get("set_namespaces"), e.caller.Tenant, t.Name, store.JSON(v.Namespaces)); err != nil {
+		return err
+	}
+	v.State = Live
+	return e.update(ctx, action, *v, map[string]any{"version": v.Number, "replaces": t.Live})
+}
+
+func (e edit) update(ctx context.Context, action string, v Version, detail map[string]any) error {
+	if _, err := e.Exec(ctx, queries.Get("update_version"), v.id, v.State, v.previous, v.Reviewer, v.Reviewed, v.Reason); err != nil {
+		return err
+	}
+	return e.record(ctx, action, v.Toolset, detail)
+}
+
+// checkNames refuses names that other tools have. It passes over toolsets that are hidden from the caller,
+// so that an upload tells a developer nothing of them. Nothing is hidden from the manager who approves it.
+func (r *Registry) checkNames(ctx context.Context, e edit, toolset string, names []string) error {
+	others, err := findToolsets(ctx, e.Tx, e.caller)
+	if err != nil {
+		return err
+	}
+	owners := map[string]string{}
+	for name := range r.options.Core.Reserved(e.caller.Tenant) {
+		owners[name] = "a tool of the server's own project or program"
+	}
+	for _, other := range slices.DeleteFunc(others, func(t Toolset) bool { return t.Name == toolset || t.Disabled }) {
+		for _, name := range other.Tools {
+			owners[name] = "a tool of the toolset " + other.Name
+		}
+	}
+	for _, name := range names {
+		if owner, taken := owners[name]; taken {
+			return tool.Errorf(tool.Conflict, "the name %s is taken by %s. Rename one of the two", name, owner)
+		}
+	}
+	return nil
+}
+
+// SetDisabled withdraws a toolset's tools, or serves them again. Its versions stay as they are.
+func (r *Registry) SetDisabled(ctx context.Context, name string, disabled bool) (Toolset, error) {
+	err := r.manage(ctx, "disable or enable a toolset", func(e edit) error {
+		t, err := findToolset(ctx, e.Tx, e.caller, name)
+		if err != nil || t.Disabled == disabled {
+			return err
+		}
+		action := "toolset.disable"
+		if !disabled {
+			action = "toolset.enable"
+			if err := r.checkNames(ctx, e, name, t.Tools); err != nil {
+				return err
+			}
+		}
+		if _, err := e.Exec(ctx, queries.Get("set_disabled"), e.caller.Tenant, name, disabled); err != nil {
+			return err
+		}
+		return e.record(ctx, action, name, nil)
+	})
+	if err != nil {
+		return Toolset{}, err
+	}
+	return r.Toolset(ctx, name)
+}
+
+// DeleteToolset removes a toolset or a stored function, with all its versions.
+func (r *Registry) DeleteToolset(ctx context.Context, name string) error {
+	return r.remove(ctx, topicStock, "toolset", name)
+}
+
+// DeleteVersion frees the storage of a version that is not live. Its number is not used again.
+func (r *Registry) DeleteVersion(ctx context.Context, name string, number int) error {
+	return r.manage(ctx, "delete a version", func(e edit) error {
+		_, v, err := findVersion(ctx, e.Tx, e.caller, name, number)
+		if err != nil {
+			return err
+		}
+		if v.State == Live {
+			return tool.Errorf(tool.Conflict, "%s is live. Put another live first, or delete the whole toolset", v)
+		}
+		if _, err := e.Exec(ctx, queries.Get("skip_version"), e.caller.Tenant, name, number, v.previous); err != nil {
+			return err
+		}
+		if _, err := e.Exec(ctx, queries.Get("delete_version"), v.id); err != nil {
+			return err
+		}
+		return e.record(ctx, "version.delete", name, map[string]any{"version": number})
+	})
+}
+
+func (v Version) String() string { return fmt.Sprintf("version %d of %s", v.Number, v.Toolset) }
+
+func (v Version) mustBePending(verb string) error {
+	if v.State == Pending {
+		return nil
+	}
+	return tool.Errorf(tool.Conflict, "%s is %s, and only a pending version can be %s. Submit it again, or roll back", v, v.State, verb)
+}
+
+// now has the precision of the database.
+func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
