@@ -43,6 +43,8 @@ type build struct {
 	inputs   *recorder
 	// functions has an entry for each file that has been looked at, which is nil unless it is an Octopus function.
 	functions map[string]*script
+	// undeclared has better words for what esbuild says of an import that nothing provides.
+	undeclared sync.Map
 }
 
 // A packageSource is an [npm.Resolver], in this process or in its host.
@@ -188,6 +190,9 @@ func (j *build) problems(messages []api.Message) []diag.Problem {
 	var problems []diag.Problem
 	for _, message := range messages {
 		problem := diag.Problem{Message: explainStrict(message.Text)}
+		if better, ok := j.undeclared.Load(message.Text); ok {
+			problem.Message = better.(string)
+		}
 		if at := message.Location; at != nil && at.File != "<toolrack>" {
 			problem.File, problem.Line = shortPath(at.File), at.Line
 			line := at.LineText

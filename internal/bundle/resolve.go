@@ -67,19 +67,20 @@ func (j *build) resolve(b api.PluginBuild, args api.OnResolveArgs) (api.OnResolv
 	if !isBuiltin && (strings.Contains(name, ":") || strings.HasPrefix(name, "@dtplatform/") || name == "toolrack") {
 		return unlessOptional(args, fmt.Errorf("toolrack has no module %q", args.Path))
 	}
-	if j.inputs.sealed {
+	switch {
+	case j.inputs.sealed:
 		// Only its aliases come first: whatever is installed around its folder is the server's.
 		if !within(j.inputs.store, args.Importer) && within(j.compiler.Dir, delegate(b, args, args.Path, args.ResolveDir).Path) {
 			return api.OnResolveResult{}, nil
 		}
-	} else if !within(j.inputs.store, args.Importer) {
+	case !within(j.inputs.store, args.Importer):
 		// The project's aliases and its own node_modules come first. esbuild resolves those again by itself,
 		// since a plugin's answer cannot carry their package.json and tsconfig.json.
 		installed := j.inputs.findInstalled(args.ResolveDir, name)
 		if installed || len(delegate(b, args, args.Path, args.ResolveDir).Errors) == 0 {
 			return api.OnResolveResult{}, nil
 		}
-	} else if j.inputs.findInstalled(j.compiler.Dir, name) && leavesToProject(args.Importer, name) {
+	case j.inputs.findInstalled(j.compiler.Dir, name) && leavesToProject(args.Importer, name):
 		if found := delegate(b, args, args.Path, j.compiler.Dir); len(found.Errors) == 0 {
 			return answer(found), nil
 		}
@@ -88,6 +89,10 @@ func (j *build) resolve(b api.PluginBuild, args api.OnResolveArgs) (api.OnResolv
 	switch {
 	case err != nil && isBuiltin:
 		return builtin, nil
+	case errors.Is(err, npm.ErrUndeclared) && args.Kind != api.ResolveJSImportStatement && !inPackage(args.Importer) && !j.inputs.sealed:
+		// Only esbuild knows whether a try stands around it. If none does, its complaint is reworded.
+		j.undeclared.Store(fmt.Sprintf("Could not resolve %q", args.Path), err.Error())
+		return api.OnResolveResult{}, nil
 	case errors.Is(err, npm.ErrUndeclared):
 		return unlessOptional(args, err)
 	}

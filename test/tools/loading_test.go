@@ -22,6 +22,7 @@ func TestBrokenFileIsReportedAndTheRestServed(t *testing.T) {
 		"syntax in helper":  {files{"tools/bad.ts": "import '../lib/h';", "lib/h.ts": "\n\n)"}, []string{"lib/h.ts:3", "leaves out tools/bad.ts"}},
 		"missing file":      {files{"tools/bad.ts": "import './gone';"}, []string{"tools/bad.ts:1", "./gone"}},
 		"unknown package":   {files{"tools/bad.ts": "import 'lodahs';"}, []string{"tools/bad.ts:1", "toolrack add lodahs"}},
+		"unknown require":   {files{"tools/bad.js": "require('lodahs');"}, []string{"tools/bad.js:1", "toolrack add lodahs"}},
 		"pattern":           {files{"tools/bad.js": "\nexport const r = /(?<a>.)(?<a>.)/;"}, []string{"tools/bad.js:2"}},
 		"throw":             {files{"tools/bad.ts": "type A = 1;\n\nthrow new Error('no settings');"}, []string{"tools/bad.ts:3", "no settings"}},
 		"throw in helper":   {files{"tools/bad.ts": "import '../é dir/h';", "é dir/h.ts": "\nnull.x;"}, []string{"é dir/h.ts:2", "leaves out tools/bad.ts"}},
@@ -81,11 +82,12 @@ func TestModuleSystems(t *testing.T) {
 		"tools/meta.ts":                 `const __dirname = 'own';` + oneTool(`() => __dirname + ' ' + import.meta.url.split('/').slice(-2)`),
 		"tools/lazy.ts":                 oneTool(`async () => (await import('../src/word')).word + typeof (await import('node:' + 'path')).join`),
 		"tools/using.ts":                oneTool(`() => { let closed = false; { using r = { [Symbol.dispose]() { closed = true; } }; } return closed; }`),
+		"tools/optional.js":             `let why; try { require('absent'); } catch (e) { why = e.code; }` + oneTool(`() => why`),
 		"tools/named.ts":                `class Failure extends Error { static of() { return new Failure(); } }` + oneTool(`() => Failure.of().constructor.name`),
 	})
 	for name, want := range map[string]string{
 		"alias": "aliased aliased", "installed": "MODULE_NOT_FOUND", "text": "plain", "late": "awaited", "common": "common.cjs",
-		"meta": "own tools,meta.ts", "lazy": "aliasedfunction", "using": "true", "named": "Failure",
+		"meta": "own tools,meta.ts", "lazy": "aliasedfunction", "using": "true", "optional": "MODULE_NOT_FOUND", "named": "Failure",
 	} {
 		f.expect(name, "", want)
 	}
