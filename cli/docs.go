@@ -11,7 +11,6 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -100,16 +99,16 @@ func (a *app) docsListCommand() *cobra.Command {
 			fmt.Fprintf(os.Stderr, "There are no documents. Name a folder in [assistant] docs, or run: %s docs add PATH\n", a.name)
 			return nil
 		}
-		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "FILE\tTITLE\tFROM")
+		var rows [][]string
 		for _, d := range list.Documents {
 			from := "project"
 			if d.Uploaded {
 				from = strings.TrimSuffix("upload for "+strings.Join(d.Namespaces, ", "), " for ")
 			}
-			fmt.Fprintf(table, "%s\t%s\t%s\n", printable(d.File), printable(d.Title), printable(from))
+			rows = append(rows, []string{d.File, d.Title, from})
 		}
-		return table.Flush()
+		printRows("FILE TITLE FROM", rows)
+		return nil
 	})
 }
 
