@@ -261,7 +261,9 @@ func (g *Guard) admit(path string, access Access, follow bool) (resolved, grant 
 		return "", "", err
 	}
 	if g.options.Upload != nil {
-		return "", "", denyUpload("use the file "+path, "read", path)
+		denial := denyUpload("use the file "+path, "read", path)
+		denial.Routine = access == Peek && strings.HasSuffix(filepath.ToSlash(path), "/"+tracingProfile)
+		return "", "", denial
 	}
 	if resolved, err = resolve(g.files().dir, path, follow); err == nil {
 		grant, err = g.check(resolved, access)
