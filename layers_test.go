@@ -21,6 +21,7 @@ var layers = [][]string{
 	{"cli"},
 	{"."},
 	{"internal/mcpserver", "internal/rest"},
+	{"internal/chat"},
 	{"internal/registry"},
 	{"internal/upload"},
 	{"internal/project"},

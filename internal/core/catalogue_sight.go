@@ -20,6 +20,8 @@ type Agent struct {
 	// Functions gives it every stored function. Without it, it has only those that Tools names exactly.
 	Functions    bool
 	Instructions string
+	// Model, such as openai/gpt-5, answers in place of the assistant's own.
+	Model string
 }
 
 // noAgent stands for an agent that the registry lacks, so that deleting one never widens what its tokens reach.

@@ -1,4 +1,4 @@
-// Package llm knows the model providers: how each takes a list of tools, and what it refuses.
+// Package llm speaks to the model providers, and knows what each of them refuses.
 package llm
 
 import (

@@ -1,0 +1,102 @@
+// Package chat is the assistant: it has a model answer with the caller's tools, and keeps each user's conversations.
+//
+// Every method acts for the caller in its context, and fails with a [tool.Error].
+package chat
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/llm"
+	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// Options are what an [Assistant] is made of.
+type Options struct {
+	DB   *store.DB
+	Core *core.Core
+	// Settings gives those of a turn, or says how to set a model. model is an agent's own choice, or empty.
+	Settings func(ctx context.Context, model string) (Settings, error)
+	Log      *slog.Logger
+}
+
+// Settings say which model answers, and how far it may go.
+type Settings struct {
+	Model llm.Model
+	// Instructions give way to an agent's.
+	Instructions string
+	// Steps and Tokens are the budget of one turn. Window is how many tokens the model is sent at once.
+	Steps, Tokens, Window int
+}
+
+// An Assistant holds conversations. It is safe for concurrent use, and other processes may share its database.
+type Assistant struct {
+	options Options
+	closing context.Context
+	close   context.CancelFunc
+
+	mu      sync.Mutex
+	running map[key]context.CancelFunc
+	turns   sync.WaitGroup
+}
+
+// New returns an assistant. It does no work until it is used.
+func New(options Options) *Assistant {
+	a := &Assistant{options: options, running: map[key]context.CancelFunc{}}
+	a.closing, a.close = context.WithCancel(context.Background())
+	return a
+}
+
+// Close stops the running turns, and waits until they are saved.
+func (a *Assistant) Close() {
+	a.mu.Lock()
+	a.close()
+	a.mu.Unlock()
+	a.turns.Wait()
+}
+
+// Status says whether the assistant can answer.
+type Status struct {
+	Ready bool `json:"ready"`
+	// Model is a name such as anthropic/claude-haiku-4-5.
+	Model string `json:"model,omitempty"`
+	// Problem says what is missing and how to set it, when the assistant is not ready.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Status says which model would answer as the agent, which may be empty. It does not reach the provider.
+func (a *Assistant) Status(ctx context.Context, agent string) Status {
+	_, settings, err := a.prepare(ctx, agent)
+	if err != nil {
+		return Status{Problem: tool.AsError(err).Message}
+	}
+	return Status{Ready: true, Model: settings.Model.String()}
+}
+
+// prepare narrows the caller to an agent, and finds the settings. To a token that is bound to an agent, no other exists.
+func (a *Assistant) prepare(ctx context.Context, name string) (context.Context, Settings, error) {
+	caller := tool.CallerFrom(ctx)
+	if name == "" {
+		name = caller.Agent
+	}
+	var agent core.Agent
+	if name != "" {
+		var found bool
+		var err error
+		if agent, found, err = a.options.Core.Agent(ctx, name); err != nil {
+			return nil, Settings{}, err
+		}
+		if !found || caller.Agent != "" && caller.Agent != name {
+			return nil, Settings{}, tool.Errorf(tool.NotFound, "there is no agent named %.80q", name)
+		}
+	}
+	caller.Agent = name
+	settings, err := a.options.Settings(ctx, agent.Model)
+	if agent.Instructions != "" {
+		settings.Instructions = agent.Instructions
+	}
+	return tool.WithCaller(ctx, caller), settings, err
+}

@@ -1,0 +1,42 @@
+-- name: conversations
+SELECT id, title, agent, updated, held_until, first_sent FROM conversations WHERE tenant = $1 AND user_name = $2
+-- name: by_id
+AND id = $3
+-- name: latest
+AND ($3 = '' OR agent = $3) ORDER BY updated DESC LIMIT 200
+
+-- name: hold
+INSERT INTO conversations (tenant, user_name, id, agent, title, updated, first_sent, holder, held_until, stop_wanted)
+VALUES ($1, $2, $3, $4, $5, $6, 0, $7, $8, 0)
+ON CONFLICT (tenant, user_name, id) DO UPDATE SET updated = $6, holder = $7, held_until = $8, stop_wanted = 0
+WHERE conversations.held_until <= $6
+
+-- name: renew
+UPDATE conversations SET held_until = $5
+WHERE tenant = $1 AND user_name = $2 AND id = $3 AND holder = $4 AND held_until > 0 AND stop_wanted = 0
+
+-- name: advance
+UPDATE conversations SET held_until = $5, first_sent = $6, updated = $7
+WHERE tenant = $1 AND user_name = $2 AND id = $3 AND holder = $4
+
+-- name: want_stop
+UPDATE conversations SET stop_wanted = 1 WHERE tenant = $1 AND user_name = $2 AND id = $3
+
+-- name: delete
+DELETE FROM conversations WHERE tenant = $1 AND user_name = $2 AND id = $3
+
+-- name: shown
+SELECT shown FROM conversation_messages WHERE tenant = $1 AND user_name = $2 AND conversation = $3 AND seq >= $4 ORDER BY seq
+
+-- name: sent
+SELECT sent FROM conversation_messages WHERE tenant = $1 AND user_name = $2 AND conversation = $3 AND seq >= $4 ORDER BY seq
+
+-- name: named_message
+SELECT seq FROM conversation_messages WHERE tenant = $1 AND user_name = $2 AND conversation = $3 AND client_id = $4
+
+-- name: put_message
+INSERT INTO conversation_messages (tenant, user_name, conversation, seq, client_id, sent, shown) VALUES ($1, $2, $3, $4, $5, $6, $7)
+ON CONFLICT (tenant, user_name, conversation, seq) DO UPDATE SET sent = $6, shown = $7
+
+-- name: delete_messages
+DELETE FROM conversation_messages WHERE tenant = $1 AND user_name = $2 AND conversation = $3 AND seq >= $4

@@ -1,0 +1,89 @@
+package llm
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/toolrack/toolrack/tool"
+)
+
+func (m Model) encode(format Format, request Request) exchange {
+	request.Messages = m.portable(request.Messages)
+	var x exchange
+	switch format {
+	case Anthropic:
+		x = m.anthropic(request)
+	case OpenAIResponses:
+		x = m.responses(request)
+	case Gemini:
+		x = m.gemini(request)
+	default:
+		x = m.completions(request)
+	}
+	if len(request.Tools) > 0 {
+		x.body["tools"] = Definitions(format, request.Tools)
+	}
+	return x
+}
+
+// portable makes messages fit for any provider, whichever wrote them: none is blank, a person never speaks
+// twice in a row, and each call has a valid name and an id of its own.
+func (m Model) portable(messages []Message) []Message {
+	var kept []Message
+	seen := map[string]bool{}
+	for _, message := range messages {
+		if strings.TrimSpace(message.Text) == "" {
+			if message.Text = ""; len(message.Calls) == 0 {
+				continue
+			}
+		}
+		if last := len(kept) - 1; last >= 0 && !message.FromModel && !kept[last].FromModel {
+			kept[last].Text += "\n\n" + message.Text
+			continue
+		}
+		message.Calls = slices.Clone(message.Calls)
+		for i := range message.Calls {
+			call := &message.Calls[i]
+			if call.ID == "" || seen[call.ID] || len(call.ID) > 40 || strings.ContainsFunc(call.ID, notInID) {
+				call.ID = fmt.Sprintf("call%05d", len(seen))
+				// Gemini's own parts need no id.
+				if m.Provider != "google" {
+					message.Native = nil
+				}
+			}
+			seen[call.ID] = true
+			if name := cmp.Or(call.Name, "unnamed"); name != call.Name || len(name) > 64 || strings.ContainsFunc(name, notInID) {
+				call.Name, message.Native = tool.ListedName(name), nil
+			}
+		}
+		kept = append(kept, message)
+	}
+	return kept
+}
+
+func notInID(r rune) bool {
+	return r != '_' && r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
+}
+
+// setGiven adds those of the values that are not zero or nil.
+func setGiven(to, values object) {
+	for name, value := range values {
+		if value != 0 && value != (*float64)(nil) {
+			to[name] = value
+		}
+	}
+}
+
+func dataURL(file tool.Attachment) string {
+	return "data:" + file.MediaType + ";base64," + base64.StdEncoding.EncodeToString(file.Data)
+}
+
+func (m Model) bearer() map[string]string {
+	if m.Key == "" {
+		return nil
+	}
+	return map[string]string{"Authorization": "Bearer " + m.Key}
+}
