@@ -97,6 +97,7 @@ func compare(live, next content) Changes {
 	f.approvalsInCode(live.files, next.files)
 	f.powers("host", old.Hosts, now.Hosts)
 	f.powers("database", describeDatabases(old), describeDatabases(now))
+	f.powers("collection", old.Collections, now.Collections)
 	f.powers("secret", old.Secrets, now.Secrets)
 	for _, name := range now.Secrets {
 		f.secretUse(name, old.SecretUses[name], now.SecretUses[name])

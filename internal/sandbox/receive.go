@@ -3,6 +3,7 @@ package sandbox
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -161,9 +162,17 @@ func (w *Worker) scope(call uint32) *hostapi.Scope {
 	case p.cancelled:
 		return nil
 	case p.scope == nil:
-		p.scope = w.options.Session.NewScope(p.Subject).For(p.ctx)
+		p.scope = w.options.Session.NewScope(p.Subject).For(p.callContext())
 	}
 	return p.scope
+}
+
+// callContext is the job's context, with the call that it serves. A job that loads a file has no id.
+func (p *pending) callContext() context.Context {
+	if tool.CallFrom(p.ctx).ID == p.CallID {
+		return p.ctx
+	}
+	return tool.WithCall(p.ctx, tool.Call{ID: p.CallID})
 }
 
 func (w *Worker) dispatch(f wire.Frame) {

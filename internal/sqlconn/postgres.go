@@ -5,10 +5,13 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -27,6 +30,23 @@ var postgresDialect = dialect{
 //go:embed postgres_files.sql
 var postgresReachesFiles string
 
+var (
+	ownSetting = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`set_config\s*\(\s*'\w+\.\w+'\s*,`) })
+	// resetter finds the built-in ways to set_config: itself, a view over it, functions that run text, and escaped names.
+	resetter = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`set_config|pg_settings|query_to_xml|\bts_(stat|rewrite)\b|u&"`)
+	})
+)
+
+// mayReset gives the part of a statement that could change one of the server's settings, or "". The rollback would undo
+// what it then wrote, except to a sequence. An application's own setting, whose name has a dot, is harmless.
+func mayReset(text string) string {
+	if !strings.ContainsAny(text, "_&") {
+		return ""
+	}
+	return resetter().FindString(ownSetting().ReplaceAllString(strings.ToLower(text), " "))
+}
+
 // A postgres is a session that is wiped after each use, in the same round trip. A reader's statements run in a
 // read-only transaction that is never committed.
 type postgres struct {
@@ -35,6 +55,8 @@ type postgres struct {
 	types    *pgtype.Map
 	inTx     bool
 	wiped    bool
+	// resettable is set for a reader before version 16, where set_config can reset transaction_read_only.
+	resettable bool
 }
 
 func connectPostgres(ctx context.Context, db DB) (conn, error) {
@@ -47,10 +69,6 @@ func connectPostgres(ctx context.Context, db DB) (conn, error) {
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "toolrack")
 	direct := config.Copy()
 	maps.Copy(direct.RuntimeParams, map[string]string{"bytea_output": "hex", "extra_float_digits": "3"})
-	if !db.Write {
-		// Before version 16, a statement can reset this to the value that the session started with.
-		direct.RuntimeParams["transaction_read_only"] = "on"
-	}
 	session, err := pgconn.ConnectConfig(ctx, direct)
 	// A pooler, such as PgBouncer, takes only a few parameters.
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == "08P01" {
@@ -60,6 +78,9 @@ func connectPostgres(ctx context.Context, db DB) (conn, error) {
 		return nil, postgresRefusal(err)
 	}
 	c := &postgres{conn: session, settings: db.Settings, types: pgtype.NewMap(), wiped: true}
+	var major int
+	_, _ = fmt.Sscanf(session.ParameterStatus("server_version"), "%d", &major)
+	c.resettable = !db.Write && major < 16
 	// Bytes come in hexadecimal, which takes half as much again as they will in the result.
 	session.Frontend().SetMaxBodyLen(2*db.Bytes + 1<<16)
 	if !db.Superuser {
@@ -158,6 +179,11 @@ func (c *postgres) exec(ctx context.Context, statements ...string) error {
 }
 
 func (c *postgres) run(ctx context.Context, q *query, result *Result) error {
+	if c.resettable {
+		if word := mayReset(q.text); word != "" {
+			return refused("a read-only connection cannot use %s before PostgreSQL 16, where it could lift the protection", word)
+		}
+	}
 	values, types, err := postgresValues(q.values)
 	if err != nil {
 		return err

@@ -30,6 +30,7 @@ type Server struct {
 	dir, port    string
 	account      *syscall.Credential
 	serve, probe []string
+	signal       os.Signal
 	stop         func()
 }
 
@@ -41,7 +42,7 @@ func newServer(t testing.TB) *Server {
 	// Not t.TempDir, which another user cannot enter.
 	dir, err := os.MkdirTemp("", "toolrack-server-")
 	must(t, err)
-	s := &Server{t: t, dir: dir, Addr: listener.Addr().String(), Password: rand.Text(), stop: func() {}}
+	s := &Server{t: t, dir: dir, Addr: listener.Addr().String(), Password: rand.Text(), signal: os.Interrupt, stop: func() {}}
 	_, s.port, _ = net.SplitHostPort(s.Addr)
 	t.Cleanup(func() {
 		s.stop()
@@ -84,6 +85,30 @@ func Postgres(t testing.TB) *Server {
 	return s
 }
 
+// MariaDB starts MariaDB, with a database named test and a user who may do anything. Without it the test is skipped, or fails when CI is set.
+func MariaDB(t testing.TB) *Server {
+	t.Helper()
+	// Debian's server is not on an ordinary user's PATH.
+	server, err := exec.LookPath("/usr/sbin/mariadbd")
+	if err != nil {
+		server = Program(t, "mariadbd")
+	}
+	install, client := Program(t, "mariadb-install-db"), Program(t, "mariadb")
+	s := newServer(t)
+	s.URL = "mysql://tester:" + s.Password + "@" + s.Addr + "/test"
+	options := []string{"--no-defaults", "--datadir=" + filepath.Join(s.dir, "data"), "--innodb-log-file-size=4M", "--innodb-flush-method=nosync"}
+	if output, err := s.command(append(append([]string{install}, options...), "--skip-test-db")...).CombinedOutput(); err != nil {
+		t.Fatalf("mariadb-install-db: %v\n%s", err, output)
+	}
+	setUp := "CREATE DATABASE IF NOT EXISTS test;\nGRANT ALL ON *.* TO tester IDENTIFIED BY '" + s.Password + "' WITH GRANT OPTION;\n"
+	s.serve = append(append([]string{server}, options...), "--bind-address=127.0.0.1", "--port="+s.port, "--skip-name-resolve",
+		"--socket="+filepath.Join(s.dir, "socket"), "--character-set-server=utf8mb4", "--init-file="+s.write("init.sql", setUp))
+	s.probe = []string{client, "--no-defaults", "--host=127.0.0.1", "--port=" + s.port, "--user=tester", "--password=" + s.Password, "--execute=DO 1"}
+	s.signal = syscall.SIGTERM
+	s.Restart()
+	return s
+}
+
 // Redis starts Redis, with a password and nothing saved. Without it the test is skipped, or fails when CI is set.
 func Redis(t testing.TB) *Server {
 	t.Helper()
@@ -95,6 +120,9 @@ func Redis(t testing.TB) *Server {
 	s.Restart()
 	return s
 }
+
+// Stop ends the server, until [Server.Restart].
+func (s *Server) Stop() { s.stop() }
 
 // Restart stops the server, which drops its connections, and returns when it answers on the same port again.
 func (s *Server) Restart() {
@@ -112,7 +140,7 @@ func (s *Server) Restart() {
 		exited()
 	}()
 	s.stop = func() {
-		_ = server.Process.Signal(os.Interrupt)
+		_ = server.Process.Signal(s.signal)
 		<-ctx.Done()
 	}
 	deadline := time.Now().Add(time.Minute)

@@ -178,7 +178,7 @@ const json = (value: unknown): Fragment => single({ kind: 'text', text: stringif
 
 function template(run: Run): object {
   const tag = (pieces: TemplateStringsArray, ...parts: unknown[]): Query => {
-    if (!Array.isArray(pieces?.raw) || !Object.isFrozen(pieces)) {
+    if (!Array.isArray(pieces?.raw) || !Array.isArray(pieces)) {
       throw new TypeError('write a query as a tagged template, without brackets, so that its values are bound');
     }
     if (pieces.includes(undefined as never)) throw new SyntaxError('write a backslash in a query as two');
