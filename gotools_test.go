@@ -174,17 +174,9 @@ func TestFaultyToolsAreRefused(t *testing.T) {
 	}
 }
 
-type withToken struct{}
-
-func (withToken) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	r.Header.Set("Authorization", "Bearer "+rackToken)
-	return http.DefaultTransport.RoundTrip(r)
-}
-
 func TestEachTenantIsServedItsOwnTools(t *testing.T) {
-	rack := openRack(t, toolrack.Options{Token: rackToken})
-	handler := rack.Handler()
+	rack := openRack(t, toolrack.Options{})
+	handler := rack.TrustedHandler()
 	urls, told := map[string]string{}, map[string]chan struct{}{}
 	for _, tenant := range []string{"north", "south"} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -204,7 +196,7 @@ func TestEachTenantIsServedItsOwnTools(t *testing.T) {
 				return next(ctx, method, request)
 			}
 		})
-		session, err := client.Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: server.URL + "/mcp", HTTPClient: &http.Client{Transport: withToken{}}}, nil)
+		session, err := client.Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: server.URL + "/mcp"}, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -144,11 +144,12 @@ func TestServeToken(t *testing.T) {
 	if serve(nil, made, 200) != "" {
 		t.Error("a second start printed a token")
 	}
-	serve(own, made, 401)
+	serve(own, made, 200)
+	serve(nil, "my-own", 401)
 
-	stored, err := os.ReadFile(filepath.Join(dir, ".toolrack", "token.sha256"))
+	stored, err := os.ReadFile(filepath.Join(dir, ".toolrack", "toolrack.db"))
 	if err != nil || strings.Contains(string(stored), made) {
-		t.Errorf("want the token's hash alone, got %q, %v", stored, err)
+		t.Errorf("want the token's hash alone in the database, got %v", err)
 	}
 	if ignored, err := os.ReadFile(filepath.Join(dir, ".toolrack", ".gitignore")); string(ignored) != "*\n" {
 		t.Errorf(".toolrack does not ignore itself: %q, %v", ignored, err)

@@ -28,7 +28,7 @@ const (
 type Error struct {
 	Code    Code
 	Message string
-	// CallID names the call in the audit log. It is empty when there was no such tool.
+	// CallID names the call in the audit log. It is empty for a call that is not there.
 	CallID string
 	// Stack gives the places in the author's source, one on each line. It is for people, not models.
 	Stack string

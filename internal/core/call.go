@@ -52,11 +52,7 @@ func (c *Core) Call(ctx context.Context, req Request) (tool.Result, error) {
 		result, err = c.attemptAndRecord(ctx, entry, call, req.Approval)
 	}
 	if err != nil {
-		// A tool may give one error to many calls. The copy still matches it.
-		shared := tool.AsError(err)
-		failure := *shared
-		failure.CallID, failure.Cause = call.ID, cmp.Or[error](shared.Cause, shared)
-		return tool.Result{}, &failure
+		return tool.Result{}, tool.AsError(err)
 	}
 	result.ID = call.ID
 	return result, nil
@@ -81,7 +77,13 @@ func (c *Core) attemptAndRecord(ctx context.Context, entry *Entry, call *pending
 		slog.ErrorContext(ctx, "a call could not be written to the audit log", "tool", entry.Name, "id", call.ID, "error", err)
 		return tool.Result{}, unrecorded(entry, call.ran, err)
 	}
-	return result, err
+	if shared := outcome.Failure; shared != nil {
+		// A tool may give one error to many calls. The copy still matches it.
+		failure := *shared
+		failure.CallID, failure.Cause = call.ID, cmp.Or[error](shared.Cause, shared)
+		return result, &failure
+	}
+	return result, nil
 }
 
 // attempt counts the call first, since checking a large input is work too.

@@ -36,7 +36,10 @@ func (s *Server) call(ctx context.Context, entry *core.Entry, request core.Reque
 	a := answer{Handout: s.core.ForModel(ctx, entry, result, err), metaKey: dataKey, meta: result.Data}
 	if err != nil {
 		failure := tool.AsError(err)
-		a.approval, a.metaKey, a.meta = failure.Approval, callKey, appendString(nil, failure.CallID)
+		a.approval = failure.Approval
+		if failure.CallID != "" {
+			a.metaKey, a.meta = callKey, appendString(nil, failure.CallID)
+		}
 	}
 	return a
 }
