@@ -10,6 +10,8 @@ var (
 	aikit string
 	//go:embed agent-core.d.ts
 	agentCore string
+	//go:embed platform-api.d.ts
+	platformAPI string
 	//go:embed openassistant.d.ts
 	openAssistant string
 )
@@ -17,9 +19,10 @@ var (
 // Declarations gives each built-in module's declarations, by the name of the @types package that TypeScript seeks them in.
 func Declarations() map[string]string {
 	return map[string]string{
-		"toolrack":               toolrack,
-		"aikit":                  aikit,
-		"dtplatform__agent-core": agentCore,
-		"openassistant__utils":   openAssistant,
+		"toolrack":                 toolrack,
+		"aikit":                    aikit,
+		"dtplatform__agent-core":   agentCore,
+		"dtplatform__platform-api": platformAPI,
+		"openassistant__utils":     openAssistant,
 	}
 }

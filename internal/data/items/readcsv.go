@@ -1,0 +1,183 @@
+package items
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// CSVOptions settle what a CSV file leaves open.
+type CSVOptions struct {
+	// Header is the line of the column names. By default it is the first that is not a title.
+	Header int
+	// Delimiter is one character. By default it is told from the file.
+	Delimiter string
+	// Decimal is "." or ",". By default it is told from each column.
+	Decimal string
+	// Text names the columns to keep as text, whatever they look like.
+	Text []string
+}
+
+// A csvRow is a row that is not empty.
+type csvRow struct {
+	line  int
+	cells []string
+}
+
+func (r csvRow) filled() (count int) {
+	for _, cell := range r.cells {
+		if strings.TrimSpace(cell) != "" {
+			count++
+		}
+	}
+	return count
+}
+
+// eachRow skips empty rows, and those before the line from.
+func eachRow(file io.ReaderAt, size int64, delimiter rune, from int, visit func(csvRow) error) error {
+	m := &meter{Reader: io.NewSectionReader(file, 0, size)}
+	in := csv.NewReader(m)
+	in.Comma, in.FieldsPerRecord = delimiter, -1
+	for line := 0; ; m.done = in.InputOffset() {
+		cells, err := in.Read()
+		if failure, ok := errors.AsType[*csv.ParseError](err); ok && failure.StartLine >= from {
+			return invalid("%s: %v. Put a cell that has quotes inside quotes, and double them", lineName(failure.StartLine), failure.Err)
+		} else if ok {
+			continue
+		} else if err == io.EOF {
+			return nil
+		} else if err != nil {
+			return within(lineName(line+1), err)
+		}
+		line, _ = in.FieldPos(0)
+		if r := (csvRow{line, cells}); line >= from && r.filled() > 0 {
+			if err := visit(r); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// sample gives the first rows, up to any that cannot be read.
+func sample(file io.ReaderAt, size int64, delimiter rune, from int) (rows []csvRow, err error) {
+	const most = 30
+	err = eachRow(file, size, delimiter, from, func(r csvRow) error {
+		if rows = append(rows, r); len(rows) == most {
+			return errEnough
+		}
+		return nil
+	})
+	return rows, unlessEnough(err)
+}
+
+// findHeader skips the rows that look like a title: those that fill one cell where a row soon after fills several,
+// and those that fill few and are padded or set apart.
+func findHeader(rows []csvRow) int {
+	for i, r := range rows[:len(rows)-1] {
+		next := rows[i+1]
+		// Names come with at least one row of their own width. Otherwise a stray delimiter in a single column would pass for them.
+		tableFollows := false
+		for j := i + 1; j+1 < min(len(rows), i+8); j++ {
+			tableFollows = tableFollows || rows[j].filled() > 1 && len(rows[j].cells) == len(rows[j+1].cells)
+		}
+		apart := next.line > r.line+1 || strings.TrimSpace(r.cells[len(r.cells)-1]) == ""
+		widest := slices.MaxFunc(rows[i+1:], func(a, b csvRow) int { return a.filled() - b.filled() })
+		if !tableFollows || r.filled() > 1 && (!apart || r.filled() >= widest.filled() || r.filled() > 2) {
+			return i
+		}
+	}
+	return len(rows) - 1
+}
+
+// findLayout prefers the delimiter that gives the most rows as many cells as their header, and then the most cells.
+func findLayout(file io.ReaderAt, size int64, options CSVOptions) (delimiter rune, header csvRow, titles []csvRow, err error) {
+	candidates := []rune(";\t,|")
+	if options.Delimiter != "" {
+		if candidates = []rune(options.Delimiter); len(candidates) != 1 || strings.ContainsAny(options.Delimiter, "\"\r\n\x00\ufffd") {
+			return 0, header, nil, invalid("delimiter: expected one character, not %.10q", options.Delimiter)
+		}
+	}
+	best, failure := -1, invalid("the file has no rows")
+	for _, candidate := range candidates {
+		rows, err := sample(file, size, candidate, options.Header)
+		if len(rows) == 0 {
+			if err != nil {
+				failure = err
+			}
+			continue
+		}
+		at, score := 0, 0
+		if options.Header == 0 {
+			at = findHeader(rows)
+		}
+		if width := len(rows[at].cells); width > 1 {
+			for _, r := range rows[at:] {
+				if len(r.cells) == width {
+					score += maxRecordBytes
+				}
+			}
+			score += width
+		}
+		if score > best {
+			best, delimiter, header, titles = score, candidate, rows[at], rows[:at]
+		}
+	}
+	if best < 0 {
+		return 0, header, nil, failure
+	}
+	return delimiter, header, titles, nil
+}
+
+// readCSV goes through the file twice, since a column's type depends on all of its cells.
+func readCSV(file io.Reader, options CSVOptions, add func(line int, item []byte) error) (notes []string, err error) {
+	spool, err := os.CreateTemp("", "toolrack-import-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(spool.Name())
+	defer spool.Close()
+	size, err := io.Copy(spool, file)
+	if err != nil {
+		return nil, err
+	}
+	delimiter, header, titles, err := findLayout(spool, size, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkText(header); err != nil {
+		return nil, err
+	}
+	t, err := newTable(header, delimiter, options)
+	if err != nil {
+		return nil, err
+	}
+	each := func(visit func(csvRow) error) error { return eachRow(spool, size, delimiter, header.line+1, visit) }
+	if err := each(t.observe); err != nil {
+		return nil, err
+	}
+	if notes, err = t.decide(); err != nil {
+		return nil, err
+	}
+	for _, title := range titles {
+		notes = append(notes, fmt.Sprintf("%s was skipped as a title: %.60q", lineName(title.line), title.cells[0]))
+	}
+	var item bytes.Buffer
+	return notes, each(func(r csvRow) error {
+		item.Reset()
+		t.root.write(&item, r.cells)
+		return add(r.line, item.Bytes())
+	})
+}
+
+func checkText(r csvRow) error {
+	if slices.ContainsFunc(r.cells, func(cell string) bool { return !utf8.ValidString(cell) }) {
+		return invalid("%s is not UTF-8 text. Save the file as CSV UTF-8", lineName(r.line))
+	}
+	return nil
+}

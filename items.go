@@ -1,0 +1,21 @@
+package toolrack
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/toolrack/toolrack/internal/hostapi"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// withData returns the context of a call that may use its caller's documents and items.
+func (r *Rack) withData(call context.Context) context.Context {
+	return hostapi.WithItems(hostapi.WithKnowledge(call, r.knowledge()), r.serveItems)
+}
+
+func (r *Rack) serveItems(ctx context.Context, request json.RawMessage, permit func(collection string) error) (any, error) {
+	if collections := r.opened().Items; collections != nil {
+		return collections.Serve(ctx, request, permit)
+	}
+	return nil, tool.Errorf(tool.Unavailable, "items need a database. Name one with --db, or in Go with Options.DB")
+}
