@@ -63,18 +63,18 @@ func (r *Rack) knowledgeProblems() []Problem {
 	return nil
 }
 
-// lendKnowledge lets the calls of a JavaScript tool use `knowledge`.
+// lendKnowledge lets the calls of a JavaScript tool use `knowledge` and `items`.
 func (r *Rack) lendKnowledge(t tool.Tool) tool.Tool {
 	if t.Origin.File == "" {
 		return t
 	}
 	run, check := t.Run, t.CheckInput
 	t.Run = func(ctx context.Context, call tool.Call) (tool.Result, error) {
-		return run(hostapi.WithKnowledge(ctx, r.knowledge()), call)
+		return run(r.withData(ctx), call)
 	}
 	if check != nil {
 		t.CheckInput = func(ctx context.Context, call tool.Call) error {
-			return check(hostapi.WithKnowledge(ctx, r.knowledge()), call)
+			return check(r.withData(ctx), call)
 		}
 	}
 	return t

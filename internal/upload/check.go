@@ -175,7 +175,7 @@ func (j *job) run(ctx context.Context) (*Checked, *program, error) {
 	}
 	own := settings.Project
 	summary := Summary{
-		Hosts: own.Allow.Net, Secrets: slices.Sorted(maps.Keys(own.Secrets)), SecretUses: map[string]SecretUse{},
+		Hosts: own.Allow.Net, Secrets: slices.Sorted(maps.Keys(own.Secrets)), SecretUses: map[string]SecretUse{}, Collections: own.Allow.Items,
 		Packages: sealed.Packages, Namespaces: prepared.Namespaces(), Limits: summarizeLimits(own.Limits), Warnings: describe(j.warnings),
 	}
 	summary.addDatabases(own)

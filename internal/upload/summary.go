@@ -22,6 +22,8 @@ type Summary struct {
 	SecretUses map[string]SecretUse `json:"secretUses,omitempty"`
 	// Databases are those that it may query, by name.
 	Databases map[string]Database `json:"databases,omitempty"`
+	// Collections are those whose items it may change.
+	Collections []string `json:"collections,omitempty"`
 	// Packages are name@version.
 	Packages []string `json:"packages,omitempty"`
 	// Namespaces are those that its Twinit descriptors name.
