@@ -8,6 +8,7 @@ import (
 	"github.com/toolrack/toolrack/internal/access"
 	"github.com/toolrack/toolrack/internal/audit"
 	"github.com/toolrack/toolrack/internal/cache"
+	"github.com/toolrack/toolrack/internal/chat"
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/data/items"
 	"github.com/toolrack/toolrack/internal/data/knowledge"
@@ -71,6 +72,9 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 	f.onStop(f.Knowledge.Close)
 
 	f.Items = items.New(f.DB)
+
+	f.Assistant = chat.New(chat.Options{DB: f.DB, Core: r.core, Settings: r.chatSettings, Log: options.Log})
+	f.onStop(f.Assistant.Close)
 
 	return nil
 }

@@ -17,6 +17,7 @@ func (a *app) agentsCommand() *cobra.Command {
 	set := exchange[registry.Agent]{"set NAME", "Create or replace an agent", http.MethodPut, route, func() any { return settings }, printAgent}.command(a)
 	set.Flags().StringSliceVar(&settings.Tools, "tool", nil, "give it the tools that match `PATTERN`, such as order_*; may be repeated")
 	set.Flags().BoolVar(&settings.Functions, "functions", false, "give it every stored function")
+	set.Flags().StringVar(&settings.Model, "model", "", "answer with `MODEL`, such as openai/gpt-5, in place of the assistant's own")
 	set.Flags().StringVar(&settings.Instructions, "instructions", "", "hand `TEXT` to the model that uses it")
 
 	group := &cobra.Command{Use: "agents", Short: "Manage agents, each of which has a choice of the tools"}
@@ -49,6 +50,9 @@ func printAgents(listing rest.Agents) {
 
 func printAgent(agent registry.Agent) {
 	fmt.Println(printable(fmt.Sprintf("%s has %s, at /agents/%[1]s/mcp", agent.Name, agentTools(agent))))
+	if agent.Model != "" {
+		fmt.Println("model:", printable(agent.Model))
+	}
 	if agent.Instructions != "" {
 		fmt.Println(printable(agent.Instructions))
 	}

@@ -98,7 +98,7 @@ func (a *app) rootCommand() *cobra.Command {
 		})
 	root.AddCommand(
 		a.initCommand(), a.toolsCommand(), a.callCommand(), a.checkCommand(),
-		a.allowCommand(), a.addCommand(), a.mcpCommand(), a.serveCommand(),
+		a.allowCommand(), a.addCommand(), a.mcpCommand(), a.serveCommand(), a.chatCommand(),
 		a.pushCommand(), a.toolsetsCommand(), a.agentsCommand(), a.secretsCommand(),
 		a.docsCommand(), a.itemsCommand(),
 		a.tenantsCommand(), a.tokensCommand(), a.callsCommand(), a.actsCommand(), a.backupCommand(), a.restoreCommand(),

@@ -56,7 +56,7 @@ func (m Model) Stream(ctx context.Context, request Request, listener Listener) (
 	if err != nil {
 		return Reply{}, err
 	}
-	address := strings.TrimRight(cmp.Or(m.BaseURL, provider.BaseURL), "/") + x.path
+	address := provider.Base(m.BaseURL) + x.path
 	for attempt := 1; ; attempt++ {
 		reply, text := Reply{Message: Message{FromModel: true, Binding: x.binding}}, new(strings.Builder)
 		err := m.post(ctx, address, x.header, body, x.reader(&reply, listener.collecting(text)))

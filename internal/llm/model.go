@@ -1,8 +1,10 @@
 package llm
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"path"
 	"strings"
 	"time"
 
@@ -46,6 +48,15 @@ func ProviderNamed(name string) (Provider, bool) {
 		return Provider{Name: name, Format: OpenAI}, true
 	}
 	return Provider{}, false
+}
+
+// Base completes a base URL, which may be empty. The providers' own SDKs take one without the API's version.
+func (p Provider) Base(given string) string {
+	given = strings.TrimRight(cmp.Or(given, p.BaseURL), "/")
+	if strings.Count(given, "/") == 2 && p.BaseURL != "" {
+		return given + "/" + path.Base(p.BaseURL)
+	}
+	return given
 }
 
 // A Request asks a model for its next message.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/toolrack/toolrack/internal/access"
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -24,10 +25,12 @@ type Agent struct {
 	// Functions adds every stored function.
 	Functions    bool   `json:"functions"`
 	Instructions string `json:"instructions,omitempty"`
+	// Model, such as openai/gpt-5, answers in place of the assistant's own.
+	Model string `json:"model,omitempty"`
 }
 
 func agentFields(a *Agent) []any {
-	return []any{&a.Name, store.JSON(&a.Tools), &a.Functions, &a.Instructions}
+	return []any{&a.Name, store.JSON(&a.Tools), &a.Functions, &a.Instructions, &a.Model}
 }
 
 func (a Agent) check() error {
@@ -42,6 +45,9 @@ func (a Agent) check() error {
 			return tool.Errorf(tool.InvalidInput, "tools: %.64q is neither a tool's name nor a pattern such as order_*", pattern)
 		}
 	}
+	if _, _, ok := config.SplitModel(a.Model); a.Model != "" && !ok {
+		return tool.Errorf(tool.InvalidInput, "model: expected %s, not %.80q", config.ModelHint, a.Model)
+	}
 	return access.CheckName("name", a.Name)
 }
 
@@ -53,12 +59,9 @@ func (r *Registry) PutAgent(ctx context.Context, agent Agent) (Agent, error) {
 			return err
 		}
 		size := rowBytes + len(agent.Instructions) + len(strings.Join(agent.Tools, ""))
-		_, err := e.Exec(ctx, queries.Get("put_agent"),
-			e.caller.Tenant, agent.Name, store.JSON(agent.Tools), agent.Functions, agent.Instructions, size)
+		err := e.store(ctx, "put_agent",
+			e.caller.Tenant, agent.Name, store.JSON(agent.Tools), agent.Functions, agent.Instructions, size, agent.Model)
 		if err != nil {
-			return err
-		}
-		if err := e.checkStorage(ctx); err != nil {
 			return err
 		}
 		return e.record(ctx, "agent.put", agent.Name, map[string]any{"tools": agent.Tools, "functions": agent.Functions})

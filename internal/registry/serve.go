@@ -73,7 +73,9 @@ func (r *Registry) secretsChanged(tenant string) {
 	r.redactors.Delete(tenant)
 	r.whenServed(tenant, func(s *served) {
 		for _, v := range s.versions {
-			v.live.Refresh()
+			if len(v.version.Summary.Secrets) > 0 {
+				v.live.Refresh()
+			}
 		}
 	})
 }
@@ -94,7 +96,7 @@ func (r *Registry) restock(ctx context.Context, tenant string, s *served) error 
 	}
 	stock := core.Stock{Agents: map[string]*core.Agent{}}
 	for _, agent := range agents {
-		stock.Agents[agent.Name] = &core.Agent{Tools: agent.Tools, Functions: agent.Functions, Instructions: agent.Instructions}
+		stock.Agents[agent.Name] = &core.Agent{Tools: agent.Tools, Functions: agent.Functions, Instructions: agent.Instructions, Model: agent.Model}
 	}
 	earlier := s.versions
 	s.versions = map[string]*liveVersion{}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/access"
 	"github.com/toolrack/toolrack/internal/audit"
+	"github.com/toolrack/toolrack/internal/chat"
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/data/items"
 	"github.com/toolrack/toolrack/internal/data/knowledge"
@@ -34,6 +35,7 @@ type Services struct {
 	Registry  *registry.Registry
 	Knowledge *knowledge.Library
 	Items     *items.Store
+	Assistant *chat.Assistant
 }
 
 // addRoutes has a line for each feature, whose own file calls [route].
@@ -51,6 +53,7 @@ func (a *api) addRoutes() {
 	a.toolsetRoutes()
 	a.agentRoutes()
 	a.secretRoutes()
+	a.chatRoutes()
 }
 
 type health struct {

@@ -67,6 +67,7 @@ type instance struct {
 	pool     *sandbox.Pool
 	// latest is how the files loaded in the newest worker, which may differ from how they did for the manifest.
 	latest atomic.Pointer[loading]
+	model  atomic.Pointer[Model]
 }
 
 // Load compiles a toolset and finds its tools. Its workers end with ctx. previous is what it replaces, or nil;

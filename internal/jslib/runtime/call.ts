@@ -12,7 +12,7 @@ export interface Caller {
 /** What the host says of a call. Calls that differ only in their id and input share one. */
 export interface CallHead {
   /** `tool` runs a tool; `import` loads one file; `describe` lists the tools that were loaded; `turn` does nothing. */
-  op: 'tool' | 'import' | 'describe' | 'turn';
+  op: 'tool' | 'model' | 'import' | 'describe' | 'turn';
   target: string;
   caller: Caller;
   /** The context that is configured for this one tool. */

@@ -34,6 +34,10 @@ export async function importFile(file: string): Promise<void> {
   loaded.set(file, typeof entry === 'function' ? await entry() : { default: functionTool(...entry) });
 }
 
+export function exportsOf(file: string): object | undefined {
+  return loaded.get(file);
+}
+
 export function toolByKey(key: string): Found | undefined {
   byKey ??= new Map(findTools().map((found) => [found.key, found]));
   return byKey.get(key);

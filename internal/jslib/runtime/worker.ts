@@ -10,7 +10,7 @@ import { deliver, hasRequests, notify } from './requests';
 import { runTool } from './run';
 import { type Settings, settings } from './settings';
 import { hasTimers, Timeout } from './timers';
-import { type Bundle, findTools, importFile, setBundle } from './toolset';
+import { type Bundle, exportsOf, findTools, importFile, setBundle } from './toolset';
 
 /** Milliseconds since the worker started. */
 export const uptime = engine.uptime;
@@ -42,6 +42,8 @@ function begin(call: Call, input: string): void {
     work = importFile(target);
   } else if (op === 'turn') {
     work = Promise.resolve();
+  } else if (op === 'model') {
+    work = link<typeof import('../describe/model')>('describe/model').describeModel(exportsOf(target));
   } else {
     work = link<typeof import('../describe/manifest')>('describe/manifest').describe(findTools());
   }

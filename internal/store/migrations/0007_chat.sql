@@ -26,3 +26,5 @@ CREATE TABLE conversation_messages (
   PRIMARY KEY (tenant, user_name, conversation, seq)
 );
 CREATE INDEX conversation_messages_by_client ON conversation_messages (tenant, user_name, conversation, client_id);
+
+ALTER TABLE agents ADD COLUMN model {{text}} NOT NULL DEFAULT '';

@@ -1,0 +1,139 @@
+package toolrack
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/toolrack/toolrack/internal/chat"
+	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/llm"
+	"github.com/toolrack/toolrack/tool"
+)
+
+const (
+	defaultSteps       = 10
+	defaultTokenBudget = 500_000
+	defaultWindow      = 100_000
+	// localWindow suits the small models that compatible servers often run.
+	localWindow = 16_000
+)
+
+// A ChatInput is what a person says to the assistant, or their decisions on the calls that wait for approval.
+type ChatInput = chat.Input
+
+// A ChatEvent is one thing that happens while the assistant answers.
+type ChatEvent = chat.Event
+
+// Chat runs one turn of the assistant for the context's caller, and calls hear with each event. To end ctx stops the turn.
+// An error means that the turn did not start. Otherwise the last event says how it ended.
+func (r *Rack) Chat(ctx context.Context, input ChatInput, hear func(ChatEvent)) error {
+	assistant := r.opened().Assistant
+	if assistant == nil {
+		return tool.Errorf(tool.Unavailable, "the assistant needs a database. Name one with --db, or in Go with Options.DB")
+	}
+	return assistant.Turn(ctx, input, hear)
+}
+
+// chatSettings takes the model from an agent, else from [assistant], else from an eventcatalog.chat file.
+func (r *Rack) chatSettings(ctx context.Context, agentModel string) (settings chat.Settings, err error) {
+	var c config.Chat
+	env := new(config.Env)
+	if r.project != nil {
+		whole := r.project.Config()
+		if env, err = config.LoadEnv(r.options.Dir); err != nil || whole == nil {
+			return settings, tool.Errorf(tool.Unavailable, "the project's settings do not load. To see why, run: toolrack check")
+		}
+		c = whole.Assistant.Chat.Expand(env)
+	}
+	model, err := r.projectModel(ctx, c, env)
+	if agentModel != "" {
+		provider, id, _ := config.SplitModel(agentModel)
+		// The project's address and key are for its own provider alone.
+		if provider != model.Provider {
+			model = llm.Model{Provider: provider}
+		}
+		model.ID, err = id, nil
+	}
+	if err == nil {
+		err = connect(&model, env)
+	}
+	model.Temperature, model.TopP = cmp.Or(c.Temperature, model.Temperature), cmp.Or(c.TopP, model.TopP)
+	model.MaxTokens = cmp.Or(c.MaxTokens, model.MaxTokens)
+	window := defaultWindow
+	if model.Provider == "compatible" {
+		window = localWindow
+	}
+	return chat.Settings{
+		Model: model, Instructions: c.Instructions,
+		Steps: cmp.Or(c.MaxSteps, defaultSteps), Tokens: cmp.Or(c.TokenBudget, defaultTokenBudget), Window: cmp.Or(c.ContextTokens, window),
+	}, err
+}
+
+func (r *Rack) projectModel(ctx context.Context, c config.Chat, env *config.Env) (llm.Model, error) {
+	if c.Model != "" {
+		provider, id, ok := config.SplitModel(c.Model)
+		if !ok {
+			return llm.Model{}, tool.Errorf(tool.Unavailable, "assistant.model: expected %s", config.ModelHint)
+		}
+		return llm.Model{Provider: provider, ID: id, BaseURL: c.BaseURL, Key: c.Key}, nil
+	}
+	if r.project != nil {
+		if model, found, err := r.exportedModel(ctx, c, env); found || err != nil {
+			return model, err
+		}
+	}
+	return llm.Model{}, tool.Errorf(tool.Unavailable,
+		`no model is set. Add model = "anthropic/claude-haiku-4-5" under [assistant] in %s, and ANTHROPIC_API_KEY to .env`, config.FileName)
+}
+
+// exportedModel reads an eventcatalog.chat file. Its code is sandboxed, so an address that it gives is only
+// ever compared with those that the operator chose: it gets neither a key nor a request.
+func (r *Rack) exportedModel(ctx context.Context, c config.Chat, env *config.Env) (model llm.Model, found bool, err error) {
+	e, file, err := r.project.Model(ctx)
+	if err != nil {
+		return model, false, tool.Errorf(tool.Unavailable, "%s: %v", file, err)
+	}
+	if e.ID == "" {
+		return model, false, nil
+	}
+	name, api, _ := strings.Cut(e.Provider, ".")
+	provider, known := llm.ProviderNamed(name)
+	override, _ := env.Lookup(provider.Address)
+	is := func(address string) bool { return provider.Base(e.BaseURL) == provider.Base(address) }
+	usual := known && (is("") || is(override))
+	if api == "chat" && !usual {
+		name = "compatible"
+	} else if !known || strings.HasPrefix(api, "vertex") {
+		return model, false, tool.Errorf(tool.Unavailable, "%s: the provider %.80q is not supported. Set model under [assistant] in %s",
+			file, e.Provider, config.FileName)
+	}
+	if !usual && !is(c.BaseURL) {
+		return model, false, tool.Errorf(tool.Denied, "%s may not choose the model's address. To send conversations and the provider's key there, "+
+			"add base_url = %.200q under [assistant] in %s", file, e.BaseURL, config.FileName)
+	}
+	return llm.Model{
+		Provider: name, ID: e.ID, BaseURL: c.BaseURL, Key: c.Key, Temperature: e.Temperature, TopP: e.TopP, TopK: e.TopK,
+		FrequencyPenalty: e.FrequencyPenalty, PresencePenalty: e.PresencePenalty, MaxTokens: e.MaxTokens,
+	}, true, nil
+}
+
+// connect fills in a model's address and key from its provider's usual variables.
+func connect(model *llm.Model, env *config.Env) error {
+	provider, _ := llm.ProviderNamed(model.Provider)
+	if model.BaseURL == "" {
+		model.BaseURL, _ = env.Lookup(provider.Address)
+	}
+	for _, name := range provider.Keys {
+		if model.Key == "" {
+			model.Key, _ = env.Lookup(name)
+		}
+	}
+	switch model.Key = strings.TrimSpace(model.Key); {
+	case model.BaseURL == "" && provider.BaseURL == "":
+		return tool.Errorf(tool.Unavailable, "%s has no address. Set a compatible model and its base_url under [assistant] in %s", model, config.FileName)
+	case model.BaseURL == "" && model.Key == "":
+		return tool.Errorf(tool.Unavailable, "%s needs a key. Add %s to .env", model, provider.Keys[0])
+	}
+	return nil
+}
