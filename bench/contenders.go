@@ -83,7 +83,7 @@ func (t *trial) writeEntry(dir, root, server string) error {
 		return err
 	}
 	var text strings.Builder
-	if err := entry.Execute(&text, map[string]string{"Root": root, "Server": server, "Tool": t.project.tool}); err != nil {
+	if err := entry.Execute(&text, map[string]string{"Root": root, "Server": server, "Tool": t.project.tool, "File": t.project.file}); err != nil {
 		return err
 	}
 	return writeFile(filepath.Join(dir, "main.ts"), []byte(text.String()))
@@ -123,7 +123,7 @@ func (t *trial) scaffold(dir string, packages ...string) error {
 	if err := writeFile(filepath.Join(dir, "package.json"), encode(manifest)); err != nil {
 		return err
 	}
-	return t.copySource(dir, toolFile(t.project.tool))
+	return t.copySource(dir, toolFile(t.project.file))
 }
 
 type object = map[string]any

@@ -28,6 +28,7 @@ var measures = []measure{
 	{"http-session", "HTTP in sessions of MCP " + sessionRevision + ", small zod tool", "quote", quotes, underLoadInSessions, httpPeers, bothBuns},
 	{"relay", "HTTP, relay of a 2 KB JSON API", "relay", orders, underLoad, httpPeers, bothBuns},
 	{"rows", "HTTP, 20 KB of rows", "rows", totals, underLoad, httpPeers, bothBuns},
+	{"sql", "HTTP, one row from PostgreSQL", "sql/order", orderTable, underLoad, onlyBun, onlyBun},
 	{"glob", "`glob` over 10,000 files", "find", tree, oneAtATime, onlyNode, onlyNode},
 	{"sha256", "SHA-256 of a 100 MB file", "digest", largeFile, oneAtATime, onlyNode, onlyNode},
 	{"first-run", "New project, empty cache", "quote", quotes, firstRuns, onlyNode, onlyNode},

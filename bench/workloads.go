@@ -11,9 +11,10 @@ import (
 
 // A project is a folder with one tool, and the calls to make to it.
 type project struct {
-	dir, tool string
-	env       []string
-	calls     []call
+	// file is the tool's path under tools/, without its extension.
+	dir, tool, file string
+	env             []string
+	calls           []call
 }
 
 // A call is an input, and the result that the benchmark has worked out for it.
@@ -36,7 +37,7 @@ func (r *rig) newProject(ctx context.Context, m measure) (*project, error) {
 	if err := r.copySource(dir, toolFile(m.tool), "package.json", "package-lock.json"); err != nil {
 		return nil, err
 	}
-	p := &project{dir: dir, tool: m.tool}
+	p := &project{dir: dir, tool: filepath.Base(m.tool), file: m.tool}
 	return p, m.workload(ctx, p)
 }
 
