@@ -84,6 +84,9 @@ WHERE collection IN (SELECT id FROM item_collections WHERE tenant = $1) AND (lea
 SELECT i.id, i.collection, i.after_seq, i.name, i.item_count FROM item_imports i JOIN item_collections c ON c.id = i.collection
 WHERE c.tenant = $1 AND (i.lease > 0) = $2 ORDER BY i.name
 
+-- name: dead_import
+SELECT i.id FROM item_imports i JOIN item_collections c ON c.id = i.collection WHERE c.tenant = $1 AND i.lease < $2 LIMIT 1
+
 -- name: end_import
 DELETE FROM item_imports WHERE id = $1
 

@@ -213,7 +213,7 @@ func TestDeadImportIsClearedAway(t *testing.T) {
 		storetest.Must(t, dead.flush(ctx))
 		_, err := s.db.ExecUnsynced(ctx, store.SQL("UPDATE item_imports SET lease = 1"))
 		storetest.Must(t, err)
-		_, err = s.Import(ctx, things, strings.NewReader(numbered(1, 2)), ImportOptions{Format: JSON})
+		_, err = s.Write(ctx, things, Change{Insert: []json.RawMessage{[]byte(numbered(1, 2))}})
 		storetest.Must(t, err)
 		expect(t, "items", found(ctx, s, things, "{}"), `{"_id":1,"n":1}`)
 		expect(t, "waking up", dead.flush(ctx), "conflict: the import was given up…")

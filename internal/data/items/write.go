@@ -138,6 +138,19 @@ func (s *Store) Write(ctx context.Context, target Target, changes ...Change) (Ou
 	if target.Permit == nil {
 		target.Permit = func(string) error { return tool.CallerFrom(ctx).Require(tool.RoleManager, "change items") }
 	}
+	outcome, err := s.tryWrite(ctx, target, changes)
+	if err == nil || !slices.Contains([]tool.Code{tool.Conflict, tool.Denied}, tool.AsError(err).Code) {
+		return outcome, err
+	}
+	// An import that died may still hold the _id, or the room.
+	_, dead, _ := store.One(ctx, s.db, queries.Get("dead_import"), store.Column[int64], tool.CallerFrom(ctx).Tenant, time.Now())
+	if dead && s.sweep(ctx, 0) == nil {
+		return s.tryWrite(ctx, target, changes)
+	}
+	return outcome, err
+}
+
+func (s *Store) tryWrite(ctx context.Context, target Target, changes []Change) (Outcome, error) {
 	w := &writer{Store: s, target: target, outcome: Outcome{IDs: []json.RawMessage{}}}
 	err := s.write(ctx, func(tx *store.Tx) (err error) {
 		if w.collection, err = target.find(ctx, tx); err != nil {
