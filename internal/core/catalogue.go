@@ -92,6 +92,7 @@ func (c *Core) listenersIn(audience tool.Audience) []*func() {
 }
 
 // Subscribe has changed called after each change of the tools that the context's caller sees, until stop is called.
+// Changed must not block, or use the catalogue.
 func (c *Core) Subscribe(ctx context.Context, changed func()) (stop func()) {
 	caller := tool.CallerFrom(ctx)
 	c.supplyOrLog(ctx, caller.Tenant)

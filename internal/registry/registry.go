@@ -115,12 +115,24 @@ func (e edit) record(ctx context.Context, action, target string, detail map[stri
 	return audit.RecordAct(ctx, e.Tx, audit.Act{Tenant: e.caller.Tenant, Action: action, Target: target, Detail: detail})
 }
 
-// checkStorage comes after a write that adds to what the tenant keeps.
-func (e edit) checkStorage(ctx context.Context) error {
-	stored, _, err := store.One(ctx, e.Tx, queries.Get("stored_bytes"), store.Column[int64], e.caller.Tenant)
-	if quota := e.tenant.Quotas.StorageBytes; err == nil && stored > quota {
+// store runs a statement that may add to what the tenant keeps. One that adds nothing passes even
+// when the tenant is past its quota, so that a leaked secret can always be replaced.
+func (e edit) store(ctx context.Context, query string, args ...any) error {
+	stored := func() (int64, error) {
+		size, _, err := store.One(ctx, e.Tx, queries.Get("stored_bytes"), store.Column[int64], e.caller.Tenant)
+		return size, err
+	}
+	before, err := stored()
+	if err != nil {
+		return err
+	}
+	if _, err := e.Exec(ctx, queries.Get(query), args...); err != nil {
+		return err
+	}
+	after, err := stored()
+	if quota := e.tenant.Quotas.StorageBytes; after > max(before, quota) {
 		return tool.Errorf(tool.Denied, "this would bring what %s stores to %d bytes, past its storage quota of %d. "+
-			"Delete old versions or toolsets, or ask the operator for more", e.caller.Tenant, stored, quota)
+			"Delete old versions or toolsets, or ask the operator for more", e.caller.Tenant, after, quota)
 	}
 	return err
 }

@@ -195,5 +195,8 @@ func TestStorageQuota(t *testing.T) {
 		if v := p.submit(developer, "set", saying("greet", long)); v.Number != 2 {
 			t.Errorf("got version %d, want 2", v.Number)
 		}
+		p.expect("", p.PutSecret(manager, "KEY", "made-up-1", nil))
+		p.expect("", p.access.SetQuotas(operator, "acme", access.Quotas{StorageBytes: 1}))
+		p.expect("", p.PutSecret(manager, "KEY", "made-up-2", nil))
 	})
 }

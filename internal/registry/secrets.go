@@ -64,12 +64,9 @@ func (r *Registry) PutSecret(ctx context.Context, name, value string, hosts []st
 			return err
 		}
 		sealed := current.seal(e.caller.Tenant, name, []byte(value))
-		_, err = e.Exec(ctx, queries.Get("put_secret"),
+		err = e.store(ctx, "put_secret",
 			e.caller.Tenant, name, store.JSON(hosts), current.id, sealed, rowBytes+len(sealed), now(), e.caller.User)
 		if err != nil {
-			return err
-		}
-		if err := e.checkStorage(ctx); err != nil {
 			return err
 		}
 		return e.record(ctx, "secret.put", name, map[string]any{"hosts": hosts})

@@ -93,10 +93,14 @@ func (r *Registry) Submit(ctx context.Context, name string, submission Submissio
 		return Submitted{}, err
 	}
 	var live content
+	warnings := next.summary.Warnings
 	err = r.edit(ctx, topicStock, func(e edit) error {
 		t, err := e.toolsetFor(ctx, name, submission.function)
 		if err != nil {
 			return err
+		}
+		if t.Disabled {
+			warnings = append(warnings, name+" is disabled, so none of its versions is served until it is enabled")
 		}
 		if live, err = readLiveContent(ctx, e.Tx, caller, t); err != nil {
 			return err
@@ -117,7 +121,7 @@ func (r *Registry) Submit(ctx context.Context, name string, submission Submissio
 	if err != nil {
 		return Submitted{}, err
 	}
-	return Submitted{next.Version, compare(live, next), next.summary.Warnings}, nil
+	return Submitted{next.Version, compare(live, next), warnings}, nil
 }
 
 // toolsetFor returns the toolset that a submission adds to, which may be new.
@@ -198,12 +202,9 @@ func (e edit) addVersion(ctx context.Context, v content, lock []byte, function b
 	if _, err := e.Exec(ctx, queries.Get("count_version"), e.caller.Tenant, v.Toolset, store.JSON(v.Namespaces), function); err != nil {
 		return err
 	}
-	_, err = e.Exec(ctx, queries.Get("add_version"), v.id, e.caller.Tenant, v.Toolset, v.Number, store.JSON(v.Namespaces),
+	err = e.store(ctx, "add_version", v.id, e.caller.Tenant, v.Toolset, v.Number, store.JSON(v.Namespaces),
 		v.Author, v.Created, size, store.JSON(v.Tools), string(summary), append([]byte{}, lock...))
 	if err != nil {
-		return err
-	}
-	if err := e.checkStorage(ctx); err != nil {
 		return err
 	}
 	if err := e.Insert(ctx, queries.Get("add_files"), 3, files); err != nil {

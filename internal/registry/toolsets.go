@@ -92,8 +92,8 @@ func (r *Registry) Toolsets(ctx context.Context) (toolsets []Toolset, err error)
 			waiting[v.Toolset] = append(waiting[v.Toolset], v.Number)
 		}
 		toolsets, err = findToolsets(ctx, tx, caller)
-		for i, t := range toolsets {
-			toolsets[i].Pending = append(t.Pending, waiting[t.Name]...)
+		for i := range toolsets {
+			toolsets[i].Pending = append(toolsets[i].Pending, waiting[toolsets[i].Name]...)
 		}
 		return err
 	})

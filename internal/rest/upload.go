@@ -7,6 +7,7 @@ import (
 	"mime"
 	"mime/multipart"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -90,7 +91,7 @@ func readForm(form *multipart.Reader, into *registry.Submission) error {
 			}
 			continue
 		}
-		files, err := upload.Unpack(part.FileName(), data)
+		files, err := unpackPart(part.FileName(), data)
 		if err != nil {
 			return err
 		}
@@ -106,6 +107,17 @@ func readForm(form *multipart.Reader, into *registry.Submission) error {
 			return tool.Errorf(tool.InvalidInput, "an upload may have at most %d files and %d MB, unpacked", upload.MaxFiles, upload.MaxBytes>>20)
 		}
 	}
+}
+
+// unpackPart lets settings and descriptors come beside a source file.
+func unpackPart(name string, data []byte) (upload.Files, error) {
+	switch {
+	case slices.Contains([]string{"toolrack.toml", "toolrack.lock", "package.json", "tsconfig.json"}, name):
+		return upload.Files{name: data}, nil
+	case strings.HasSuffix(name, ".json"):
+		return upload.Files{"tools/" + name: data}, nil
+	}
+	return upload.Unpack(name, data)
 }
 
 // readField takes namespaces as a JSON list, or as names with commas between them.
