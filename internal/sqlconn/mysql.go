@@ -27,9 +27,6 @@ var mysqlDialect = dialect{
 	commits:      []string{"CREATE", "ALTER", "DROP", "TRUNCATE", "RENAME", "ANALYZE", "GRANT", "REVOKE"},
 }
 
-// maxPrepared bounds the statements that a session keeps, so that running one again takes a single round trip.
-const maxPrepared = 64
-
 var (
 	leavesState = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)@|get_lock|last_insert_id`) })
 	grantsFiles = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^GRANT .*\b(FILE|ALL PRIVILEGES)\b.* ON \*\.\* TO `) })

@@ -18,6 +18,8 @@ const (
 	// cleanupTimeout bounds a rollback, or telling a server to stop a query.
 	cleanupTimeout = 2 * time.Second
 	idleTimeout    = time.Minute
+	// maxPrepared bounds the statements that a session keeps, so that the server need not compile them again.
+	maxPrepared = 64
 )
 
 // Settings say which database is meant, and how it may be used. Equal settings share their connections.

@@ -47,7 +47,7 @@ func mayReset(text string) string {
 	return resetter().FindString(ownSetting().ReplaceAllString(strings.ToLower(text), " "))
 }
 
-// A postgres is a session that is wiped after each use, in the same round trip. A reader's statements run in a
+// A postgres is a session that is reset after each use, in the same round trip. A reader's statements run in a
 // read-only transaction that is never committed.
 type postgres struct {
 	conn     *pgconn.PgConn
@@ -55,6 +55,8 @@ type postgres struct {
 	types    *pgtype.Map
 	inTx     bool
 	wiped    bool
+	// prepared has a reader's statements, by text and types. It is nil for a writer, and behind a pooler.
+	prepared map[string]*postgresStatement
 	// resettable is set for a reader before version 16, where set_config can reset transaction_read_only.
 	resettable bool
 }
@@ -71,13 +73,18 @@ func connectPostgres(ctx context.Context, db DB) (conn, error) {
 	maps.Copy(direct.RuntimeParams, map[string]string{"bytea_output": "hex", "extra_float_digits": "3"})
 	session, err := pgconn.ConnectConfig(ctx, direct)
 	// A pooler, such as PgBouncer, takes only a few parameters.
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == "08P01" {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	pooled := ok && refusal.Code == "08P01"
+	if pooled {
 		session, err = pgconn.ConnectConfig(ctx, config)
 	}
 	if err != nil {
 		return nil, postgresRefusal(err)
 	}
 	c := &postgres{conn: session, settings: db.Settings, types: pgtype.NewMap(), wiped: true}
+	if !db.Write && !pooled {
+		c.prepared = map[string]*postgresStatement{}
+	}
 	var major int
 	_, _ = fmt.Sscanf(session.ParameterStatus("server_version"), "%d", &major)
 	c.resettable = !db.Write && major < 16
@@ -167,6 +174,7 @@ func (c *postgres) end(ctx context.Context, commit bool) error {
 	}
 	err := c.exec(ctx, verb, "DISCARD ALL")
 	c.inTx, c.wiped = false, err == nil
+	clear(c.prepared)
 	return err
 }
 
@@ -189,71 +197,26 @@ func (c *postgres) run(ctx context.Context, q *query, result *Result) error {
 		return err
 	}
 	c.wiped = false
-	pipeline := c.conn.StartPipeline(ctx)
-	send := func(statement string) { pipeline.SendQueryParams(statement, nil, nil, nil, nil) }
-	wrapped := !c.inTx && !c.settings.Write
-	if wrapped {
-		send("BEGIN READ ONLY")
-	}
-	// The extended protocol takes one statement and no more.
-	pipeline.SendQueryParams(q.text, values, types, nil, nil)
-	if wrapped {
-		send("ROLLBACK")
-	} else if !c.inTx {
-		pipeline.SendPipelineSync()
-	}
-	if !c.inTx {
-		send("DISCARD ALL")
-	}
-	err = pipeline.Sync()
-	if err == nil && wrapped {
-		err = c.receive(pipeline, nil)
-	}
-	if err == nil {
-		err = c.receive(pipeline, result)
-	}
-	if _, ours := errors.AsType[*Error](err); ours {
-		// The rest of the rows are not waited for.
-		c.close()
-	}
-	err = cmp.Or(err, pipeline.Close())
-	if !c.inTx {
-		if c.wiped = err == nil; !c.wiped {
-			_ = c.end(ctx, false)
+	own := postgresStep{text: q.text, values: values, types: types, result: result}
+	switch {
+	case c.inTx:
+		return c.failure(c.exchange(ctx, own))
+	case c.settings.Write:
+		own.commit = true
+		err = c.exchange(ctx, own, postgresStep{text: "DISCARD ALL"})
+	default:
+		// The rollback undoes all that a reader can do to its session, but for these locks.
+		steps := []postgresStep{{text: "BEGIN READ ONLY"}, own, {text: "SELECT pg_catalog.pg_advisory_unlock_all()"}, {text: "ROLLBACK"}}
+		err = c.exchange(ctx, steps...)
+		// A prepared statement is refused once its table has other columns.
+		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Routine == "RevalidateCachedQuery" && c.end(ctx, false) == nil {
+			err = c.exchange(ctx, steps...)
 		}
+	}
+	if c.wiped = err == nil; !c.wiped || len(c.prepared) > maxPrepared {
+		_ = c.end(ctx, false)
 	}
 	return c.failure(err)
-}
-
-// receive reads the outcome of a pipeline's next statement into result, which may be nil.
-func (c *postgres) receive(pipeline *pgconn.Pipeline, result *Result) error {
-	next, err := pipeline.GetResults()
-	rows, ok := next.(*pgconn.ResultReader)
-	if err != nil || !ok {
-		return cmp.Or[error](err, errLost)
-	}
-	if result == nil {
-		_, err = rows.Close()
-		return err
-	}
-	fields := rows.FieldDescriptions()
-	names := make([]string, len(fields))
-	for i, field := range fields {
-		names[i] = field.Name
-	}
-	result.setColumns(names)
-	for rows.NextRow() {
-		cells := rows.Values()
-		if len(cells) != len(fields) {
-			return errLost
-		}
-		if err := result.addRow(func(i int) { c.write(result, fields[i].DataTypeOID, cells[i]) }); err != nil {
-			return err
-		}
-	}
-	tag, err := rows.Close()
-	result.changed = tag.RowsAffected()
-	return err
 }
 
 func (c *postgres) failure(err error) error {

@@ -4,6 +4,7 @@ package sql
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"strings"
 	"sync"
@@ -43,6 +44,15 @@ func testCommon(f fixture, large, slow string) {
 		}
 		f.expect(f.call("each", "writer", "select 1; delete from t", "begin"), "database writer: ", notRun)
 		f.unchanged()
+	})
+	f.run("a table changes under a query", func(f fixture) {
+		f.must("writer", "create table grows (a integer)", "insert into grows values (1)")
+		f.must("reader", "select * from grows", "select * from grows")
+		f.must("writer", "alter table grows add b integer")
+		f.expect(f.call("uncaught", "reader", "select * from grows"), `[{"a":1,"b":null}]`)
+		for i := range 150 {
+			f.expect(f.call("uncaught", "reader", fmt.Sprint("select ", i, " as n")), fmt.Sprint(`[{"n":`, i, "}]"))
+		}
 	})
 	f.run("limits", func(f fixture) {
 		f.expect(f.call("each", "reader", "select a.id from t a, t b limit 5"), "!ERR")
