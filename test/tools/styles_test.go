@@ -102,7 +102,7 @@ func TestOpsExample(t *testing.T) {
 	// With no registry and an empty cache, as on a machine that is offline.
 	t.Setenv("TOOLRACK_CACHE", t.TempDir())
 	t.Setenv("npm_config_registry", "http://127.0.0.1:1")
-	f := openWith(t, toolrack.Options{Dir: "../../examples/ops"})
+	f := openWith(t, toolrack.Options{Dir: "../../examples/ops", DB: t.TempDir() + "/toolrack.db"})
 	f.expectNames("list_docs on_call queue_depth read_doc recent_deployments search_docs service_health")
 	f.expectParts("search_docs", `{"query":"What happens when a card is declined?","limit":1}`, "PaymentService/index.mdx", `"heading":"Retries"`)
 	f.expectParts("read_doc", `{"id":"OrderPlaced"}`, `"versions":["2.0.0","1.0.0"]`, `"sentBy":[{"id":"OrderService"`, `"receivedBy":[{"id":"PaymentService"`)

@@ -111,7 +111,7 @@ func (s *survey) visit(name string, matches func(string) bool, above []string) (
 			s.warn(name, "it is left out of the documents: %v", err)
 		}
 		for _, entry := range entries {
-			if !(met && s.firstOnly) && !Skipped(entry.Name()) && (!entry.Type().IsRegular() || IsDocument(entry.Name())) {
+			if (!met || !s.firstOnly) && !Skipped(entry.Name()) && (!entry.Type().IsRegular() || IsDocument(entry.Name())) {
 				met = s.visit(path.Join(name, entry.Name()), matches, append(above, real)) || met
 			}
 		}

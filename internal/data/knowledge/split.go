@@ -110,8 +110,8 @@ func (d *draft) add(s section) {
 			}
 		}
 		if body := strings.TrimSpace(part); body != "" {
-			blank := strings.Count(part[:strings.Index(part, body)], "\n")
-			d.passages = append(d.passages, passage{cmp.Or(s.heading, d.Title), body, line + blank})
+			before, _, _ := strings.Cut(part, body)
+			d.passages = append(d.passages, passage{cmp.Or(s.heading, d.Title), body, line + strings.Count(before, "\n")})
 		}
 		line, rest = line+strings.Count(part, "\n"), rest[len(part):]
 	}

@@ -11,5 +11,7 @@ export async function search(query: string, options: { limit?: number } = {}): P
   }
   const unknown = Object.keys(options ?? {}).find((key) => key !== 'limit');
   if (unknown) throw new TypeError(`knowledge.search has no option ${unknown}. Its one option is limit`);
-  return ask('search', query, options?.limit ?? 0);
+  const limit = options?.limit ?? 0;
+  if (!Number.isSafeInteger(limit)) throw new TypeError('knowledge.search: limit must be a whole number');
+  return ask('search', query, limit);
 }
