@@ -16,7 +16,7 @@ import (
 const (
 	// DefaultDB is where, inside its folder, a project's database is unless [Options.DB] names another.
 	DefaultDB = ".toolrack/toolrack.db"
-	// NoDB, as [Options.DB], opens a project without a database.
+	// NoDB is the [Options.DB] that opens a project without a database.
 	NoDB = "none"
 )
 

@@ -18,6 +18,8 @@ var leastRoles = map[tool.Role][]string{
 	tool.RoleCaller: {
 		"health", "listTools", "callTool", "getResult", "getSelf", "listTenants", "getTenant", "listCalls", "getCall",
 		"listDocuments", "searchDocuments", "readDocument", "listCollections", "queryItems", "exportItems",
+		"chat", "getAssistant", "listConversations", "getConversation", "stopConversation", "deleteConversation",
+		"chat", "getAssistant", "listConversations", "getConversation", "stopConversation", "deleteConversation",
 	},
 	tool.RoleDeveloper: {"listToolsets", "getToolset", "getVersion", "getChanges", "submitVersion", "putFunction"},
 	tool.RoleOperator:  {"createTenant", "putTenantQuotas", "pruneCalls", "backUp", "rotateKey"},

@@ -2,6 +2,7 @@ package toolrack_test
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -31,7 +32,7 @@ type team struct {
 
 func newTeam(t *testing.T, options toolrack.Options) *team {
 	t.Helper()
-	options.Token, options.DB = rackToken, filepath.Join(t.TempDir(), "team.db")
+	options.Token, options.DB = rackToken, cmp.Or(options.DB, filepath.Join(t.TempDir(), "team.db"))
 	rack := openRack(t, options)
 	server := httptest.NewServer(rack.Handler())
 	t.Cleanup(server.Close)
@@ -236,12 +237,12 @@ func TestAgentEndpoints(t *testing.T) {
 	m.expect(bound, "POST /mcp", `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}`, 200, "Be kind.")
 }
 
-func TestRevokingATokenEndsItsStreams(t *testing.T) {
-	m := newTeam(t, toolrack.Options{})
-	ada, id := m.token("default", "ada", tool.RoleCaller)
+// checkRevocation revokes a token at one server, and waits for its stream at the other to end.
+func checkRevocation(revoking, streaming *team, token, id string) {
+	t := revoking.t
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	response, err := http.DefaultClient.Do(newRequest(t, m.url, "GET /mcp", nil, "Authorization", "Bearer "+ada).WithContext(ctx))
+	response, err := http.DefaultClient.Do(newRequest(t, streaming.url, "GET /mcp", nil, "Authorization", "Bearer "+token).WithContext(ctx))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -250,10 +251,26 @@ func TestRevokingATokenEndsItsStreams(t *testing.T) {
 	if line, err := stream.ReadString('\n'); line != ":\n" {
 		t.Fatalf("the stream starts with %q, %v", line, err)
 	}
-	m.expect(rackToken, "DELETE /v1/tokens/"+id, "", 204)
+	revoking.expect(rackToken, "DELETE /v1/tokens/"+id, "", 204)
 	if _, err := io.Copy(io.Discard, stream); err != nil {
 		t.Errorf("the server did not end the stream: %v", err)
 	}
+	streaming.expect(token, "GET /v1/tools", "", 401)
+}
+
+func TestRevokingATokenEndsItsStreams(t *testing.T) {
+	m := newTeam(t, toolrack.Options{})
+	ada, id := m.token("default", "ada", tool.RoleCaller)
+	checkRevocation(m, m, ada, id)
+}
+
+func TestTwoServersOnPostgres(t *testing.T) {
+	options := toolrack.Options{Tools: goTools(), DB: testenv.Postgres(t).URL}
+	first, second := newTeam(t, options), newTeam(t, options)
+	ada, id := first.token("acme", "ada", tool.RoleCaller)
+	call := member(t, second.expect(ada, "POST /v1/tools/echo", `{"a":"\u0000"}`, 200), "id")
+	first.expect(ada, "GET /v1/calls/"+call, "", 200, `"result":{"a":"\u0000"}`)
+	checkRevocation(first, second, ada, id)
 }
 
 func TestNoAuth(t *testing.T) {

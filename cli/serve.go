@@ -74,25 +74,25 @@ func (a *app) serveCommand() *cobra.Command {
 
 func uploadFlags(flags *pflag.FlagSet, uploads *toolrack.Uploads) {
 	flags.Var((*span)(&uploads.Limits.Timeout), "upload-timeout", "cap the timeout of uploaded tools (default 2m)")
-	flags.Var((*span)(&uploads.Limits.CPU), "upload-cpu", "cap their cpu limit (default 10s)")
-	flags.Var((*size)(&uploads.Limits.Memory), "upload-memory", "cap their memory limit (default 256MB)")
-	flags.Var((*size)(&uploads.Limits.Result), "upload-result", "cap their result limit (default 64KB)")
+	flags.Var((*span)(&uploads.Limits.CPU), "upload-cpu", "cap the cpu limit of uploaded tools (default 10s)")
+	flags.Var((*size)(&uploads.Limits.Memory), "upload-memory", "cap the memory limit of uploaded tools (default 256MB)")
+	flags.Var((*size)(&uploads.Limits.Result), "upload-result", "cap the result limit of uploaded tools (default 64KB)")
 	flags.StringSliceVar(&uploads.PrivateHosts, "upload-private-host", uploads.PrivateHosts,
-		"let their grants name this private `HOST`, address or range; may be repeated")
+		"let an upload's grants name this private `HOST`, address or range; may be repeated")
 	flags.IntVar(&uploads.MaxWorkers, "upload-workers", uploads.MaxWorkers, "run at most `N` workers for all uploads (default 64)")
-	flags.Var((*span)(&uploads.Idle), "upload-idle", "stop such a worker after this long without a call (default 5m)")
+	flags.Var((*span)(&uploads.Idle), "upload-idle", "stop an upload's worker after this long without a call (default 5m)")
 }
 
 // oidcFlags returns what puts their values into the options, if any was given.
 func oidcFlags(flags *pflag.FlagSet, options *toolrack.Options) (set func()) {
 	oidc := *cmp.Or(options.OIDC, &toolrack.OIDC{})
 	flags.StringVar(&oidc.Issuer, "oidc-issuer", oidc.Issuer, "accept the tokens of the identity provider at `URL`")
-	flags.StringVar(&oidc.Audience, "oidc-audience", oidc.Audience, "the `AUDIENCE` that those tokens must be for")
+	flags.StringVar(&oidc.Audience, "oidc-audience", oidc.Audience, "the `AUDIENCE` that the provider's tokens must be for")
 	flags.StringVar(&oidc.UserClaim, "oidc-user-claim", oidc.UserClaim, "the `CLAIM` that names the user (default sub)")
 	flags.StringVar(&oidc.TenantClaim, "oidc-tenant-claim", oidc.TenantClaim, "the `CLAIM` that names the tenant")
-	flags.StringVar(&oidc.Tenant, "oidc-tenant", oidc.Tenant, "everyone's `TENANT`, without such a claim (default default)")
+	flags.StringVar(&oidc.Tenant, "oidc-tenant", oidc.Tenant, "everyone's `TENANT`, without a tenant claim (default \"default\")")
 	flags.StringVar(&oidc.RoleClaim, "oidc-role-claim", oidc.RoleClaim, "the `CLAIM` that holds roles or groups")
-	flags.StringVar((*string)(&oidc.DefaultRole), "oidc-default-role", string(oidc.DefaultRole), "the `ROLE` of those whom that claim gives none")
+	flags.StringVar((*string)(&oidc.DefaultRole), "oidc-default-role", string(oidc.DefaultRole), "the `ROLE` of those whom the role claim gives none")
 	flags.StringVar(&oidc.NamespacesClaim, "oidc-namespaces-claim", oidc.NamespacesClaim, "the `CLAIM` that holds namespaces")
 	roles := flags.StringToString("oidc-role", nil, "give a value of the role claim a role, as `VALUE=ROLE`; may be repeated")
 	return func() {
@@ -109,14 +109,16 @@ func oidcFlags(flags *pflag.FlagSet, options *toolrack.Options) (set func()) {
 }
 
 func (a *app) serve(ctx context.Context, address string) error {
+	if a.options.NoAuth {
+		if resolved, err := net.ResolveTCPAddr("tcp", address); err != nil || !resolved.IP.IsLoopback() {
+			return usagef("--no-auth works on loopback only, which %s is not", address)
+		}
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return fmt.Errorf("%w. Choose another address with --addr", err)
 	}
 	defer listener.Close()
-	if a.options.NoAuth && !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
-		return usagef("--no-auth works on loopback only, and %s is open to other machines", address)
-	}
 	rack, err := a.open(ctx, func(options *toolrack.Options) {
 		options.Watch, options.Warm, options.NeedDB, options.Token = true, true, true, cmp.Or(givenToken(), options.Token)
 	})

@@ -26,6 +26,8 @@ type registry struct {
 }
 
 func openRegistry(b *testing.B, options toolrack.Options) registry {
+	// The uploads are not to fill the user's cache, or be found there by a later run.
+	b.Setenv("TOOLRACK_CACHE", b.TempDir())
 	options.DB = filepath.Join(b.TempDir(), "bench.db")
 	return registry{b, open(b, options).Handler()}
 }
