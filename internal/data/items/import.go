@@ -79,8 +79,7 @@ func (s *Store) Import(ctx context.Context, target Target, file io.Reader, optio
 	if err := s.write(ctx, func(tx *store.Tx) error { return im.begin(ctx, tx, options.Replace) }); err != nil {
 		return report, err
 	}
-	// What this cannot clear away stays hidden, and is left to the next sweep.
-	defer s.sweep(context.WithoutCancel(ctx), im.id) //nolint:errcheck
+	defer s.sweep(context.WithoutCancel(ctx), im.id) //nolint:errcheck // What is left stays hidden until the next sweep.
 	defer im.keepAlive(ctx)()
 
 	file = transform.NewReader(file, unicode.BOMOverride(transform.Nop))

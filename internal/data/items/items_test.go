@@ -258,6 +258,8 @@ func TestFiles(t *testing.T) {
 		{CSV, "\ufeffid;n\r\n007;1,5\r\n;\r\n\r\n12;2\r\n", plain},
 		{CSV, "Stock, by site\n\nid\tn\n007\t1.5\n12\t2\n", plain},
 		{CSV, "Stock;;\nid;n;\n007;1,5;\n12;2;\n", plain},
+		{CSV, "id,n\r007,1.5\r12,2\r", plain},
+		{CSV, "n, id\n1.5E+03, 12E5\n", `{"n":1.5E+03,"id":"12E5"}`},
 		{CSV, "sep=;\nid;n\n007;1,5\n12;2\n", plain},
 		{CSV, "Stock\nid,n\n007,1.5\n", `{"id":"007","n":1.5}`},
 		{CSV, "name\nHall, east\nCellar\n", `{"name":"Hall, east"}{"name":"Cellar"}`},

@@ -46,13 +46,14 @@ func eachRow(file io.ReaderAt, size int64, delimiter rune, from int, visit func(
 	in.Comma, in.FieldsPerRecord = delimiter, -1
 	for line := 0; ; m.done = in.InputOffset() {
 		cells, err := in.Read()
-		if failure, ok := errors.AsType[*csv.ParseError](err); ok && failure.StartLine >= from {
+		switch failure, malformed := errors.AsType[*csv.ParseError](err); {
+		case malformed && failure.StartLine >= from:
 			return invalid("%s: %v. Put a cell that has quotes inside quotes, and double them", lineName(failure.StartLine), failure.Err)
-		} else if ok {
+		case malformed:
 			continue
-		} else if err == io.EOF {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return within(lineName(line+1), err)
 		}
 		line, _ = in.FieldPos(0)
@@ -146,7 +147,8 @@ func readCSV(file io.Reader, options CSVOptions, add func(line int, item []byte)
 	if err != nil {
 		return nil, err
 	}
-	delimiter, header, titles, err := findLayout(spool, size, options)
+	text := withLineFeeds(spool)
+	delimiter, header, titles, err := findLayout(text, size, options)
 	if err != nil {
 		return nil, err
 	}
@@ -157,7 +159,7 @@ func readCSV(file io.Reader, options CSVOptions, add func(line int, item []byte)
 	if err != nil {
 		return nil, err
 	}
-	each := func(visit func(csvRow) error) error { return eachRow(spool, size, delimiter, header.line+1, visit) }
+	each := func(visit func(csvRow) error) error { return eachRow(text, size, delimiter, header.line+1, visit) }
 	if err := each(t.observe); err != nil {
 		return nil, err
 	}
@@ -173,6 +175,24 @@ func readCSV(file io.Reader, options CSVOptions, add func(line int, item []byte)
 		t.root.write(&item, r.cells)
 		return add(r.line, item.Bytes())
 	})
+}
+
+// withLineFeeds allows for "CSV (Macintosh)", whose lines end in a carriage return and would be read as one.
+func withLineFeeds(file io.ReaderAt) io.ReaderAt {
+	start := make([]byte, 64<<10)
+	n, _ := file.ReadAt(start, 0) // A failure shows again when the rows are read.
+	if at := bytes.IndexAny(start[:n], "\r\n"); at < 0 || start[at] == '\n' || bytes.Contains(start[:n], []byte("\r\n")) {
+		return file
+	}
+	return carriageReturns{file}
+}
+
+type carriageReturns struct{ io.ReaderAt }
+
+func (c carriageReturns) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := c.ReaderAt.ReadAt(p, offset)
+	copy(p, bytes.ReplaceAll(p[:n], []byte{'\r'}, []byte{'\n'}))
+	return n, err
 }
 
 func checkText(r csvRow) error {

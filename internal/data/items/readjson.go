@@ -3,6 +3,7 @@ package items
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -57,9 +58,9 @@ func readJSON(file io.Reader, add func(line int, item []byte) error) error {
 		}
 		item, err := in.ReadValue()
 		switch {
-		case err == io.EOF && in.InputOffset() == 0:
+		case errors.Is(err, io.EOF) && in.InputOffset() == 0:
 			return invalid("the file is empty")
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return fail(err)

@@ -32,7 +32,9 @@ const (
 	formulaStarts = "=+-@\t\r"
 )
 
-var numberPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?(0|[1-9][0-9]*)(?:([.,])([0-9]+))?$`) })
+var numberPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^-?(0|[1-9][0-9]*)(?:([.,])([0-9]+)([eE][+-][0-9]{1,2})?)?$`)
+})
 
 func typeOf(cell string) cellType {
 	switch cell = strings.TrimSpace(cell); {
@@ -52,7 +54,7 @@ func typeOf(cell string) cellType {
 	if parts[2] == "," {
 		t = commaNumber
 	}
-	if len(parts[3]) != 3 || len(parts[1]) > 3 || parts[1] == "0" {
+	if len(parts[3]) != 3 || len(parts[1]) > 3 || parts[1] == "0" || parts[4] != "" {
 		t |= plainNumber
 	}
 	return t
@@ -62,8 +64,11 @@ func typeOf(cell string) cellType {
 type column struct {
 	name     string
 	children []*column
-	// at is its place in a row. Types is what all of its cells can be, and seen what any can.
-	at          int
+	// at is its place in a row.
+	at int
+	// spaced is set when a space follows the delimiter in the header, and so in the rows.
+	spaced bool
+	// types is what all of its cells can be, and seen what any can.
 	types, seen cellType
 	// fraction is the first cell with a separator in its number, and text the first that made it text.
 	fraction, text csvRow
@@ -88,6 +93,7 @@ func newTable(header csvRow, delimiter rune, options CSVOptions) (*table, error)
 	}
 	t := &table{columns: make([]*column, len(header.cells)), header: header, delimiter: delimiter, decimal: options.Decimal}
 	for i, name := range header.cells {
+		spaced := strings.HasPrefix(name, " ")
 		name = asText(strings.TrimSpace(name))
 		if header.cells[i] = name; name == "" {
 			continue
@@ -100,7 +106,7 @@ func newTable(header csvRow, delimiter rune, options CSVOptions) (*table, error)
 		if c == nil {
 			return nil, invalid("%s: the column %.80q clashes with another. Give each a name of its own", lineName(header.line), name)
 		}
-		if t.columns[i], c.at = c, i; name != idField && !slices.Contains(options.Text, name) {
+		if t.columns[i], c.at, c.spaced = c, i, spaced; name != idField && !slices.Contains(options.Text, name) {
 			c.types = number | boolean | nested
 		}
 	}
@@ -194,6 +200,8 @@ func (c *column) write(out *bytes.Buffer, cells []string) bool {
 			out.WriteString(strings.ToLower(cell))
 		case c.types == nested:
 			out.WriteString(cell)
+		case c.spaced:
+			out.WriteString(quote(asText(cell)))
 		default:
 			out.WriteString(quote(asText(cells[c.at])))
 		}

@@ -1,0 +1,67 @@
+package toolrack_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/toolrack/toolrack"
+	"github.com/toolrack/toolrack/tool"
+)
+
+const itemsUpload = `
+import { IafItemSvc } from '@dtplatform/platform-api';
+import { defineTool, items } from 'toolrack';
+
+const widened = { _namespaces: ['east', 'west'] };
+let late = Promise.resolve('');
+
+export const peek = defineTool({
+  description: 'Reads with a context of its own making.',
+  async execute({ id }) {
+    const { _list } = await IafItemSvc.getNamedUserItems({ query: {} }, widened);
+    return (await IafItemSvc.getRelatedItems(id ?? _list[0]._id, {}, widened))._list;
+  },
+});
+export const write = defineTool({ description: 'Writes.', execute: ({ to }) => items.collection(to).insertOne({ _id: 'new' }) });
+
+let release;
+export const linger = defineTool({
+  description: 'Leaves a read behind.',
+  execute() {
+    late = new Promise((resolve) => { release = resolve; }).then(() => items.collection('assets').count()).catch((error) => error.message);
+  },
+});
+export const collect = defineTool({ description: 'Lets that read go on.', execute: () => (release(), late) });
+`
+
+func TestItemsOverHTTP(t *testing.T) {
+	m := newTeam(t, toolrack.Options{})
+	manager, _ := m.token("acme", "mia", tool.RoleManager)
+	east, _ := m.token("acme", "eve", tool.RoleCaller, `,"namespaces":["east"]`)
+	const assets = "/v1/collections/assets"
+	m.expect(manager, "POST "+assets+"/import?format=csv&namespace=east&text=n", "_id;n\ne;1\n", 200, `"imported":1`)
+	m.expect(manager, "POST "+assets+"/import?format=jsonl&namespace=west", strings.Repeat(`{"pad":"`+strings.Repeat("w", 1000)+`"}`+"\n", 9000), 200, `"imported":9000`)
+	m.expect(manager, "POST "+assets+"/import?format=json&namespace=east", "[{},\n1]", 422, "line 2")
+	m.expect(manager, "PUT "+assets+"/indexes/n?namespace=east", "", 204)
+
+	m.expect(east, "POST "+assets+"/query", `{"filter":{"n":"1"},"count":true}`, 200, `"items":[{"_id":"e","n":"1"}]`, `"total":1`)
+	m.expect(east, "POST "+assets+"/query", `{"filter":{"n":{"$like":1}}}`, 422, "$like")
+	m.expect(east, "GET "+assets+"/export?format=csv", "", 200, "_id,n\ne,1\n")
+	m.expect(east, "GET "+assets+"/export?namespace=west", "", 404)
+	m.expect(rackToken, "POST "+assets+"/query", `{}`, 404)
+	m.expect(manager, "POST "+assets+"/changes?namespace=east", `{"changes":[{"insert":[{"_id":"e"}]}]}`, 409)
+
+	upload, _ := json.Marshal(map[string]any{"files": map[string]string{"toolrack.toml": "[allow]\nitems = ['assets']", "tools/a.js": itemsUpload}})
+	m.expect(manager, "POST /v1/toolsets/stock/versions", string(upload), 201, "new collection assets")
+	var list struct{ Collections []struct{ ID json.Number } }
+	if err := json.Unmarshal([]byte(m.expect(manager, "GET /v1/collections", "", 200)), &list); err != nil {
+		t.Fatal(err)
+	}
+	m.expect(east, "POST /v1/tools/peek", `{}`, 200, `[{"_id":"e","n":"1"}]`)
+	m.expect(east, "POST /v1/tools/peek", `{"id":"`+list.Collections[1].ID.String()+`"}`, 502, "there is no collection")
+	m.expect(east, "POST /v1/tools/write", `{"to":"assets"}`, 200, `"new"`)
+	m.expect(east, "POST /v1/tools/write", `{"to":"orders"}`, 403, "to items under [allow]")
+	m.expect(east, "POST /v1/tools/linger", `{}`, 200)
+	m.expect(east, "POST /v1/tools/collect", `{}`, 200, "may not use items outside a call")
+}
