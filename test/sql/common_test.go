@@ -4,13 +4,17 @@ package sql
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
+	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/cache"
+	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/internal/upload"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -104,6 +108,17 @@ func testServer(f fixture, slow, running string) {
 		f.eventually("admin", running, `[{"n":1}]`)
 		cancel()
 		call.Wait()
+		f.eventually("admin", running, `[{"n":0}]`)
+	})
+	f.run("a command that is interrupted stops its query", func(f fixture) {
+		input, _ := json.Marshal(map[string]any{"db": "reader", "text": []string{slow}})
+		command := exec.CommandContext(f.Context(), testenv.Binary(f), "-C", f.dir, "call", "each", "--input", string(input))
+		if err := command.Start(); err != nil {
+			f.Fatal(err)
+		}
+		f.eventually("admin", running, `[{"n":1}]`)
+		_ = command.Process.Signal(os.Interrupt)
+		_ = command.Wait()
 		f.eventually("admin", running, `[{"n":0}]`)
 	})
 	f.run("uploads", testUploads)
