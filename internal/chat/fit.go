@@ -11,6 +11,8 @@ const (
 	// bytesPerToken errs low, since JSON and most scripts take more tokens than English does.
 	bytesPerToken = 3
 	imageTokens   = 1600
+	// framingTokens is what a provider puts around each message, call and result.
+	framingTokens = 16
 	// leastRoom is what the messages get however much the tools take.
 	leastRoom = 256
 	cutNote   = "\n[The rest was left out, to fit the model's context.]"
@@ -25,9 +27,9 @@ func tokens(messages ...llm.Message) (count int) {
 		}
 		for _, call := range m.Calls {
 			size += len(call.Name) + len(call.Arguments)
-			count += 16 + len(call.Result)/bytesPerToken + len(call.Images)*imageTokens
+			count += 2*framingTokens + len(call.Result)/bytesPerToken + len(call.Images)*imageTokens
 		}
-		count += 4 + max(size, native)/bytesPerToken
+		count += framingTokens + max(size, native)/bytesPerToken
 	}
 	return count
 }

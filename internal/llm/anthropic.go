@@ -138,7 +138,7 @@ func (r *anthropicReader) endBlock() error {
 	case "tool_use":
 		call := Call{ID: r.start.Get("id").Str, Name: r.start.Get("name").Str, Arguments: cmp.Or(text, r.start.Get("input").Raw)}
 		r.reply.Calls = append(r.reply.Calls, call)
-		block = object{"type": kind, "id": call.ID, "name": call.Name, "input": call.object()}
+		block = object{"type": kind, "id": call.ID, "name": call.validName(), "input": call.object()}
 	default:
 		return nil
 	}

@@ -55,14 +55,19 @@ func (m Model) portable(messages []Message) []Message {
 				}
 			}
 			seen[call.ID] = true
-			if name := cmp.Or(call.Name, "unnamed"); name != call.Name || len(name) > 64 || strings.ContainsFunc(name, notInID) {
-				call.Name, message.Native = tool.ListedName(name), nil
+			// Gemini signs the very part that has the name. The others' native forms have a valid one already.
+			if call.validName() != call.Name && m.Provider == "google" {
+				message.Native = nil
 			}
+			call.Name = call.validName()
 		}
 		kept = append(kept, message)
 	}
 	return kept
 }
+
+// validName gives a name that every provider takes back, even where the model made one up.
+func (c Call) validName() string { return tool.ListedName(cmp.Or(c.Name, "unnamed")) }
 
 func notInID(r rune) bool {
 	return r != '_' && r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')

@@ -77,7 +77,11 @@ func (r *responsesReader) event(event gjson.Result) error {
 		item := event.Get("item")
 		kind := item.Get("type").Str
 		if kind == "function_call" {
-			r.reply.Calls = append(r.reply.Calls, Call{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Arguments: item.Get("arguments").Str})
+			call := Call{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Arguments: item.Get("arguments").Str}
+			r.reply.Calls = append(r.reply.Calls, call)
+			native, err := json.Marshal(object{"type": kind, "id": item.Get("id").Str, "call_id": call.ID, "name": call.validName(), "arguments": call.Arguments})
+			r.reply.Native = append(r.reply.Native, native)
+			return err
 		}
 		// Reasoning without its content would be looked up by its id, and not found.
 		if kind != "reasoning" || item.Get("encrypted_content").Str != "" {
