@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolrack/toolrack/internal/guard"
+	"github.com/toolrack/toolrack/internal/replay"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -33,12 +34,18 @@ type Request struct {
 	// Progress and Log may be nil. They must not block.
 	Progress func(tool.Progress)
 	Log      func(tool.Log)
+
+	// front is set by [Core.Resolve] for a tool that is in no list.
+	front *Entry
 }
 
 // Call runs a tool. Every interface comes through here. An error is always a [*tool.Error].
 // With [Oversight], every call of a tool that exists is recorded before it is answered.
 func (c *Core) Call(ctx context.Context, req Request) (tool.Result, error) {
-	entry, err := c.Lookup(ctx, req.Tool)
+	entry, err := req.front, error(nil)
+	if entry == nil {
+		entry, err = c.Lookup(ctx, req.Tool)
+	}
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -92,7 +99,12 @@ func (c *Core) attempt(ctx context.Context, entry *Entry, call *pendingCall, tok
 	if err != nil {
 		return result, err
 	}
-	defer usage.leave()
+	if entry.Nests() {
+		// Its own calls are the ones in flight, and must not be kept out by it.
+		usage.leave()
+	} else {
+		defer usage.leave()
+	}
 	if call.Input, err = entry.checkInput(call.Input); err != nil {
 		return result, err
 	}
@@ -147,6 +159,9 @@ func run(ctx context.Context, entry *Entry, call tool.Call) (result tool.Result,
 			err = &tool.Error{Code: tool.ToolError, Message: fmt.Sprintf("%s panicked: %v", entry.Name, cause), Stack: stack}
 		}
 	}()
+	if entry.Origin.File == "" && replay.Playing(ctx) {
+		return result, tool.Errorf(tool.Unavailable, "%s has not run: it is written in Go, so its effects cannot be held back in a replay", entry.Name)
+	}
 	if !entry.NeedsApproval || call.Approved {
 		return entry.Run(ctx, call)
 	}

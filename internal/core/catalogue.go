@@ -24,6 +24,7 @@ type Core struct {
 	// supplier is nil without a registry.
 	supplier atomic.Pointer[Supplier]
 	builtIns atomic.Pointer[builtIns]
+	modes    map[Mode]func() []*Entry
 
 	// oversight is nil without a database. usages maps a tenant's name to its *usage.
 	oversight *Oversight
@@ -40,6 +41,8 @@ type Entry struct {
 	schemas
 	// group is nil unless the tool is part of a [Stock].
 	group *Group
+	// front is nil unless the tool is one of a [Mode].
+	front *Front
 }
 
 // A Source is a group of tools that change together. Audiences may use the same Name without meeting.

@@ -22,6 +22,7 @@ type Agent struct {
 	Instructions string
 	// Model, such as openai/gpt-5, answers in place of the assistant's own.
 	Model string
+	Mode  Mode
 }
 
 // noAgent stands for an agent that the registry lacks, so that deleting one never widens what its tokens reach.

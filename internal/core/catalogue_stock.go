@@ -51,16 +51,17 @@ func (c *Core) supplyOrLog(ctx context.Context, tenant string) {
 func (c *Core) Restock(tenant string, stock Stock) {
 	audience := tool.Audience{Tenant: tenant}
 	c.mu.Lock()
-	before := map[*func()][]*Entry{}
+	before, modes := map[*func()][]*Entry{}, map[*func()]Mode{}
 	for changed, caller := range c.listeners[tenant] {
-		before[changed] = c.sight(caller).listing().entries
+		s := c.sight(caller)
+		before[changed], modes[changed] = s.listing().entries, s.mode()
 	}
 	old := c.shelf(audience)
 	next := old.with(stockSource, old.stocked(stock.Groups))
 	next.agents = stock.Agents
 	c.put(audience, next)
 	for changed, caller := range c.listeners[tenant] {
-		if slices.Equal(before[changed], c.sight(caller).listing().entries) {
+		if s := c.sight(caller); s.mode() == modes[changed] && slices.Equal(before[changed], s.listing().entries) {
 			delete(before, changed)
 		}
 	}

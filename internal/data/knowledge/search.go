@@ -67,17 +67,22 @@ func (l *Library) Search(ctx context.Context, question string, limit int) (Found
 			found.Mode, ids = "hybrid", fuse(near, ids)
 		}
 	}
-	query := queries.Get("hit", "in_scope", "with_document")
+	found.Hits, err = v.hits(ctx, ids[:min(limit, len(ids))])
+	return found, err
+}
+
+func (v view) hits(ctx context.Context, ids []int64) ([]Hit, error) {
+	all, query := []Hit{}, queries.Get("hit", "in_scope", "with_document")
 	fields := func(h *Hit) []any { return []any{&h.File, &h.Title, &h.Heading, &h.Line, &h.Text} }
-	for _, id := range ids[:min(limit, len(ids))] {
+	for _, id := range ids {
 		// The scope is checked again, since the number may have passed to another document.
 		hits, err := store.All(ctx, v.db, query, fields, store.JSON(v.scopes), id)
 		if err != nil {
-			return found, err
+			return all, err
 		}
-		found.Hits = append(found.Hits, hits...)
+		all = append(all, hits...)
 	}
-	return found, nil
+	return all, nil
 }
 
 // A syntax is how one database writes a full-text query.
