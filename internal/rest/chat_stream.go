@@ -59,7 +59,7 @@ func (s *uiStream) hear(event chat.Event) {
 	case chat.Ended:
 		s.end(event)
 	}
-	control.Flush() //nolint:errcheck // The next write fails too.
+	control.Flush()
 }
 
 func (s *uiStream) settle(call *chat.Call) {
