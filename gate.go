@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/access"
+	"github.com/toolrack/toolrack/internal/console"
 	"github.com/toolrack/toolrack/internal/rest"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -29,6 +30,7 @@ type gate struct {
 	options Options
 	access  *access.Control // nil without a database
 	next    http.Handler
+	console http.Handler // nil without a database
 }
 
 func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -44,12 +46,16 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		rest.NewProblem(http.StatusForbidden, tool.Denied, "web pages of another origin may not call this server").Write(w)
 		return
 	}
+	if g.console != nil && console.Serves(r.URL.Path) {
+		g.console.ServeHTTP(w, r)
+		return
+	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
 		g.withoutToken(w, r)
 		return
 	}
-	identity, err := g.authenticate(r.Context(), token)
+	ctx, stop, err := g.admit(r, token)
 	if errors.Is(err, access.ErrBadToken) {
 		g.challenge(w, r, `, error="invalid_token"`, tool.AsError(err).Message)
 		return
@@ -57,13 +63,21 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		rest.ProblemOf(tool.AsError(err)).Write(w)
 		return
 	}
-	ctx := tool.WithCaller(r.Context(), identity.Caller)
-	if identity.TokenID != "" || !identity.Expires.IsZero() {
-		var stop func()
-		ctx, stop = g.whileValid(ctx, token)
-		defer stop()
-	}
+	defer stop()
 	g.next.ServeHTTP(w, r.WithContext(ctx))
+}
+
+// admit returns a context that carries the token's caller, and lasts no longer than the token.
+func (g *gate) admit(r *http.Request, token string) (ctx context.Context, stop func(), err error) {
+	identity, err := g.authenticate(r.Context(), token)
+	if err != nil {
+		return nil, nil, err
+	}
+	ctx, stop = tool.WithCaller(r.Context(), identity.Caller), func() {}
+	if identity.TokenID != "" || !identity.Expires.IsZero() {
+		ctx, stop = g.whileValid(ctx, token)
+	}
+	return ctx, stop, nil
 }
 
 func operator(user string) tool.Caller {

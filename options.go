@@ -1,6 +1,7 @@
 package toolrack
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -48,6 +49,8 @@ type Options struct {
 	Token string
 	// OIDC, if set, has [Rack.Handler] take an identity provider's tokens too.
 	OIDC *OIDC
+	// OIDCClient, with OIDC, lets people sign in to the console at that provider.
+	OIDCClient OIDCClient
 	// PublicURL is the address at which clients reach [Rack.Handler]. By default it is told from each request.
 	PublicURL string
 	// NoAuth lets a request without a token act as the operator, if it comes over loopback and names a loopback host.
@@ -81,6 +84,9 @@ func (o Options) check() error {
 	if address, err := url.Parse(o.PublicURL); o.PublicURL != "" &&
 		(err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" || strings.ContainsAny(o.PublicURL, "?#")) {
 		return fmt.Errorf("the public URL must be one such as https://tools.example.com, not %q", o.PublicURL)
+	}
+	if o.OIDCClient.ID != "" && o.OIDC == nil {
+		return errors.New("an OIDC client needs an issuer and an audience too")
 	}
 	if o.Uploads.MaxWorkers < 0 {
 		return fmt.Errorf("the number of workers for uploads cannot be %d", o.Uploads.MaxWorkers)

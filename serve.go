@@ -16,13 +16,15 @@ import (
 // shutdownGrace fits inside the 30 seconds that service managers commonly leave between SIGTERM and SIGKILL.
 const shutdownGrace = 25 * time.Second
 
-// Handler serves MCP at /mcp and /agents/{agent}/mcp, and the REST API. Every route but /healthz and the
-// metadata for signing in demands a token, so a rack with no token and no database refuses them all.
+// Handler serves MCP at /mcp and /agents/{agent}/mcp, the REST API and, with a database, the console. Every route
+// but /healthz and those for signing in demands a token, so a rack with no token and no database refuses them all.
 func (r *Rack) Handler() http.Handler {
-	return &gate{r.options, r.opened().Access, r.TrustedHandler()}
+	g := &gate{options: r.options, access: r.opened().Access, next: r.TrustedHandler()}
+	g.console = r.console(g)
+	return g
 }
 
-// TrustedHandler is [Rack.Handler] for a program that authenticates requests itself. It checks no token and no origin.
+// TrustedHandler is [Rack.Handler] for a program that authenticates requests itself. It checks no token and no origin, and has no console.
 // A request acts as the caller in its context (see [tool.WithCaller]), and without one as a manager of the default tenant.
 func (r *Rack) TrustedHandler() http.Handler {
 	api := rest.New(r.opened().Services, Version())

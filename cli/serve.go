@@ -13,11 +13,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/toolrack/toolrack"
+	"github.com/toolrack/toolrack/internal/console"
 	"github.com/toolrack/toolrack/tool"
 )
 
 func (a *app) mcpCommand() *cobra.Command {
-	return &cobra.Command{
+	var mode toolrack.Mode
+	command := &cobra.Command{
 		Use: "mcp", Short: "Serve MCP on standard input and output",
 		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -34,9 +36,11 @@ func (a *app) mcpCommand() *cobra.Command {
 			if isTerminal(os.Stdin) {
 				fmt.Fprintln(os.Stderr, "Waiting for MCP messages. This command is meant to be started by an MCP client; Ctrl-C ends it.")
 			}
-			return rack.ServeStdio(command.Context(), os.Stdin, protocol)
+			return rack.ServeStdio(toolrack.WithMode(command.Context(), mode), os.Stdin, protocol)
 		},
 	}
+	modeFlag(command, &mode)
+	return command
 }
 
 const defaultRetention = 90 * day
@@ -44,8 +48,8 @@ const defaultRetention = 90 * day
 func (a *app) serveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve MCP and REST over HTTP",
-		Long: "Serve MCP and REST over HTTP.\n\nRequests need a bearer token. The operator's is " + tokenVariable +
+		Short: "Serve MCP, REST and the console over HTTP",
+		Long: "Serve MCP, REST and the console over HTTP.\n\nRequests need a bearer token. The operator's is " + tokenVariable +
 			", or else the one that the first run makes and prints.\nEach flag below can be a variable too: TOOLRACK_OIDC_ISSUER for --oidc-issuer.",
 		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -94,8 +98,13 @@ func oidcFlags(flags *pflag.FlagSet, options *toolrack.Options) (set func()) {
 	flags.StringVar(&oidc.RoleClaim, "oidc-role-claim", oidc.RoleClaim, "the `CLAIM` that holds roles or groups")
 	flags.StringVar((*string)(&oidc.DefaultRole), "oidc-default-role", string(oidc.DefaultRole), "the `ROLE` of those whom the role claim gives none")
 	flags.StringVar(&oidc.NamespacesClaim, "oidc-namespaces-claim", oidc.NamespacesClaim, "the `CLAIM` that holds namespaces")
+	client := &options.OIDCClient
+	flags.StringVar(&client.ID, "oidc-client-id", client.ID, "let people sign in to the console at the provider, as the client `ID`")
+	secret := flags.String("oidc-client-secret", "", "that client's `SECRET`, if it has one; best given as a variable")
+	flags.StringSliceVar(&client.Scopes, "oidc-scope", client.Scopes, "have the console ask for this `SCOPE` too; may be repeated")
 	roles := flags.StringToString("oidc-role", nil, "give a value of the role claim a role, as `VALUE=ROLE`; may be repeated")
 	return func() {
+		client.Secret = cmp.Or(*secret, client.Secret)
 		if len(*roles) > 0 {
 			oidc.Roles = map[string]tool.Role{}
 		}
@@ -141,11 +150,15 @@ func (a *app) serve(ctx context.Context, address string) error {
 
   %[1]s
 
+Open the console, signed in:
+
+  %[4]s
+
 Connect an MCP client to %[2]s/mcp with the header "Authorization: Bearer %[1]s", or try:
 
   curl -H "Authorization: Bearer %[1]s" %[2]s/v1/tools
 
-`, token, url, a.name)
+`, token, url, a.name, console.SignInLink(cmp.Or(a.options.PublicURL, url), token))
 	}
 	fmt.Fprintf(os.Stderr, "Serving %s at %s\n", count(len(rack.Tools(ctx)), "tool"), url)
 	return rack.Serve(ctx, listener)

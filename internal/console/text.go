@@ -1,0 +1,162 @@
+package console
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/renderer"
+	"github.com/yuin/goldmark/util"
+)
+
+// maxShown is the most bytes of one text that a page holds.
+const maxShown = 128 << 10
+
+func clip(text string) string {
+	if len(text) <= maxShown {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxShown], "") + "\n… and " + size(len(text)-maxShown) + " more"
+}
+
+var converter = sync.OnceValue(func() goldmark.Markdown {
+	return goldmark.New(
+		goldmark.WithExtensions(extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)), extension.Strikethrough, extension.Linkify),
+		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(untrusted{}, 0))),
+	)
+})
+
+func markdown(text string) (template.HTML, error) {
+	var html strings.Builder
+	err := converter().Convert([]byte(text), &html)
+	return template.HTML(html.String()), err
+}
+
+// untrusted renders the parts of Markdown that could act: HTML stays text, an image is a link, and a link is to the web or to mail.
+type untrusted struct{}
+
+// RegisterFuncs is called by goldmark.
+func (untrusted) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
+	for _, kind := range []ast.NodeKind{ast.KindLink, ast.KindImage, ast.KindAutoLink, ast.KindRawHTML, ast.KindHTMLBlock} {
+		r.Register(kind, func(w util.BufWriter, source []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
+			html, closing := tagsOf(node, source)
+			if !entering {
+				html = closing
+			}
+			_, err := w.WriteString(html)
+			return ast.WalkContinue, err
+		})
+	}
+}
+
+func tagsOf(node ast.Node, source []byte) (opening, closing string) {
+	escape := func(text []byte) string { return template.HTMLEscapeString(string(text)) }
+	switch n := node.(type) {
+	case *ast.Link:
+		return anchor(util.URLEscape(n.Destination, true), "")
+	case *ast.Image:
+		return anchor(util.URLEscape(n.Destination, true), "Image: ")
+	case *ast.AutoLink:
+		address := n.URL(source)
+		if n.AutoLinkType == ast.AutoLinkEmail {
+			address = append([]byte("mailto:"), address...)
+		}
+		return anchor(util.URLEscape(address, false), escape(n.Label(source)))
+	case *ast.RawHTML:
+		return escape(n.Segments.Value(source)), ""
+	case *ast.HTMLBlock:
+		if n.HasClosure() {
+			closing = escape(n.ClosureLine.Value(source))
+		}
+		return "<p>" + escape(n.Lines().Value(source)), closing + "</p>"
+	}
+	return "", ""
+}
+
+func anchor(address []byte, label string) (opening, closing string) {
+	if u, err := url.Parse(string(address)); err != nil || !slices.Contains([]string{"http", "https", "mailto"}, u.Scheme) {
+		return label, ""
+	}
+	return `<a target="_blank" rel="noopener noreferrer" href="` + template.HTMLEscapeString(string(address)) + `">` + label, "</a>"
+}
+
+// tokens colours JSON, TypeScript and TOML well enough to read. Each group's name is a class of the stylesheet.
+var tokens = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?P<comment>//.*|/\*(?s:.*?)\*/|\B# .*)|(?P<key>"(?:[^"\\\n]|\\.)*":)` +
+		`|(?P<string>"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\x60[^\x60]*\x60)|(?P<literal>\b(?:\d[\d._]*|true|false|null|undefined)\b)` +
+		`|(?P<keyword>\b(?:async|await|catch|class|const|default|else|export|extends|for|from|function|if|import|let|new|return|throw|try|while)\b)`)
+})
+
+func highlight(text string) template.HTML {
+	const maxColoured = 32 << 10
+	text = clip(text)
+	var html strings.Builder
+	done := 0
+	for _, match := range tokens().FindAllStringSubmatchIndex(text[:min(len(text), maxColoured)], -1) {
+		group := 1 + slices.IndexFunc(match[2:], func(at int) bool { return at >= 0 })/2
+		fmt.Fprintf(&html, `%s<span class="%s">%s</span>`,
+			template.HTMLEscapeString(text[done:match[0]]), tokens().SubexpNames()[group], template.HTMLEscapeString(text[match[0]:match[1]]))
+		done = match[1]
+	}
+	return template.HTML(html.String() + template.HTMLEscapeString(text[done:]))
+}
+
+// showJSON takes bytes or a string. It shows a JSON string, and what is not JSON, as plain text.
+func showJSON(value any) template.HTML {
+	raw := fmt.Appendf(nil, "%s", value)
+	var indented bytes.Buffer
+	// Indenting takes room in proportion to depth times length.
+	if depth := bytes.Count(raw, []byte("[")) + bytes.Count(raw, []byte("{")); min(depth, 10_000)*len(raw) < 1<<26 &&
+		!bytes.HasPrefix(raw, []byte(`"`)) && json.Indent(&indented, raw, "", "  ") == nil {
+		return highlight(indented.String())
+	}
+	return template.HTML(template.HTMLEscapeString(clip(plain(raw))))
+}
+
+// wholeJSON cuts nothing, since a person must see all that they approve.
+func wholeJSON(raw json.RawMessage) any {
+	if len(raw) > maxShown/128 {
+		return string(raw)
+	}
+	return showJSON(raw)
+}
+
+// plain gives a JSON string's text, and any other value as it is written.
+func plain(raw json.RawMessage) string {
+	text := string(raw)
+	_ = json.Unmarshal(raw, &text) // Anything but a string leaves it as it is.
+	return text
+}
+
+func lineNumbers(text string) string {
+	var numbers strings.Builder
+	for n := range strings.Count(strings.TrimSuffix(clip(text), "\n"), "\n") + 1 {
+		fmt.Fprintln(&numbers, n+1)
+	}
+	return numbers.String()
+}
+
+type diffLine struct{ Class, Text string }
+
+// diffLines cuts nothing, since a reviewer must see all that they approve.
+func diffLines(diff string) (lines []diffLine) {
+	all := slices.Collect(strings.Lines(diff))
+	starts := func(i int, mark string) bool { return i >= 0 && i < len(all) && strings.HasPrefix(all[i], mark) }
+	for i, line := range all {
+		class := map[byte]string{'+': "added", '-': "removed", '@': "hunk"}[line[0]]
+		if starts(i, "--- ") && starts(i+1, "+++ ") && starts(i+2, "@@") || starts(i-1, "--- ") && starts(i, "+++ ") && starts(i+1, "@@") {
+			class = "file"
+		}
+		lines = append(lines, diffLine{class, line})
+	}
+	return lines
+}

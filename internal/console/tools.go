@@ -1,0 +1,169 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/tool"
+)
+
+const (
+	maxListed = 200
+	// keepAlive is shorter than the minute after which proxies commonly drop a quiet connection.
+	keepAlive = 25 * time.Second
+)
+
+// A card is a tool in a list.
+type card struct {
+	Name, Description string
+	Custom, Approval  bool
+}
+
+func cardOf(e *core.Entry) card {
+	return card{e.Name, shorten(e.Description, 240), e.Origin.Style != tool.BuiltIn, e.NeedsApproval}
+}
+
+// A listing holds the first of a number of tools. The rest are found by searching.
+type listing struct {
+	Cards []card
+	Total int
+}
+
+func cards(entries []*core.Entry) listing {
+	l := listing{Total: len(entries)}
+	for _, e := range entries[:min(len(entries), maxListed)] {
+		l.Cards = append(l.Cards, cardOf(e))
+	}
+	return l
+}
+
+func (c *console) toolsPage(w http.ResponseWriter, r *http.Request) error {
+	ctx, query := r.Context(), word(r, "q")
+	entries := c.Core.List(ctx)
+	for term := range strings.FieldsSeq(strings.ToLower(shorten(query, 200))) {
+		entries = slices.DeleteFunc(slices.Clone(entries), func(e *core.Entry) bool {
+			return !strings.Contains(strings.ToLower(e.Name+" "+e.Description+" "+e.Origin.Toolset), term)
+		})
+	}
+	v := view{"Title": "Tools", "Query": query, "Tools": cards(entries)}
+	c.addProblems(ctx, v)
+	return show(w, r, "tools", v)
+}
+
+// addProblems is for developers, since a load error quotes source.
+func (c *console) addProblems(ctx context.Context, v view) {
+	switch caller := tool.CallerFrom(ctx); {
+	case !caller.Role.AtLeast(tool.RoleDeveloper):
+	case caller.Tenant == tool.DefaultTenant:
+		v["Problems"] = c.Project.Problems()
+	default:
+		v["Problems"] = c.Core.Problems(ctx)
+	}
+}
+
+// changes sends an event at once, and another whenever the caller's tools have been loaded again.
+func (c *console) changes(w http.ResponseWriter, r *http.Request) error {
+	changed := make(chan struct{}, 1)
+	defer c.Core.Subscribe(r.Context(), func() {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	})()
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no")
+	const event = "data: tools\n\n"
+	for next := event; ; {
+		fmt.Fprint(w, next)
+		_ = http.NewResponseController(w).Flush() // A browser that has left ends the context.
+		select {
+		case <-changed:
+			next = event
+		case <-time.After(keepAlive):
+			next = ":\n\n"
+		case <-r.Context().Done():
+			return nil
+		case <-c.Listening.Done():
+			return nil
+		}
+	}
+}
+
+func (c *console) toolPage(w http.ResponseWriter, r *http.Request) error {
+	ctx := r.Context()
+	entry, err := c.Core.Lookup(ctx, r.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	v := view{"Title": entry.Name, "Tool": entry, "Card": cardOf(entry), "Fields": fieldsOf(entry.InputSchema)}
+	c.addProblems(ctx, v)
+	if tool.CallerFrom(ctx).Role.AtLeast(tool.RoleDeveloper) && entry.Origin.File != "" {
+		source, settings, err := c.definition(ctx, entry.Origin)
+		if err != nil {
+			v["Unread"] = tool.AsError(err).Message
+		}
+		v["Source"] = sourceFile{entry.Origin.File, string(source)}
+		if settings != nil {
+			v["Sandboxed"], v["Grants"] = true, grantsOf(settings, entry.Origin)
+		}
+	}
+	return show(w, r, "tool", v)
+}
+
+type sourceFile struct{ Name, Text string }
+
+// definition reads a tool's file and its settings, from the registry or from the project's folder.
+func (c *console) definition(ctx context.Context, origin tool.Origin) ([]byte, *config.Config, error) {
+	if origin.Version > 0 {
+		_, files, err := c.Registry.Source(ctx, origin.Toolset, origin.Version)
+		if err != nil {
+			return nil, nil, err
+		}
+		settings, err := config.ParseUpload(files[config.FileName])
+		return files[origin.File], settings, err
+	}
+	if tool.CallerFrom(ctx).Tenant != tool.DefaultTenant {
+		return nil, nil, tool.Errorf(tool.Denied, "the project's files belong to the tenant %s", tool.DefaultTenant)
+	}
+	file, err := os.OpenInRoot(c.Project.Dir, origin.File)
+	if err != nil {
+		return nil, c.Project.Config(), err
+	}
+	defer file.Close()
+	source, err := io.ReadAll(file)
+	return source, c.Project.Config(), err
+}
+
+type grant struct {
+	Kind   string
+	Values []string
+}
+
+func grantsOf(settings *config.Config, origin tool.Origin) []grant {
+	set := settings.Project
+	if i := slices.IndexFunc(settings.Toolsets, func(t config.Toolset) bool { return t.Name == origin.Toolset }); i >= 0 {
+		set = settings.Toolsets[i]
+	}
+	var secrets []string
+	for _, name := range slices.Sorted(maps.Keys(set.Secrets)) {
+		reach := strings.Join(set.Secrets[name].Hosts, ", ")
+		if set.Secrets[name].Reveal {
+			reach = "revealed to the tool"
+		}
+		secrets = append(secrets, name+" → "+cmp.Or(reach, "no host"))
+	}
+	a := set.Allow
+	return slices.DeleteFunc([]grant{
+		{"net", a.Net}, {"read", a.Read}, {"write", a.Write}, {"run", a.Run}, {"env", a.Env}, {"sql", a.SQL}, {"items", a.Items}, {"secrets", secrets},
+	}, func(g grant) bool { return len(g.Values) == 0 })
+}
