@@ -3,6 +3,7 @@ package chat
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -39,6 +40,13 @@ func inputOf(call llm.Call) json.RawMessage {
 		input, _ = json.Marshal(call.Arguments) // a string always encodes
 	}
 	return input
+}
+
+// shown gives a model's call as a person sees it: one that is redirected is a call of the real tool.
+func (t *turn) shown(ctx context.Context, call llm.Call) Call {
+	request := core.Request{Tool: call.Name, Input: inputOf(call)}
+	_, _ = t.core.Resolve(ctx, &request) // A tool that is missing fails when it is called.
+	return Call{ID: "call_" + rand.Text(), Tool: request.Tool, Input: inputOf(llm.Call{Arguments: string(request.Input)}), State: Running}
 }
 
 // decide takes a person's answers to the calls that wait, and runs those that they approve.
@@ -87,12 +95,12 @@ func (t *turn) runCalls(ctx context.Context, approved map[string]approval) error
 }
 
 func (t *turn) call(ctx context.Context, index int, asked llm.Call, agreed approval) outcome {
-	entry, err := t.core.Lookup(ctx, asked.Name)
+	request := core.Request{Tool: asked.Name, Input: json.RawMessage(strings.TrimSpace(asked.Arguments)), Approval: agreed.Token}
+	entry, err := t.core.Resolve(ctx, &request)
 	if err != nil {
 		return refused(index, Failed, tool.AsError(err))
 	}
 	version := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", entry.Version, entry.Description, entry.FullSchema)))
-	request := core.Request{Tool: asked.Name, Input: json.RawMessage(strings.TrimSpace(asked.Arguments)), Approval: agreed.Token}
 	started := time.Now()
 	result, err := t.core.Call(ctx, request)
 	// A token expires, but a question in a conversation stays open for as long as the tool is the same.

@@ -191,7 +191,7 @@ func (t *turn) run(ctx context.Context, decisions map[string]bool) (reason Reaso
 // step adds the model's next message. Of one that breaks off it keeps the text alone, so no call in it runs.
 func (t *turn) step(ctx context.Context) (llm.Reply, error) {
 	request := llm.Request{Instructions: cmp.Or(t.settings.Instructions, defaultInstructions)}
-	for _, entry := range t.core.List(ctx) {
+	for _, entry := range t.core.Offer(ctx) {
 		request.Tools = append(request.Tools, entry.Tool)
 	}
 	var said strings.Builder
@@ -214,7 +214,7 @@ func (t *turn) step(ctx context.Context) (llm.Reply, error) {
 	t.usage.Output += reply.Usage.Output
 	shown := Message{Role: Model, Text: reply.Text}
 	for _, call := range reply.Calls {
-		shown.Calls = append(shown.Calls, Call{ID: "call_" + rand.Text(), Tool: call.Name, Input: inputOf(call), State: Running})
+		shown.Calls = append(shown.Calls, t.shown(ctx, call))
 	}
 	t.add(reply.Message, stored{Message: shown})
 	return reply, err

@@ -59,19 +59,24 @@ func wholeHandout(entry *Entry, result tool.Result, err error) Handout {
 		failure := tool.AsError(err)
 		return Handout{Text: strings.ToValidUTF8(failure.Error(), "\uFFFD"), Notices: failure.Notices, Failed: true}
 	}
-	structured := result.Value
+	structured := entry.Disclosed(result)
 	if result.ForModel != nil {
 		result.Value = result.ForModel
-		// Clients show the structured result to models too, but reject one that breaks the listed schema.
-		if entry.HandoutSchema() == nil {
-			structured = result.ForModel
-		}
 	}
 	h := Handout{Text: result.Text(), Notices: result.Notices, Attachments: result.Attachments}
 	if len(structured) > 0 && structured[0] == '{' {
 		h.Structured = structured
 	}
 	return h
+}
+
+// Disclosed returns the value of a result that a model, or its script, may have.
+func (e *Entry) Disclosed(result tool.Result) json.RawMessage {
+	// Clients show the structured result to models too, but reject one that breaks the listed schema.
+	if result.ForModel != nil && e.HandoutSchema() == nil {
+		return result.ForModel
+	}
+	return result.Value
 }
 
 // IsMedia reports whether a model takes a file as a picture or a sound. Providers refuse other kinds of image.

@@ -34,6 +34,8 @@ type Front struct {
 	tool.Tool
 	// Describe, if set, gives the description for a caller that has these tools.
 	Describe func(behind []*Entry) string
+	// Limit gives the [tool.Tool.ResultLimit] for the context's caller.
+	Limit func(context.Context) int
 	// Redirect, if set, gives the call that a valid input stands for. Run is left those that name no tool.
 	Redirect func(input json.RawMessage) (name string, inner json.RawMessage)
 	// Nests says that the tool makes calls of its own, through [Core.CallAsking].
@@ -108,8 +110,9 @@ func (c *Core) Resolve(ctx context.Context, req *Request) (*Entry, error) {
 			}
 		}
 	}
-	req.front = front
-	return front, nil
+	req.front = new(*front)
+	req.front.ResultLimit = front.front.Limit(ctx)
+	return req.front, nil
 }
 
 // Nests reports whether the tool makes calls of its own, for which an [Asker] is of use.
@@ -126,17 +129,16 @@ func WithAsker(ctx context.Context, ask Asker) context.Context {
 }
 
 // CallAsking is [Core.Call] for a call that a front makes. If that needs approval and the context has an [Asker],
-// wait is handed the asking to run. The error never holds an approval.
-func (c *Core) CallAsking(ctx context.Context, req Request, wait func(asking func())) (tool.Result, error) {
+// wait is handed the asking, to run when it will. The error never holds an approval.
+func (c *Core) CallAsking(ctx context.Context, req Request, wait func(asking func(context.Context))) (tool.Result, error) {
 	result, err := c.Call(ctx, req)
 	if err == nil {
 		return result, nil
 	}
 	ask, _ := ctx.Value(askerKey{}).(Asker)
 	if approval := tool.AsError(err).Approval; approval != nil && ask != nil {
-		var agreed bool
-		var unanswered error
-		wait(func() { agreed, unanswered = ask(ctx, approval) })
+		agreed, unanswered := false, ErrNotAsked
+		wait(func(ctx context.Context) { agreed, unanswered = ask(ctx, approval) })
 		switch {
 		case unanswered != nil || ctx.Err() != nil:
 		case !agreed:

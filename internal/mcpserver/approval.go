@@ -32,7 +32,14 @@ func form(approval *tool.Approval) *mcp.ElicitParams {
 func (s *Server) callAsking(ctx context.Context, request *mcp.CallToolRequest, entry *core.Entry, call core.Request) (mcp.Result, error) {
 	state := request.Params.RequestState
 	if state != "" && !s.core.Issued(state) {
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "the requestState was not issued by this server since it started. Call again without it"}
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "the requestState was not issued by this server. Call again without it"}
+	}
+	elicit := elicitorOf(ctx, request)
+	if elicit != nil && entry.Nests() {
+		ctx = core.WithAsker(ctx, func(ctx context.Context, approval *tool.Approval) (bool, error) {
+			reply, err := s.elicit(ctx, elicit, approval)
+			return err == nil && reply.Action == "accept", err
+		})
 	}
 	var a answer
 	if reply, ok := request.Params.InputResponses[approvalKey].(*mcp.ElicitResult); ok && state != "" {
@@ -40,37 +47,42 @@ func (s *Server) callAsking(ctx context.Context, request *mcp.CallToolRequest, e
 	} else if a, ok = ctx.Value(askedKey{}).(answer); !ok {
 		a = s.call(ctx, entry, call)
 	}
-	old, _ := ctx.Value(oldClientKey{}).(*oldClient)
 	switch {
 	case a.approval == nil:
-	case old != nil:
-		if old.streamed && old.session.asks() {
-			a = s.elicit(ctx, entry, call, a, old.elicit)
+	case elicit != nil:
+		if reply, err := s.elicit(ctx, elicit, a.approval); err == nil {
+			a = s.callAfter(ctx, entry, call, reply, a.approval.Token)
 		}
-	case !canAsk(request.ClientCapabilities()):
-	case request.ProtocolVersion() >= statelessRevision:
+	case ctx.Value(oldClientKey{}) == nil && canAsk(request.ClientCapabilities()):
 		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{approvalKey: form(a.approval)}, RequestState: a.approval.Token}, nil
-	default:
-		a = s.elicit(ctx, entry, call, a, request.Session.Elicit)
 	}
 	return a.forSDK(request.ProtocolVersion()), nil
 }
 
-// elicit asks a client of an older revision, and waits for its person.
-func (s *Server) elicit(ctx context.Context, entry *core.Entry, call core.Request, unapproved answer,
-	ask func(context.Context, *mcp.ElicitParams) (*mcp.ElicitResult, error),
-) answer {
+// An elicitor sends a client a form while its call is open.
+type elicitor func(context.Context, *mcp.ElicitParams) (*mcp.ElicitResult, error)
+
+// elicitorOf gives nil unless the client is of an older revision, and shows forms.
+func elicitorOf(ctx context.Context, request *mcp.CallToolRequest) elicitor {
+	old, _ := ctx.Value(oldClientKey{}).(*oldClient)
+	switch {
+	case old != nil && old.streamed && old.session.asks():
+		return old.elicit
+	case old == nil && canAsk(request.ClientCapabilities()) && request.ProtocolVersion() < statelessRevision:
+		return request.Session.Elicit
+	}
+	return nil
+}
+
+// elicit asks a client, and waits for its person.
+func (s *Server) elicit(ctx context.Context, ask elicitor, approval *tool.Approval) (*mcp.ElicitResult, error) {
 	waiting, cancel := context.WithTimeout(ctx, core.ApprovalLifetime)
 	defer cancel()
 	defer context.AfterFunc(s.listening, cancel)()
 	if replies, ok := ctx.Value(repliesKey{}).(context.Context); ok {
 		defer context.AfterFunc(replies, cancel)()
 	}
-	reply, err := ask(waiting, form(unapproved.approval))
-	if err != nil {
-		return unapproved
-	}
-	return s.callAfter(ctx, entry, call, reply, unapproved.approval.Token)
+	return ask(waiting, form(approval))
 }
 
 func (s *Server) callAfter(ctx context.Context, entry *core.Entry, call core.Request, reply *mcp.ElicitResult, token string) answer {

@@ -92,12 +92,13 @@ func (s *Server) postCall(w http.ResponseWriter, r *http.Request, body []byte, m
 		s.postToSDK(w, r, body, logs || session.asks() || message.wantsEvents())
 		return
 	}
-	entry, err := s.core.Lookup(ctx, message.Params.Name)
-	if err != nil {
-		s.postToSDK(w, r, body, false)
+	call := core.Request{Tool: message.Params.Name, Input: []byte(message.Params.Arguments)}
+	entry, err := s.core.Resolve(ctx, &call)
+	if err != nil || entry.Nests() && session.asks() {
+		s.postToSDK(w, r, body, err == nil)
 		return
 	}
-	a := s.call(ctx, entry, core.Request{Tool: entry.Name, Input: []byte(message.Params.Arguments)})
+	a := s.call(ctx, entry, call)
 	if a.approval != nil && (session.asks() || canAsk(message.Params.Meta.Capabilities)) {
 		s.postToSDK(w, r.WithContext(context.WithValue(ctx, askedKey{}, a)), body, session.asks())
 		return

@@ -113,14 +113,15 @@ func until(ctx, other context.Context) (context.Context, context.CancelFunc) {
 func (s *Server) callForSDK(ctx context.Context, request *mcp.CallToolRequest) (mcp.Result, error) {
 	ctx, cancel := until(ctx, ctx.Value(clientKey{}).(context.Context))
 	defer cancel()
-	entry, err := s.core.Lookup(ctx, request.Params.Name)
+	call := core.Request{Tool: request.Params.Name, Input: request.Params.Arguments}
+	entry, err := s.core.Resolve(ctx, &call)
 	if err != nil {
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
 	}
 	notifications := new(relay)
 	defer notifications.finish()
 	old, _ := ctx.Value(oldClientKey{}).(*oldClient)
-	call := core.Request{Tool: entry.Name, Input: request.Params.Arguments, Log: notifications.logs(ctx, request, old)}
+	call.Log = notifications.logs(ctx, request, old)
 	if token := request.Params.GetProgressToken(); token != nil {
 		call.Progress = notifications.progress(ctx, request.Session, token)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/access"
 	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -27,10 +28,12 @@ type Agent struct {
 	Instructions string `json:"instructions,omitempty"`
 	// Model, such as openai/gpt-5, answers in place of the assistant's own.
 	Model string `json:"model,omitempty"`
+	// Mode, if set, offers its model a search in place of the list.
+	Mode core.Mode `json:"mode,omitempty"`
 }
 
 func agentFields(a *Agent) []any {
-	return []any{&a.Name, store.JSON(&a.Tools), &a.Functions, &a.Instructions, &a.Model}
+	return []any{&a.Name, store.JSON(&a.Tools), &a.Functions, &a.Instructions, &a.Model, &a.Mode}
 }
 
 func (a Agent) check() error {
@@ -48,6 +51,9 @@ func (a Agent) check() error {
 	if _, _, ok := config.SplitModel(a.Model); a.Model != "" && !ok {
 		return tool.Errorf(tool.InvalidInput, "model: expected %s, not %.80q", config.ModelHint, a.Model)
 	}
+	if !a.Mode.Known() {
+		return tool.Errorf(tool.InvalidInput, "mode: expected search or code, not %.40q", a.Mode)
+	}
 	return access.CheckName("name", a.Name)
 }
 
@@ -60,7 +66,7 @@ func (r *Registry) PutAgent(ctx context.Context, agent Agent) (Agent, error) {
 		}
 		size := rowBytes + len(agent.Instructions) + len(strings.Join(agent.Tools, ""))
 		err := e.store(ctx, "put_agent",
-			e.caller.Tenant, agent.Name, store.JSON(agent.Tools), agent.Functions, agent.Instructions, size, agent.Model)
+			e.caller.Tenant, agent.Name, store.JSON(agent.Tools), agent.Functions, agent.Instructions, size, agent.Model, string(agent.Mode))
 		if err != nil {
 			return err
 		}

@@ -73,14 +73,14 @@ ORDER BY v.toolset
 SELECT CAST(COALESCE(SUM(bytes), 0) AS BIGINT) FROM tenant_storage WHERE tenant = $1
 
 -- name: agents
-SELECT name, tools, functions, instructions, model FROM agents WHERE tenant = $1
+SELECT name, tools, functions, instructions, model, mode FROM agents WHERE tenant = $1
 
 -- name: named
 AND name = $2
 
 -- name: put_agent
-INSERT INTO agents (tenant, name, tools, functions, instructions, bytes, model) VALUES ($1, $2, $3, $4, $5, $6, $7)
-ON CONFLICT (tenant, name) DO UPDATE SET tools = $3, functions = $4, instructions = $5, bytes = $6, model = $7
+INSERT INTO agents (tenant, name, tools, functions, instructions, bytes, model, mode) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+ON CONFLICT (tenant, name) DO UPDATE SET tools = $3, functions = $4, instructions = $5, bytes = $6, model = $7, mode = $8
 
 -- name: delete_agent
 DELETE FROM agents WHERE tenant = $1 AND name = $2

@@ -96,7 +96,9 @@ func (r *Registry) restock(ctx context.Context, tenant string, s *served) error 
 	}
 	stock := core.Stock{Agents: map[string]*core.Agent{}}
 	for _, agent := range agents {
-		stock.Agents[agent.Name] = &core.Agent{Tools: agent.Tools, Functions: agent.Functions, Instructions: agent.Instructions, Model: agent.Model}
+		stock.Agents[agent.Name] = &core.Agent{
+			Tools: agent.Tools, Functions: agent.Functions, Instructions: agent.Instructions, Model: agent.Model, Mode: agent.Mode,
+		}
 	}
 	earlier := s.versions
 	s.versions = map[string]*liveVersion{}

@@ -3,6 +3,7 @@ package rest
 import (
 	"context"
 
+	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/registry"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -14,10 +15,11 @@ type Agents struct {
 
 // AgentSettings are what an agent is made of.
 type AgentSettings struct {
-	Tools        []string `json:"tools,omitempty" doc:"Names, and patterns such as order_*."`
-	Functions    bool     `json:"functions,omitempty" doc:"Adds every stored function."`
-	Instructions string   `json:"instructions,omitempty"`
-	Model        string   `json:"model,omitempty" doc:"Answers in place of the assistant's own, such as openai/gpt-5."`
+	Tools        []string  `json:"tools,omitempty" doc:"Names, and patterns such as order_*."`
+	Functions    bool      `json:"functions,omitempty" doc:"Adds every stored function."`
+	Instructions string    `json:"instructions,omitempty"`
+	Model        string    `json:"model,omitempty" doc:"Answers in place of the assistant's own, such as openai/gpt-5."`
+	Mode         core.Mode `json:"mode,omitempty" doc:"search or code. Its model is then offered a search in place of the list of tools."`
 }
 
 func (a *api) agentRoutes() {
@@ -33,7 +35,7 @@ func (a *api) agentRoutes() {
 	route(a, tool.RoleManager, op("PUT /v1/agents/{name}", "putAgent", "Create or replace an agent"),
 		func(ctx context.Context, in *namedBody[AgentSettings]) (*response[registry.Agent], error) {
 			return respond(a.Registry.PutAgent(ctx, registry.Agent{
-				Name: in.Name, Tools: in.Body.Tools, Functions: in.Body.Functions, Instructions: in.Body.Instructions, Model: in.Body.Model,
+				Name: in.Name, Tools: in.Body.Tools, Functions: in.Body.Functions, Instructions: in.Body.Instructions, Model: in.Body.Model, Mode: in.Body.Mode,
 			}))
 		})
 	route(a, tool.RoleManager, op("DELETE /v1/agents/{name}", "deleteAgent", "Delete an agent"),
