@@ -130,7 +130,7 @@ func (j *build) link(files []string) (*output, []diag.Problem) {
 			entry += fmt.Sprintf("%s: () => import(%s),\n", quote(file), quote("./"+file))
 		}
 	}
-	options := j.options()
+	options := j.options(j.mockPlugins()...)
 	options.Stdin = &api.StdinOptions{Contents: entry + "});", ResolveDir: j.compiler.Dir, Sourcefile: "<toolrack>"}
 	options.Format = api.FormatESModule
 	options.Supported = map[string]bool{"dynamic-import": false}

@@ -26,6 +26,8 @@ type Compiler struct {
 	Progress io.Writer
 
 	units singleflight.Group
+	// test is the test file that this compiler is for, if any.
+	test string
 }
 
 // A Bundle is a toolset's compiled code.

@@ -31,6 +31,8 @@ func unitsFor(code []byte) []string {
 	index := jslib.Contents()
 	byWord := map[string]string{"console": index.Modules["node:util"]}
 	maps.Copy(byWord, index.Modules)
+	// Packages mention it in their manifests and in import.meta.vitest. Only a test needs it.
+	delete(byWord, "vitest")
 	for name, unit := range index.Globals {
 		byWord[name[strings.LastIndexByte(name, '.')+1:]] = unit
 	}
