@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/access"
+	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/registry"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -28,7 +29,7 @@ func (c *console) changeAgent(w http.ResponseWriter, r *http.Request) error {
 	}
 	_, err := c.Registry.PutAgent(r.Context(), registry.Agent{
 		Name: word(r, "name"), Tools: words(r, "tools"), Functions: r.PostForm.Has("functions"),
-		Instructions: field(r, "instructions"), Model: word(r, "model"),
+		Instructions: field(r, "instructions"), Model: word(r, "model"), Mode: core.Mode(word(r, "mode")),
 	})
 	return goTo(w, r.URL.Path, err)
 }

@@ -81,8 +81,8 @@ func (c *console) tryTool(w http.ResponseWriter, r *http.Request) error {
 	request := core.Request{Tool: entry.Name, Input: inputOf(r, fieldsOf(entry.InputSchema)), Approval: field(r, "approval")}
 	v := view{"Tool": entry.Name, "Input": string(request.Input)}
 	if r.PostForm.Has("deny") {
-		v["Failure"] = c.Core.Decline(ctx, entry.Name, request.Approval)
-		return show(w, r, "outcome", v)
+		_ = c.Core.Decline(ctx, entry.Name, request.Approval) // Its failure is worded for a model.
+		return show(w, r, "declined", v)
 	}
 	var mu sync.Mutex
 	var logs []tool.Log

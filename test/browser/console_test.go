@@ -1,0 +1,244 @@
+package browser
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/toolrack/toolrack/internal/llm/llmtest"
+)
+
+const orders = `{"service":"OrderService"}`
+
+func TestSigningInAndSettings(t *testing.T) {
+	v := start(t)
+	v.open("/console/tools")
+	v.inspect("signin")
+	v.fill("token", "wrong\r")
+	v.see("[role=alert]", "unknown or has been revoked")
+
+	v.do(chromedp.Navigate(v.link))
+	v.see(".who", "operator")
+	v.until(`!location.href.includes('trk_') && document.cookie === '' && !navigation.entries().some(e => e.url.includes('trk_'))`)
+
+	v.open("/console/settings/agents")
+	v.fill("name", "support")
+	v.fill("tools", "service_*\r")
+	v.see(".history", "service_*")
+	v.inspect("agents")
+	v.click(`a[href="/console/chat?agent=support"]`)
+	v.see("#wrench", "1 tool")
+
+	v.open("/console/settings/secrets")
+	v.fill("name", "PAGER_KEY")
+	v.fill("hosts", "pager.example.com")
+	v.fill("value", "a-long-secret-value\r")
+	v.see(".history", "PAGER_KEY")
+	v.inspect("secrets")
+	v.click("[name=delete]")
+	v.see(".empty", "none yet")
+
+	v.open("/console/settings/tokens")
+	v.fill("user", "ada\r")
+	v.see("#tokens", "ada")
+	v.inspect("tokens")
+	token := v.eval(`document.getElementById('secret').value`)
+
+	// Another's link asks before it swaps accounts.
+	v.open("/console/signin#" + token)
+	v.see("#already", "operator")
+	v.click("#signin button")
+	v.see(".who", "ada")
+	v.lacks(`a[href^="/console/settings"], a[href="/console/review"]`)
+	v.open("/console/review")
+	v.see("h1", "Forbidden")
+	v.inspect("failure")
+
+	v.click(".who")
+	v.click("#account button")
+	v.see("h1", "Sign in")
+	v.open("/console/calls")
+	v.fill("token", token+"\r")
+	v.see("main", "Your calls")
+}
+
+func TestChat(t *testing.T) {
+	v := signedIn(t)
+	v.inspect("chat-empty")
+	v.click("#wrench")
+	v.see(`#toolbox a[href$="/service_health"]`, "Custom")
+	v.see(`#toolbox a:not(:has(.accent))`, "Built in")
+	v.inspect("wrench")
+	v.click("#toolbox button")
+
+	hold := make(chan struct{})
+	v.model.Script(
+		llmtest.Answer{Calls: []llmtest.Call{{Name: "service_health", Arguments: orders}, {Name: "list_instances", Arguments: orders}}},
+		llmtest.Answer{Text: "OrderService is **degraded**: one of its two instances keeps crashing.", Hold: hold},
+	)
+	v.fill("text", "Is OrderService healthy?\r")
+	v.see(".prose", "OrderService")
+	v.see(".call table", "orders-b21d")
+	v.until(`document.querySelector('.call img').naturalWidth === 240`)
+	v.lacks(".prose strong")
+	close(hold)
+	v.see(".prose strong", "degraded")
+	v.see("#conversations", "Is OrderService healthy?")
+	v.click(".call summary")
+	v.see(".call pre", `"status": "degraded"`)
+	v.until(`/\d m?s$/.test(document.querySelector('.call summary').innerText)`)
+	v.inspect("chat")
+
+	restart := llmtest.Answer{Text: "I can restart it.", Calls: []llmtest.Call{{Name: "restart_service", Arguments: orders}}}
+	v.model.Script(restart, llmtest.Answer{Text: "I have left it alone."}, restart, llmtest.Answer{Text: "It is back."})
+	v.fill("text", "Restart it.\r")
+	v.see("#status", "Waiting for your approval")
+	v.lacks("[aria-busy]")
+	v.inspect("approval")
+	v.click("[name=deny]")
+	v.see(".prose", "left it alone")
+	v.lacks("[aria-busy]")
+	v.fill("text", "Do it after all.\r")
+	v.see("#status", "Waiting for your approval")
+	v.do(chromedp.Reload())
+	v.click("[name=approve]")
+	v.see(".prose", "It is back.")
+	if results := v.model.Last().Results; strings.Count(strings.Join(results, "\n"), "Restarted OrderService.") != 1 {
+		t.Errorf("the tool should have run once, and the model was given %q", results)
+	}
+
+	v.model.Script(
+		llmtest.Answer{Text: "Well, this takes long.", Hold: make(chan struct{})},
+		llmtest.Answer{Text: "Again, this takes long.", Hold: make(chan struct{})},
+		llmtest.Answer{Text: "![chart](" + v.url + "/healthz) <img src=x> [run](javascript:void(0)) The end."},
+	)
+	v.lacks("[aria-busy]")
+	v.fill("text", "Tell me more.\r")
+	v.see(".prose", "Well,")
+	v.click("#stop")
+	v.see(".note", "Stopped.")
+
+	// To leave the page stops the turn, and the conversation goes on.
+	v.lacks("[aria-busy]")
+	v.fill("text", "Once more.\r")
+	v.see(".prose", "Again,")
+	v.do(chromedp.Reload())
+	v.see("#send", "Send")
+	v.fill("text", "Show me.\r")
+	v.see(".prose", "Image: chart <img src=x> run The end.")
+	v.lacks(`.prose img, a[href^="javascript"], [aria-busy]`)
+
+	v.click("#conversations form button")
+	v.see("#conversations", "kept here")
+	v.write("toolrack.toml", "")
+	v.until(`fetch('/console/chat').then(r => r.text()).then(t => { window.gone = t.includes('no-model') }) && window.gone`)
+	v.open("/")
+	v.see("#no-model", "[assistant]")
+	v.inspect("no-model")
+}
+
+func TestTryingATool(t *testing.T) {
+	v := signedIn(t)
+	v.open("/console/tools")
+	v.write("tools/broken.ts", "export default {")
+	v.see("#problems", "tools/broken.ts:1")
+	v.inspect("tools")
+	must(t, os.Remove(filepath.Join(v.dir, "tools/broken.ts")))
+	v.lacks("#problems .note")
+	v.fill("q", "degraded")
+	v.lacks(`#found a[href$="/restart_service"]`)
+	v.click(`#found a[href$="/service_health"]`)
+
+	v.see(".source", "console.log('checking'")
+	v.see(".facts", "REGION")
+	v.fill("arg.service", "Nothing\r")
+	v.see("#outcome", "there is no service named Nothing")
+	v.lacks("[aria-busy]")
+	v.fill("arg.service", "<b>Orders</b>")
+	v.fill("arg.minutes", "soon\r")
+	v.see("#outcome", "invalid_input")
+	v.lacks("[aria-busy]")
+	v.fill("arg.minutes", "15\r")
+	v.see("#outcome", `"minutes": 15`)
+	v.see("#outcome", "checking <b>Orders</b>")
+	v.inspect("tool")
+	v.click("#outcome a")
+	v.see("pre", `"status": "degraded"`)
+	v.inspect("call")
+
+	v.open("/console/tools/restart_service")
+	v.fill("arg.service", "MailService\r")
+	v.click("[name=deny]")
+	v.see("#outcome", "has not run")
+	v.click("#try .primary")
+	v.click("[name=approve]")
+	v.see("#outcome", "Restarted MailService.")
+
+	v.open("/console/calls")
+	v.see(".chart.calls strong", "6")
+	v.inspect("calls")
+	v.fill("tool", "service_health\r")
+	v.see(".chart.calls strong", "3")
+	v.see(".chart.errors strong", "2")
+}
+
+func TestReview(t *testing.T) {
+	v := signedIn(t)
+	v.open("/console/new/tool")
+	v.fill("name", "greet")
+	v.inspect("new")
+	v.click("#new .primary")
+	v.see(".note", "This version is live")
+
+	v.open("/console/new/function")
+	v.fill("name", "to_fahrenheit")
+	v.fill("code", "function execute(")
+	v.fill("description", "Converts a temperature.\r")
+	v.see("[role=alert]", "to_fahrenheit")
+	v.fill("code", "function execute(input) { return input.celsius * 1.8 + 32 }")
+	v.click("#new .primary")
+	v.see(".note", "This version is live")
+
+	operator := v.token
+	v.token = "trk_" + strings.Split(strings.Split(v.api("POST /v1/tokens", `{"tenant":"default","user":"ada","role":"developer"}`), "trk_")[1], `"`)[0]
+	for _, greeting := range []string{"Howdy", "Welcome"} {
+		source := strings.Replace(read(t, "../../internal/console/examples/tool.ts.txt"), "Hello", greeting, 1)
+		v.api("POST /v1/toolsets/greet/versions", fmt.Sprintf(`{"files":{"tools/greet.ts":%q,"toolrack.toml":"[allow]\nnet = ['api.example.com']\n"}}`, source))
+	}
+	v.token = operator
+	greets := func(want string) {
+		t.Helper()
+		if got := v.api("POST /v1/tools/greet", `{"name":"Ada"}`); !strings.Contains(got, want) {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	}
+
+	v.open("/console/review")
+	v.inspect("review")
+	v.click(`#pending a[href$="/2"]`)
+	v.fill("reason", "Too informal\r")
+	v.see(".history", "Too informal")
+	v.click(`a[href$="/greet/3"]`)
+	v.see(".findings", "api.example.com")
+	v.see(".diff .added", "Welcome")
+	v.inspect("version")
+	greets("Hello, Ada!")
+	v.click("#approve")
+	v.see("main", "Version 3 is live")
+	greets("Welcome, Ada!")
+	v.inspect("history")
+	v.click(".history button")
+	v.see("main", "Version 1 is live")
+	greets("Hello, Ada!")
+
+	file := filepath.Join(t.TempDir(), "ping.js")
+	must(t, os.WriteFile(file, []byte("function execute() { return 'pong' }"), 0o600))
+	v.open("/console/new/upload?name=pings")
+	v.do(chromedp.SetUploadFiles(chromedp.CSS("[name=file]"), []string{file}))
+	v.click("#new .primary")
+	v.see(".source", "pong")
+}
