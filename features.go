@@ -13,6 +13,7 @@ import (
 	"github.com/toolrack/toolrack/internal/data/items"
 	"github.com/toolrack/toolrack/internal/data/knowledge"
 	"github.com/toolrack/toolrack/internal/registry"
+	"github.com/toolrack/toolrack/internal/replica"
 	"github.com/toolrack/toolrack/internal/rest"
 	"github.com/toolrack/toolrack/internal/upload"
 )
@@ -20,6 +21,7 @@ import (
 // features are the parts of a rack that live in its database. Without a database they are all nil.
 type features struct {
 	rest.Services
+	shared *replica.State
 	// closers run in reverse order.
 	closers []func() error
 }
@@ -48,6 +50,9 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 	}
 	f.onStop(unsubscribe)
 	r.core.Oversee(core.Oversight{NewID: audit.NewID, Quota: quotas.calls, Record: r.record})
+	if err := r.openReplica(ctx, f); err != nil {
+		return err
+	}
 
 	compiled, err := cache.Open()
 	if err != nil {
@@ -61,6 +66,7 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 
 	if f.Registry, err = registry.Open(ctx, registry.Options{
 		DB: f.DB, Core: r.core, Access: f.Access, Uploads: uploads, Key: options.Key, KeyFile: keyFile(options, f.DB), Wrap: r.wrap, Log: options.Log,
+		PermitModel: r.permitModel,
 	}); err != nil {
 		return err
 	}
@@ -73,7 +79,7 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 
 	f.Items = items.New(f.DB)
 
-	f.Assistant = chat.New(chat.Options{DB: f.DB, Core: r.core, Settings: r.chatSettings, Log: options.Log})
+	f.Assistant = chat.New(chat.Options{DB: f.DB, Core: r.core, Settings: r.chatSettings, Retention: options.Retention, Log: options.Log})
 	f.onStop(f.Assistant.Close)
 
 	return nil

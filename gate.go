@@ -14,6 +14,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/access"
 	"github.com/toolrack/toolrack/internal/console"
+	"github.com/toolrack/toolrack/internal/durable"
 	"github.com/toolrack/toolrack/internal/rest"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -75,7 +76,7 @@ func (g *gate) admit(r *http.Request, token string) (ctx context.Context, stop f
 	}
 	ctx, stop = tool.WithCaller(r.Context(), identity.Caller), func() {}
 	if identity.TokenID != "" || !identity.Expires.IsZero() {
-		ctx, stop = g.whileValid(ctx, token)
+		ctx, stop = g.whileValid(durable.WithToken(ctx, identity.TokenID), token)
 	}
 	return ctx, stop, nil
 }

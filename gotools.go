@@ -128,6 +128,7 @@ func (r *Rack) configured(settings *goSettings, name string, t tool.Tool) tool.T
 	limits := own.Limits.Over(config.Limits{Timeout: t.Timeout, Result: int64(t.ResultLimit)}).Over(settings.limits)
 	t.Timeout, t.ResultLimit = limits.Timeout, int(limits.Result)
 	t.NeedsApproval = t.NeedsApproval || own.Approval
+	t.Idempotent = t.Idempotent || own.Idempotent
 	t.Rate = cmp.Or(tool.Rate(own.Rate), t.Rate)
 	t.Run = (&goRunner{rack: r, run: t.Run, timeout: t.Timeout}).call
 	return t

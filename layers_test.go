@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"internal/upload", "internal/testrun"},
 	{"internal/project"},
 	{"internal/data"},
-	{"internal/access"},
+	{"internal/access", "internal/durable", "internal/replica"},
 	{"internal/audit"},
 	{"internal/store"},
 	{"internal/toolset", "internal/llm"},

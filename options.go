@@ -38,12 +38,14 @@ type Options struct {
 	DB string
 	// NeedDB fails [Open] for a read-only project, which otherwise gets a warning and no database.
 	NeedDB bool
-	// Retention is how long the audit log keeps calls. With zero, this rack deletes none.
+	// Retention is how long the audit log keeps calls, and the assistant unused conversations. With zero, this rack deletes none.
 	Retention time.Duration
 	// Key, of 64 hex digits, encrypts stored secrets. Without it, SQLite's is made when first needed, in a file beside the database.
 	Key string
 	// Uploads bound the toolsets that tenants upload.
 	Uploads Uploads
+	// Durable bounds the calls that are stored.
+	Durable Durable
 
 	// Token is the operator's bearer token for [Rack.Handler], which also takes the tokens in the database.
 	Token string
@@ -87,6 +89,9 @@ func (o Options) check() error {
 	}
 	if o.OIDCClient.ID != "" && o.OIDC == nil {
 		return errors.New("an OIDC client needs an issuer and an audience too")
+	}
+	if o.Durable.Backlog < 0 || o.Durable.Retention < 0 {
+		return fmt.Errorf("the backlog and retention of durable calls cannot be %d and %v", o.Durable.Backlog, o.Durable.Retention)
 	}
 	if o.Uploads.MaxWorkers < 0 {
 		return fmt.Errorf("the number of workers for uploads cannot be %d", o.Uploads.MaxWorkers)

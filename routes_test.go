@@ -16,7 +16,7 @@ import (
 // leastRoles is kept apart from the routes' own declarations. A route that is not here must be for managers.
 var leastRoles = map[tool.Role][]string{
 	tool.RoleCaller: {
-		"health", "listTools", "callTool", "getResult", "getSelf", "listTenants", "getTenant", "listCalls", "getCall",
+		"health", "listTools", "callTool", "getResult", "getSelf", "listTenants", "getTenant", "listCalls", "getCall", "cancelCall", "deleteCall",
 		"listDocuments", "searchDocuments", "readDocument", "listCollections", "queryItems", "exportItems",
 		"chat", "getAssistant", "listConversations", "getConversation", "stopConversation", "deleteConversation",
 		"chat", "getAssistant", "listConversations", "getConversation", "stopConversation", "deleteConversation",

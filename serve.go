@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/rest"
@@ -19,6 +20,9 @@ const shutdownGrace = 25 * time.Second
 // Handler serves MCP at /mcp and /agents/{agent}/mcp, the REST API and, with a database, the console. Every route
 // but /healthz and those for signing in demands a token, so a rack with no token and no database refuses them all.
 func (r *Rack) Handler() http.Handler {
+	if calls := r.opened().Durable; calls != nil {
+		calls.Start()
+	}
 	g := &gate{options: r.options, access: r.opened().Access, next: r.TrustedHandler()}
 	g.console = r.console(g)
 	return g
@@ -27,6 +31,7 @@ func (r *Rack) Handler() http.Handler {
 // TrustedHandler is [Rack.Handler] for a program that authenticates requests itself. It checks no token and no origin, and has no console.
 // A request acts as the caller in its context (see [tool.WithCaller]), and without one as a manager of the default tenant.
 func (r *Rack) TrustedHandler() http.Handler {
+	r.linking.Do(r.linkMCP)
 	api := rest.New(r.opened().Services, Version())
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		agent, isMCP := mcpEndpoint(request.URL.Path)
@@ -91,6 +96,11 @@ func (r *Rack) Serve(ctx context.Context, listener net.Listener) error {
 	r.stopListening()
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
+	if calls := r.opened().Durable; calls != nil {
+		var draining sync.WaitGroup
+		draining.Go(func() { calls.Drain(grace) })
+		defer draining.Wait()
+	}
 	if server.Shutdown(grace) != nil {
 		r.options.Log.Warn("cancelling the calls that are still running", "waited", shutdownGrace)
 		return server.Close()

@@ -19,6 +19,7 @@ import (
 	"github.com/toolrack/toolrack/internal/guard"
 	"github.com/toolrack/toolrack/internal/hostapi"
 	"github.com/toolrack/toolrack/internal/mcpserver"
+	"github.com/toolrack/toolrack/internal/modes"
 	"github.com/toolrack/toolrack/internal/project"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -33,11 +34,13 @@ type Request = core.Request
 type Rack struct {
 	options Options
 	core    *core.Core
+	modes   *modes.Modes
 	project *project.Project // nil without a folder
 	mcp     func() *mcpserver.Server
 	// features waits until they are open. After a failure it still gives those that must be closed.
 	features  func() (*features, error)
 	opening   bool
+	linking   sync.Once
 	knowledge func() hostapi.Services
 	// secrets knows the values of the project's.
 	secrets atomic.Pointer[guard.Redactor]
@@ -71,6 +74,7 @@ func Open(ctx context.Context, options Options) (*Rack, error) {
 	}
 	r.listening, r.stopListening = context.WithCancel(context.Background())
 	r.mcp = sync.OnceValue(func() *mcpserver.Server { return mcpserver.New(r.listening, r.core, Version()) })
+	r.modes = modes.New(r.core, r.scriptLimits)
 	r.knowledge = r.knowledgeMethods()
 	r.close = sync.OnceValue(r.shutDown)
 	r.features = sync.OnceValues(func() (*features, error) {
@@ -179,7 +183,11 @@ func (r *Rack) Close() error { return r.close() }
 
 func (r *Rack) shutDown() error {
 	r.stopListening()
-	err := r.stopPlugins()
+	// Durable calls are handed over while their workers still run, so that none fails for the loss of one.
+	if r.opening && r.opened().Durable != nil {
+		r.opened().Durable.Close()
+	}
+	err := errors.Join(r.modes.Close(), r.stopPlugins())
 	r.closed.Store(true)
 	if r.project != nil {
 		err = errors.Join(err, r.project.Close())

@@ -21,13 +21,16 @@ type Tool struct {
 	// ChecksInput says that Run validates the input itself, before it has any
 	// effect, and so is handed input that InputSchema has not been applied to.
 	ChecksInput bool
-	// CheckInput is that validation alone. It is called, if set, before a person is asked to approve a call.
+	// CheckInput is that validation alone. It is called, if set, before a person is asked to approve a call, and before
+	// a durable call is accepted. It may fail with [ApprovalRequired], as Run may.
 	CheckInput func(ctx context.Context, call Call) error
 	// ChecksOutput says that Run applies OutputSchema to the result itself.
 	ChecksOutput bool
 	// NeedsApproval makes every call wait for a person's consent. To ask for some calls only,
 	// have Run return an [ApprovalRequired] error, before it has any effect, unless [Call.Approved] is set.
 	NeedsApproval bool
+	// Idempotent says that to repeat a call has no further effect, so a durable call may be run again after a crash.
+	Idempotent bool
 	// Version stands for the tool's code. An approval holds only for the version that it was asked for.
 	Version string
 	// Rate limits how often each caller may run the tool.

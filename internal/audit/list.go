@@ -65,6 +65,12 @@ func owner(caller tool.Caller) (user, agent string, err error) {
 	return caller.User, caller.Agent, nil
 }
 
+// MayRead reports whether reader may see a call that caller made.
+func MayRead(reader, caller tool.Caller) bool {
+	user, agent, err := owner(reader)
+	return err == nil && reader.Tenant == caller.Tenant && cmp.Or(user, caller.User) == caller.User && cmp.Or(agent, caller.Agent) == caller.Agent
+}
+
 type callRow struct {
 	Call
 	hosts  string

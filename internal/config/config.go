@@ -55,9 +55,10 @@ type Tool struct {
 	Line    int
 	Context map[string]any
 	// Limits holds only those that the table sets; the others are zero.
-	Limits   Limits
-	Approval bool
-	Rate     Rate
+	Limits     Limits
+	Approval   bool
+	Idempotent bool
+	Rate       Rate
 }
 
 // A Rate is a number of calls in a period. The zero Rate is no limit.

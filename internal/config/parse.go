@@ -149,16 +149,17 @@ func (d *decoder) secret(n *node) Secret {
 }
 
 func (d *decoder) tool(n *node) Tool {
-	d.onlyKeys(n, "context", "limits", "rate", "approval")
+	d.onlyKeys(n, "context", "limits", "rate", "approval", "idempotent")
 	if memory := n.get("limits", "memory"); memory != nil {
 		d.fail(memory, "memory is limited per worker, not per tool. Give the tool a toolset, [toolsets.NAME], and set memory in its limits")
 	}
 	return Tool{
-		Line:     n.line,
-		Context:  d.context(n.get("context"), nil),
-		Limits:   d.limits(n.get("limits")),
-		Approval: d.boolean(n.get("approval")),
-		Rate:     scalar(d, n.get("rate"), rateHint, parseRate),
+		Line:       n.line,
+		Context:    d.context(n.get("context"), nil),
+		Limits:     d.limits(n.get("limits")),
+		Idempotent: d.boolean(n.get("idempotent")),
+		Approval:   d.boolean(n.get("approval")),
+		Rate:       scalar(d, n.get("rate"), rateHint, parseRate),
 	}
 }
 

@@ -74,12 +74,17 @@ func identity(ctx context.Context) string {
 // subject is the digest of all that an approval is for. The order of members and the spaces
 // in the input do not count, since clients write it afresh. Numbers stay as they were written.
 func subject(ctx context.Context, entry *Entry, input []byte) [sha256.Size]byte {
+	return sha256.Sum256(fmt.Appendf(nil, "%s %q %q %q %q %s",
+		identity(ctx), entry.Name, entry.Version, entry.Description, entry.FullSchema, Canonical(input)))
+}
+
+// Canonical gives an input with its members in order and no spaces, and what is not JSON as it is.
+func Canonical(input []byte) []byte {
 	canonical := jsontext.Value(input).Clone()
 	if canonical.Format(jsontext.ReorderRawObjects(true)) != nil {
-		canonical = input
+		return input
 	}
-	return sha256.Sum256(fmt.Appendf(nil, "%s %q %q %q %q %s",
-		identity(ctx), entry.Name, entry.Version, entry.Description, entry.FullSchema, []byte(canonical)))
+	return canonical
 }
 
 // ask returns the failure of a call that waits for approval. flaw says why the token that came with it, if any, did not do.
@@ -103,7 +108,7 @@ func (a *approvals) redeem(ctx context.Context, token string, entry *Entry, inpu
 	c, genuine := a.read(token)
 	switch {
 	case !genuine:
-		return "was not issued by this server since it started", nil
+		return "was not issued by this server", nil
 	case time.Now().Unix() >= c.Expires:
 		return "has expired", nil
 	case c.Subject != subject(ctx, entry, input):
@@ -151,15 +156,15 @@ type localRecord struct {
 	used expiries[string]
 }
 
-func (r *localRecord) Use(_ context.Context, id string, expires time.Time) (bool, error) {
+func (r *localRecord) Use(ctx context.Context, id string, expires time.Time) (bool, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	now := time.Now()
+	tenant, now := tool.CallerFrom(ctx).Tenant, time.Now()
 	// One that has expired since it was checked may have been forgotten already.
-	if _, used := r.used.times[id]; used || !now.Before(expires) {
+	if _, used := r.used.times[tenant][id]; used || !now.Before(expires) {
 		return false, nil
 	}
-	if !r.used.set(id, expires, now) {
+	if !r.used.set(tenant, id, expires, now) {
 		return false, errors.New("too many approvals were used in a short time")
 	}
 	return true, nil

@@ -37,6 +37,10 @@ type Request struct {
 
 	// front is set by [Core.Resolve] for a tool that is in no list.
 	front *Entry
+
+	// These are set by [Core.Admit] and [Core.Run].
+	stage     stage
+	admission *Admission
 }
 
 // Call runs a tool. Every interface comes through here. An error is always a [*tool.Error].
@@ -55,7 +59,11 @@ func (c *Core) Call(ctx context.Context, req Request) (tool.Result, error) {
 		call.ID = rand.Text()
 		result, err = c.attempt(ctx, entry, call, req.Approval)
 	} else {
-		call.ID = c.oversight.NewID()
+		if call.stage, call.admission = req.stage, req.admission; req.stage == whole {
+			call.ID = c.oversight.NewID()
+		} else {
+			call.ID = req.admission.ID
+		}
 		result, err = c.attemptAndRecord(ctx, entry, call, req.Approval)
 	}
 	if err != nil {
@@ -69,13 +77,18 @@ func (c *Core) Call(ctx context.Context, req Request) (tool.Result, error) {
 type pendingCall struct {
 	tool.Call
 	// ran says that the tool was handed the call, and did not refuse it.
-	ran bool
+	ran       bool
+	stage     stage
+	admission *Admission
 }
 
 func (c *Core) attemptAndRecord(ctx context.Context, entry *Entry, call *pendingCall, token string) (tool.Result, error) {
 	outcome := Outcome{ID: call.ID, Entry: entry, Input: call.Input}
 	trail, started := &guard.Trail{Context: ctx}, time.Now()
 	result, err := c.attempt(trail, entry, call, token)
+	if call.endsElsewhere(ctx, err) {
+		return result, err
+	}
 	outcome.Duration, outcome.Hosts, outcome.Result = time.Since(started), trail.Hosts(), result.Value
 	if err != nil {
 		outcome.Failure = tool.AsError(err)
@@ -95,7 +108,12 @@ func (c *Core) attemptAndRecord(ctx context.Context, entry *Entry, call *pending
 
 // attempt counts the call first, since checking a large input is work too.
 func (c *Core) attempt(ctx context.Context, entry *Entry, call *pendingCall, token string) (result tool.Result, err error) {
-	usage, err := c.enter(ctx, entry)
+	var usage *usage
+	if call.stage == admitted {
+		usage, err = c.enterAdmitted(ctx, entry)
+	} else {
+		usage, err = c.enter(ctx, entry, true)
+	}
 	if err != nil {
 		return result, err
 	}
@@ -108,7 +126,7 @@ func (c *Core) attempt(ctx context.Context, entry *Entry, call *pendingCall, tok
 	if call.Input, err = entry.checkInput(call.Input); err != nil {
 		return result, err
 	}
-	if result, err = c.admitAndRun(ctx, entry, call, token); err != nil {
+	if result, err = c.admitAndRun(ctx, entry, call, token); err != nil || call.stage == admitting {
 		return result, err
 	}
 	if err := tidy(&result); err != nil {
@@ -119,7 +137,9 @@ func (c *Core) attempt(ctx context.Context, entry *Entry, call *pendingCall, tok
 
 // admitAndRun applies the rate and approval. The rate comes first, so that a call which it refuses keeps its approval.
 func (c *Core) admitAndRun(ctx context.Context, entry *Entry, call *pendingCall, token string) (result tool.Result, err error) {
-	if err := c.rates.take(ctx, entry); err != nil {
+	if call.stage == admitted {
+		call.Approved = call.admission.Approved == approvedAs(ctx, entry, call.Input)
+	} else if err := c.rates.take(ctx, entry); err != nil {
 		return result, err
 	}
 	var flaw string
@@ -130,8 +150,8 @@ func (c *Core) admitAndRun(ctx context.Context, entry *Entry, call *pendingCall,
 		}
 		call.Approved = flaw == ""
 	}
-	call.ran = true
-	if result, err = run(ctx, entry, call.Call); err == nil {
+	call.ran = call.stage != admitting
+	if result, err = run(ctx, entry, call); err == nil {
 		return result, nil
 	}
 	failure := tool.AsError(err)
@@ -151,7 +171,7 @@ func (c *Core) admitAndRun(ctx context.Context, entry *Entry, call *pendingCall,
 }
 
 // run calls a tool, or only validates the input when the tool must wait for approval.
-func run(ctx context.Context, entry *Entry, call tool.Call) (result tool.Result, err error) {
+func run(ctx context.Context, entry *Entry, call *pendingCall) (result tool.Result, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			stack := string(debug.Stack())
@@ -163,10 +183,13 @@ func run(ctx context.Context, entry *Entry, call tool.Call) (result tool.Result,
 		return result, tool.Errorf(tool.Unavailable, "%s has not run: it is written in Go, so its effects cannot be held back in a replay", entry.Name)
 	}
 	if !entry.NeedsApproval || call.Approved {
-		return entry.Run(ctx, call)
+		if call.stage == admitting {
+			return result, call.admit(ctx, entry)
+		}
+		return entry.Run(ctx, call.Call)
 	}
 	if entry.CheckInput != nil {
-		if err := entry.CheckInput(ctx, call); err != nil {
+		if err := entry.CheckInput(ctx, call.Call); err != nil {
 			return result, err
 		}
 	}

@@ -41,6 +41,9 @@ type Kept struct {
 
 // A keeper holds results until they expire, or until newer ones of the same tenant need the room.
 type keeper struct {
+	// shared is nil without replicas.
+	shared Results
+
 	mu      sync.Mutex
 	byID    map[string]*Kept
 	tenants map[string]*keptQueue
@@ -55,8 +58,19 @@ type keptQueue struct {
 
 // keep returns the address of item, or "" when there is no room for it.
 func (k *keeper) keep(ctx context.Context, item *Kept) string {
+	item.id, item.owner, item.expires = rand.Text(), identity(ctx), time.Now().Add(keptFor)
+	if !k.hold(ctx, item) {
+		return ""
+	}
+	if k.shared != nil {
+		k.share(ctx, item)
+	}
+	return ResultURI + item.id
+}
+
+// hold reports whether there was room for item.
+func (k *keeper) hold(ctx context.Context, item *Kept) bool {
 	tenant, size := tool.CallerFrom(ctx).Tenant, len(item.Content)+keptOverhead
-	item.id, item.owner = rand.Text(), identity(ctx)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	queue, known := k.tenants[tenant]
@@ -65,7 +79,7 @@ func (k *keeper) keep(ctx context.Context, item *Kept) string {
 	}
 	room := min(keptBytes, max(keptAssured, keptInAll-(k.bytes-queue.bytes)))
 	if size > room {
-		return ""
+		return false
 	}
 	for queue.bytes+size > room {
 		k.dropOldest(queue)
@@ -76,10 +90,9 @@ func (k *keeper) keep(ctx context.Context, item *Kept) string {
 	if !known {
 		k.tenants[tenant], queue.timer = queue, time.AfterFunc(keptFor, func() { k.dropExpired(tenant) })
 	}
-	item.expires = time.Now().Add(keptFor)
 	k.byID[item.id], queue.items = item, append(queue.items, item)
 	k.bytes, queue.bytes = k.bytes+size, queue.bytes+size
-	return ResultURI + item.id
+	return true
 }
 
 func (k *keeper) dropOldest(queue *keptQueue) {
@@ -109,7 +122,13 @@ func (c *Core) Kept(ctx context.Context, id string) (*Kept, error) {
 	c.keeper.mu.Lock()
 	item := c.keeper.byID[id]
 	c.keeper.mu.Unlock()
-	if item == nil || item.owner != identity(ctx) {
+	if item == nil && c.keeper.shared != nil {
+		var err error
+		if item, err = c.keeper.fetch(ctx, id); err != nil {
+			return nil, err
+		}
+	}
+	if item == nil || item.owner != identity(ctx) || time.Now().After(item.expires) {
 		return nil, tool.Errorf(tool.NotFound, "no such result is kept. One is kept for its caller alone, for at most %.0f minutes", keptFor.Minutes())
 	}
 	return item, nil

@@ -19,7 +19,7 @@ type Oversight struct {
 	Record func(ctx context.Context, outcome Outcome) error
 }
 
-// A Quota bounds the calls of one tenant in this process. Zero is no bound.
+// A Quota bounds the calls of one tenant. InFlight is for this process; for PerSecond see [Core.ShareRates]. Zero is no bound.
 type Quota struct{ InFlight, PerSecond int64 }
 
 // An Outcome is a call that has ended, or was refused. Nothing in it is redacted for a log yet.
@@ -49,14 +49,15 @@ func unrecorded(entry *Entry, ran bool, cause error) *tool.Error {
 // A usage is how much of its [Quota] a tenant has taken.
 type usage struct {
 	inFlight atomic.Int64
+	drawn    allowance
 
 	mu sync.Mutex
 	// rested is when the tenant may again make a whole second's calls at once.
 	rested time.Time
 }
 
-// enter counts a call against its tenant's quota. Unless it gives nil, the call must leave.
-func (c *Core) enter(ctx context.Context, entry *Entry) (*usage, error) {
+// enter counts a call against its tenant's quota, and if paced against its calls a second. Unless it gives nil, the call must leave.
+func (c *Core) enter(ctx context.Context, entry *Entry, paced bool) (*usage, error) {
 	caller := tool.CallerFrom(ctx)
 	if c.oversight == nil || caller.Local {
 		return nil, nil
@@ -72,11 +73,20 @@ func (c *Core) enter(ctx context.Context, entry *Entry) (*usage, error) {
 	u := value.(*usage)
 	limit, unit := quota.InFlight, "calls in flight"
 	if running := u.inFlight.Add(1); limit == 0 || running <= limit {
-		if limit, unit = quota.PerSecond, "calls a second"; limit == 0 || u.pace(time.Second/time.Duration(limit)) {
+		limit, unit = quota.PerSecond, "calls a second"
+		allowed := limit == 0 || !paced
+		if !allowed && c.rates.shared != nil {
+			allowed, err = u.drawn.take(ctx, c.rates.shared, caller.Tenant, limit)
+		} else if !allowed {
+			allowed = u.pace(time.Second / time.Duration(limit))
+		}
+		if allowed {
 			return u, nil
 		}
 	}
-	u.leave()
+	if u.leave(); err != nil {
+		return nil, uncounted(entry, err)
+	}
 	failure := tool.Errorf(tool.RateLimited, "%s has not run: the quota of %s is %d %s. Try again in a second", entry.Name, caller.Tenant, limit, unit)
 	failure.RetryAfter = time.Second
 	return nil, failure

@@ -2,9 +2,12 @@ package core
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"sync"
 	"time"
 
+	"github.com/toolrack/toolrack/internal/replay"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -14,8 +17,15 @@ type rateKey struct {
 	rate               tool.Rate
 }
 
+func (k rateKey) String() string {
+	return fmt.Sprintf("tool %q %q %q %d %d", k.tenant, k.user, k.tool, k.rate.Calls, k.rate.Period)
+}
+
 // rates is a token bucket for each tool and caller, kept as the time at which it will be full again.
 type rates struct {
+	// shared, if set, takes the place of the rest.
+	shared Buckets
+
 	mu   sync.Mutex
 	full expiries[rateKey]
 }
@@ -27,25 +37,39 @@ func rateKeyOf(ctx context.Context, entry *Entry) (_ rateKey, cost time.Duration
 
 // take counts one call, or says how long the caller must wait.
 func (r *rates) take(ctx context.Context, entry *Entry) error {
-	if entry.Rate.Calls <= 0 {
+	if entry.Rate.Calls <= 0 || replay.Playing(ctx) {
 		return nil
 	}
 	key, cost := rateKeyOf(ctx, entry)
+	var wait time.Duration
+	var err error
+	if r.shared != nil {
+		wait, err = r.shared.Take(ctx, key.String(), cost, entry.Rate.Period)
+	} else {
+		wait, err = r.takeHere(key, cost)
+	}
+	if err != nil {
+		return uncounted(entry, err)
+	}
+	if wait <= 0 {
+		return nil
+	}
+	wait = (wait + time.Second - 1).Truncate(time.Second)
+	failure := tool.Errorf(tool.RateLimited, "%s has not run: its rate is %d in %v. Try again in %v",
+		entry.Name, entry.Rate.Calls, entry.Rate.Period, wait)
+	failure.RetryAfter = wait
+	return failure
+}
+
+func (r *rates) takeHere(key rateKey, cost time.Duration) (wait time.Duration, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
-	debt := max(r.full.times[key].Sub(now), 0) + cost
-	if wait := debt - entry.Rate.Period; wait > 0 {
-		wait = (wait + time.Second - 1).Truncate(time.Second)
-		failure := tool.Errorf(tool.RateLimited, "%s has not run: its rate is %d in %v. Try again in %v",
-			entry.Name, entry.Rate.Calls, entry.Rate.Period, wait)
-		failure.RetryAfter = wait
-		return failure
+	debt := max(r.full.times[key.tenant][key].Sub(now), 0) + cost
+	if wait = debt - key.rate.Period; wait <= 0 && !r.full.set(key.tenant, key, now.Add(debt), now) {
+		return 0, errors.New("too many callers are being counted")
 	}
-	if !r.full.set(key, now.Add(debt), now) {
-		return tool.Errorf(tool.Unavailable, "%s has not run: too many callers are being counted. Try again later", entry.Name)
-	}
-	return nil
+	return wait, nil
 }
 
 // giveBack undoes take, for a call that did not get as far as its tool.
@@ -54,9 +78,13 @@ func (r *rates) giveBack(ctx context.Context, entry *Entry) {
 		return
 	}
 	key, cost := rateKeyOf(ctx, entry)
+	if r.shared != nil {
+		r.shared.GiveBack(ctx, key.String(), cost) //nolint:errcheck // At worst the caller waits for one call more.
+		return
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if full, ok := r.full.times[key]; ok {
-		r.full.times[key] = full.Add(-cost)
+	if full, ok := r.full.times[key.tenant][key]; ok {
+		r.full.times[key.tenant][key] = full.Add(-cost)
 	}
 }

@@ -28,13 +28,22 @@ func form(approval *tool.Approval) *mcp.ElicitParams {
 	return &mcp.ElicitParams{Mode: "form", Message: approval.Question, RequestedSchema: json.RawMessage(`{"type":"object","properties":{}}`)}
 }
 
+func inputRequired(approval *tool.Approval) mcp.Result {
+	return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{approvalKey: form(approval)}, RequestState: approval.Token}
+}
+
 // callAsking runs a call, and has the client's person approve it where that is needed and the client can ask.
 func (s *Server) callAsking(ctx context.Context, request *mcp.CallToolRequest, entry *core.Entry, call core.Request) (mcp.Result, error) {
 	state := request.Params.RequestState
+	elicit := elicitorOf(ctx, request)
+	asksByResult := ctx.Value(oldClientKey{}) == nil && elicit == nil && canAsk(request.ClientCapabilities())
+	// A request with a state is never a new script.
+	if entry.Nests() && (asksByResult || state != "") {
+		return s.callPausing(ctx, request, entry, call), nil
+	}
 	if state != "" && !s.core.Issued(state) {
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "the requestState was not issued by this server. Call again without it"}
 	}
-	elicit := elicitorOf(ctx, request)
 	if elicit != nil && entry.Nests() {
 		ctx = core.WithAsker(ctx, func(ctx context.Context, approval *tool.Approval) (bool, error) {
 			reply, err := s.elicit(ctx, elicit, approval)
@@ -53,8 +62,8 @@ func (s *Server) callAsking(ctx context.Context, request *mcp.CallToolRequest, e
 		if reply, err := s.elicit(ctx, elicit, a.approval); err == nil {
 			a = s.callAfter(ctx, entry, call, reply, a.approval.Token)
 		}
-	case ctx.Value(oldClientKey{}) == nil && canAsk(request.ClientCapabilities()):
-		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{approvalKey: form(a.approval)}, RequestState: a.approval.Token}, nil
+	case asksByResult:
+		return inputRequired(a.approval), nil
 	}
 	return a.forSDK(request.ProtocolVersion()), nil
 }

@@ -38,8 +38,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodGet && handshakes && accepts(r.Header.Get("Accept"), "text/event-stream"):
 		s.streamChanges(w, r)
 	case r.Method == http.MethodDelete && handshakes && r.Header.Get(sessionHeader) != "":
-		s.running.cancel(r.Header.Get(sessionHeader), nil)
-		s.old.setLevel(sessionOf(r), "")
+		s.tell(r, note{End: true})
 		w.WriteHeader(http.StatusNoContent)
 	default:
 		s.whole.ServeHTTP(w, r)
@@ -62,16 +61,16 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 		// The id only ties a client's requests together. No call depends on what is stored under it, so any replica serves it.
 		w.Header().Set(sessionHeader, newSessionID(message.Params.Capabilities))
 	case message.Method == "logging/setLevel":
-		s.old.setLevel(sessionOf(r), message.Params.Level)
-	case message.Method == "" && s.old.deliver(sessionOf(r), body):
+		s.tell(r, note{Level: &message.Params.Level})
+	case message.Method == "" && s.answered(r, body):
 		w.WriteHeader(http.StatusAccepted)
 		return
 	case message.Method == "tools/call" && session != "":
-		ctx, done := s.running.add(r.Context(), session, message.ID)
+		ctx, done := s.running.add(r.Context(), sessionOf(r), message.ID)
 		defer done()
 		r = r.WithContext(ctx)
 	case message.Method == "notifications/cancelled" && message.Params.RequestID != nil:
-		s.running.cancel(session, message.Params.RequestID)
+		s.tell(r, note{Cancel: message.Params.RequestID})
 	case message.Method == "subscriptions/listen":
 		ctx, cancel := until(r.Context(), s.listening)
 		defer cancel()
@@ -94,8 +93,8 @@ func (s *Server) postCall(w http.ResponseWriter, r *http.Request, body []byte, m
 	}
 	call := core.Request{Tool: message.Params.Name, Input: []byte(message.Params.Arguments)}
 	entry, err := s.core.Resolve(ctx, &call)
-	if err != nil || entry.Nests() && session.asks() {
-		s.postToSDK(w, r, body, err == nil)
+	if err != nil || entry.Nests() && (session.asks() || canAsk(message.Params.Meta.Capabilities)) {
+		s.postToSDK(w, r, body, err == nil && session.asks())
 		return
 	}
 	a := s.call(ctx, entry, call)

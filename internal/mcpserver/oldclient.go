@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolrack/toolrack/tool"
@@ -33,7 +32,7 @@ func newSessionID(capabilities *mcp.ClientCapabilities) string {
 }
 
 // oldClients is what HTTP clients of the older revisions need from one request to the next, and the SDK
-// offers only with stored sessions. Without it, as on another replica, a client still lists and calls.
+// offers only with stored sessions. Replicas keep theirs alike by a [note].
 type oldClients struct {
 	mu     sync.Mutex
 	levels map[sessionKey]int
@@ -47,7 +46,7 @@ func (k sessionKey) asks() bool { return strings.HasSuffix(k.id, asksSuffix) }
 
 type question struct {
 	session sessionKey
-	answer  chan json.RawMessage
+	answer  chan string
 }
 
 func sessionOf(r *http.Request) sessionKey {
@@ -80,14 +79,8 @@ func (o *oldClients) level(session sessionKey) (rank int, set bool) {
 	return rank, set
 }
 
-// deliver reports whether body answers an open question of the session.
-func (o *oldClients) deliver(session sessionKey, body []byte) bool {
-	message, _ := jsonrpc.DecodeMessage(body)
-	response, ok := message.(*jsonrpc.Response)
-	if !ok {
-		return false
-	}
-	id, _ := response.ID.Raw().(string)
+// deliver reports whether id is that of an open question of the session, which the action then answers.
+func (o *oldClients) deliver(session sessionKey, id, action string) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	open, ok := o.questions[id]
@@ -95,7 +88,7 @@ func (o *oldClients) deliver(session sessionKey, body []byte) bool {
 		return false
 	}
 	delete(o.questions, id)
-	open.answer <- response.Result
+	open.answer <- action
 	return true
 }
 
@@ -169,7 +162,7 @@ func (c *oldClient) wants(level string) bool {
 }
 
 func (c *oldClient) elicit(ctx context.Context, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
-	id, answer := rand.Text(), make(chan json.RawMessage, 1)
+	id, answer := rand.Text(), make(chan string, 1)
 	c.all.mu.Lock()
 	c.all.questions[id] = question{c.session, answer}
 	c.all.mu.Unlock()
@@ -182,9 +175,11 @@ func (c *oldClient) elicit(ctx context.Context, params *mcp.ElicitParams) (*mcp.
 		return nil, err
 	}
 	select {
-	case raw := <-answer:
-		result := new(mcp.ElicitResult)
-		return result, json.Unmarshal(raw, result)
+	case action := <-answer:
+		if action == "" {
+			return nil, errors.New("the client could not ask")
+		}
+		return &mcp.ElicitResult{Action: action}, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

@@ -14,13 +14,13 @@ type runningCalls struct {
 }
 
 type runningCall struct {
-	session string
+	session sessionKey
 	id      []byte
 	cancel  context.CancelFunc
 }
 
 // add returns the context for a call, which can be cancelled until done is called.
-func (r *runningCalls) add(ctx context.Context, session string, id []byte) (_ context.Context, done func()) {
+func (r *runningCalls) add(ctx context.Context, session sessionKey, id []byte) (_ context.Context, done func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	call := &runningCall{session, id, cancel}
 	r.mu.Lock()
@@ -37,13 +37,15 @@ func (r *runningCalls) add(ctx context.Context, session string, id []byte) (_ co
 	}
 }
 
-// cancel ends a session's call with this id, or all its calls when id is nil.
-func (r *runningCalls) cancel(session string, id []byte) {
+// cancel ends a session's call with this id, or all its calls when id is nil. It reports whether there was one.
+func (r *runningCalls) cancel(session sessionKey, id []byte) (found bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for call := range r.calls {
 		if call.session == session && (id == nil || bytes.Equal(call.id, id)) {
 			call.cancel()
+			found = true
 		}
 	}
+	return found
 }

@@ -27,6 +27,9 @@ type Server struct {
 	whole, streamed *mcp.StreamableHTTPHandler
 	running         runningCalls
 	old             oldClients
+	paused          pausedCalls
+	// send reaches the other replicas, and is nil without any.
+	send func(context.Context, []byte) error
 	// info is the member of a result's _meta that names the server.
 	info []byte
 }

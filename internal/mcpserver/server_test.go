@@ -145,7 +145,7 @@ func TestEndingAnHTTPCall(t *testing.T) {
 	}
 
 	f := newFixture(t)
-	running, done := f.running.add(t.Context(), "mine", []byte("7"))
+	running, done := f.running.add(t.Context(), sessionKey{"default", "local", "mine"}, []byte("7"))
 	defer done()
 	send(t.Context(), f, http.MethodPost, "theirs", notice)
 	send(t.Context(), f, http.MethodPost, "mine", strings.Replace(notice, "7", "8", 1))

@@ -156,6 +156,9 @@ func (f *findings) tool(name string, old, now upload.ToolSummary) {
 	} else if now.NeedsApproval && !old.NeedsApproval {
 		f.note("approval", "%s now needs approval", name)
 	}
+	if now.Idempotent && !old.Idempotent {
+		f.note("tool", "%s now says that it is idempotent, so a crash may make a call run again", name)
+	}
 	if old.RateCalls != now.RateCalls || old.RatePeriodMS != now.RatePeriodMS {
 		f.note("limit", "%s: the rate changes from %s to %s", name, describeRate(old), describeRate(now))
 	}

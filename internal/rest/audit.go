@@ -29,6 +29,7 @@ type Acts struct {
 // A WholeCall has its input and result as JSON values. One that was cut, or was no JSON, is a string of its text.
 type WholeCall struct {
 	audit.Call
+	Standing
 	Input  json.RawMessage `json:"input,omitempty"`
 	Result json.RawMessage `json:"result,omitempty"`
 }
@@ -64,12 +65,11 @@ func (a *api) auditRoutes() {
 			calls, next, err := a.Audit.Calls(ctx, filter)
 			return respond(Calls{calls, next}, err)
 		})
-	route(a, tool.RoleCaller, op("GET /v1/calls/{call}", "getCall", "Get a call, with its input and result"),
+	route(a, tool.RoleCaller, op("GET /v1/calls/{call}", "getCall", "Get a call, with its state, input and result"),
 		func(ctx context.Context, in *struct {
 			ID string `path:"call"`
 		}) (*response[WholeCall], error) {
-			call, err := a.Audit.Call(ctx, in.ID)
-			return respond(WholeCall{call, asValue(call.Input), asValue(call.Result)}, err)
+			return respond(a.wholeCall(ctx, in.ID))
 		})
 	route(a, tool.RoleOperator, op("DELETE /v1/calls", "pruneCalls", "Delete every tenant's old calls"),
 		func(ctx context.Context, in *struct {

@@ -18,6 +18,7 @@ import (
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/data/items"
 	"github.com/toolrack/toolrack/internal/data/knowledge"
+	"github.com/toolrack/toolrack/internal/durable"
 	"github.com/toolrack/toolrack/internal/registry"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/tool"
@@ -36,6 +37,7 @@ type Services struct {
 	Knowledge *knowledge.Library
 	Items     *items.Store
 	Assistant *chat.Assistant
+	Durable   *durable.Calls
 }
 
 // addRoutes has a line for each feature, whose own file calls [route].
@@ -49,6 +51,7 @@ func (a *api) addRoutes() {
 	a.tenantRoutes()
 	a.tokenRoutes()
 	a.auditRoutes()
+	a.durableRoutes()
 	a.backupRoute()
 	a.toolsetRoutes()
 	a.agentRoutes()

@@ -28,11 +28,12 @@ type Listed struct {
 	InputSchema   json.RawMessage `json:"inputSchema"`
 	OutputSchema  json.RawMessage `json:"outputSchema,omitempty"`
 	NeedsApproval bool            `json:"needsApproval,omitempty"`
+	Idempotent    bool            `json:"idempotent,omitempty"`
 }
 
 // Describe gives a tool as it is listed.
 func Describe(t tool.Tool) Listed {
-	return Listed{t.Name, t.Description, t.InputSchema, t.OutputSchema, t.NeedsApproval}
+	return Listed{t.Name, t.Description, t.InputSchema, t.OutputSchema, t.NeedsApproval, t.Idempotent}
 }
 
 func (a *api) toolRoutes() {
@@ -47,13 +48,14 @@ func (a *api) toolRoutes() {
 		})
 
 	route(a, tool.RoleCaller, op("POST "+callPath, "callTool", "Call a tool"),
-		func(ctx context.Context, request *callRequest) (*response[tool.Result], error) {
+		func(ctx context.Context, request *callRequest) (*callResponse, error) {
 			input, err := request.input()
 			if err != nil {
 				return nil, err
 			}
-			return respond(a.Core.Call(ctx, core.Request{Tool: request.Name, Input: input, Approval: request.Approval}))
+			return a.call(ctx, core.Request{Tool: request.Name, Input: input, Approval: request.Approval}, request.Durability)
 		})
+	a.describeCall(a.huma.OpenAPI().Paths[callPath].Post)
 	// This is added afterwards so that huma documents the body, and leaves the reading of it alone.
 	a.huma.OpenAPI().Paths[callPath].Post.RequestBody = &huma.RequestBody{
 		Description: "The tool's input.",
@@ -87,12 +89,16 @@ type keptResponse struct {
 type callRequest struct {
 	Name     string `path:"name" doc:"The tool's listed name."`
 	Approval string `header:"Toolrack-Approval" doc:"The approval of an earlier 428 to the same call, once a person has agreed."`
-	body     io.Reader
+	Durability
+	body io.Reader
 }
 
 // Resolve is called by huma before the handler.
 func (r *callRequest) Resolve(ctx huma.Context) []error {
 	r.body = ctx.BodyReader()
+	if r.Prefer != "" {
+		r.read(ctx)
+	}
 	return nil
 }
 

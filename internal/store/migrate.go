@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/pressly/goose/v3"
-	"github.com/rogpeppe/go-internal/lockedfile"
 )
 
 // migrationFiles are named NNNN_topic.sql. The first says how to write one.
@@ -55,23 +54,15 @@ func (db *DB) migrate(ctx context.Context, target int64) error {
 		}
 		return err
 	}
-	if db.IsPostgres() {
-		return db.Write(ctx, func(tx *Tx) error {
-			if err := tx.Lock(ctx, "migrate"); err != nil {
-				return err
-			}
+	return db.Migrating(ctx, func() error {
+		if db.IsPostgres() {
 			return db.runMigrations(ctx, goose.DialectPostgres, target)
-		})
-	}
-	unlock, err := lockedfile.MutexAt(db.path + "-lock").Lock()
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if _, err := db.pool.ExecContext(ctx, queries.Get("use_wal").sqlite); err != nil {
-		return err
-	}
-	return db.runMigrations(ctx, goose.DialectSQLite3, target)
+		}
+		if _, err := db.pool.ExecContext(ctx, queries.Get("use_wal").sqlite); err != nil {
+			return err
+		}
+		return db.runMigrations(ctx, goose.DialectSQLite3, target)
+	})
 }
 
 func (db *DB) runMigrations(ctx context.Context, dialect goose.Dialect, target int64) error {

@@ -95,9 +95,13 @@ func (db *DB) connectSQLite(path string) (err error) {
 	if err := createPrivate(db.path); err != nil {
 		return fmt.Errorf("creating the database: %w", err)
 	}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(db.path), "/"), RawQuery: sqliteOptions}
-	db.pool, err = sql.Open("sqlite", address.String())
+	db.pool, err = sql.Open("sqlite", db.sqliteAddress())
 	return err
+}
+
+func (db *DB) sqliteAddress() string {
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(db.path), "/"), RawQuery: sqliteOptions}
+	return address.String()
 }
 
 // creating keeps a database from being used before the descriptor that made it is closed:

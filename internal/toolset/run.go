@@ -11,6 +11,7 @@ import (
 	"github.com/toolrack/toolrack/internal/cache"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/guard"
+	"github.com/toolrack/toolrack/internal/replay"
 	"github.com/toolrack/toolrack/internal/sandbox"
 	"github.com/toolrack/toolrack/internal/schema"
 	"github.com/toolrack/toolrack/tool"
@@ -23,6 +24,8 @@ type runner struct {
 	limits     config.Limits
 	head       callHead
 	reviver    reviver
+	// context is the tool's own, as it is configured.
+	context map[string]any
 	// plain gives the schema of the inputs that need no validating in the worker. It is nil where there is none.
 	plain func() (*schema.Schema, error)
 }
@@ -38,6 +41,7 @@ type callHead struct {
 	CheckOnly bool           `json:"checkOnly,omitempty"`
 	Revive    bool           `json:"revive,omitempty"`
 	Progress  bool           `json:"progress,omitempty"`
+	Fixed     *replay.Fixed  `json:"fixed,omitempty"`
 }
 
 func (in *instance) tool(l listing, settings map[string]config.Tool) tool.Tool {
@@ -52,20 +56,21 @@ func (in *instance) tool(l listing, settings map[string]config.Tool) tool.Tool {
 		r.plain = sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(l.PlainSchema) })
 	}
 	if len(own.Context) > 0 {
-		r.head.Context = expand(own.Context, in.guard.Env())
+		r.context, r.head.Context = own.Context, expand(own.Context, in.guard.Env())
 	}
 	t := tool.Tool{
 		Name: l.Name, Description: l.Description,
 		InputSchema: l.InputSchema, FullSchema: l.FullSchema, OutputSchema: l.OutputSchema,
 		ChecksInput: l.ChecksInput, ChecksOutput: l.ChecksOutput,
 		NeedsApproval: own.Approval,
+		Idempotent:    l.Idempotent || own.Idempotent,
 		Version:       cache.Digest(in.id, l.Key, fmt.Sprint(own.Context)),
 		Rate:          tool.Rate(own.Rate),
 		ResultLimit:   int(r.limits.Result),
 		Origin:        tool.Origin{Toolset: in.spec.Config.Name, Style: l.Style, File: l.File, Line: l.Line},
 		Run:           r.run,
 	}
-	if l.ChecksInput {
+	if l.ChecksInput || l.MayAsk {
 		checker := *r
 		checker.head.CheckOnly = true
 		t.CheckInput = func(ctx context.Context, call tool.Call) error {
@@ -76,8 +81,13 @@ func (in *instance) tool(l listing, settings map[string]config.Tool) tool.Tool {
 	return t
 }
 
-func (r *runner) run(ctx context.Context, call tool.Call) (tool.Result, error) {
+// send makes a call in the instance's worker. take is nil unless it is recorded or replayed.
+func (r *runner) send(ctx context.Context, call tool.Call, take *replay.Take) (tool.Result, error) {
 	head := r.head
+	if take != nil {
+		head.Fixed = take.Fixed
+	}
+	head.Context = overlaid(ctx, head.Context)
 	head.Caller, head.Approved, head.Progress = tool.CallerFrom(ctx), call.Approved, call.Progress != nil
 	input, err := r.reviver.input(call.Input, &head)
 	if err != nil {
@@ -102,6 +112,10 @@ func (r *runner) run(ctx context.Context, call tool.Call) (tool.Result, error) {
 			progress.Message = r.redact(progress.Message)
 			call.Progress(progress)
 		}
+	}
+	if take != nil {
+		job.CallID, job.Tap = take.ID, take.Tap
+		return r.endTake(take, r.pool.Do(ctx, job))
 	}
 	outcome := r.pool.Do(ctx, job)
 	if outcome.Failure != nil {

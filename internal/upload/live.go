@@ -50,7 +50,8 @@ func (h *Host) Open(v Version) *Live {
 			})
 			return result, err
 		}
-		if t.ChecksInput {
+		// Even a tool that checks no input may decide for itself whether to ask for approval.
+		if t.ChecksInput || t.Origin.Style != "octopus" {
 			t.CheckInput = func(ctx context.Context, call tool.Call) error {
 				return l.use(ctx, name, func(running *tool.Tool) error {
 					if running.CheckInput == nil {

@@ -79,6 +79,7 @@ type ToolSummary struct {
 	Line         int             `json:"line,omitempty"`
 	// NeedsApproval is what toolrack.toml says. A tool's own code may ask for approval as well.
 	NeedsApproval bool  `json:"needsApproval,omitempty"`
+	Idempotent    bool  `json:"idempotent,omitempty"`
 	RateCalls     int   `json:"rateCalls,omitempty"`
 	RatePeriodMS  int64 `json:"ratePeriodMs,omitempty"`
 	ResultBytes   int   `json:"resultBytes,omitempty"`
@@ -93,6 +94,7 @@ func summarizeTool(t tool.Tool) ToolSummary {
 		Name: t.Name, Description: t.Description, InputSchema: t.InputSchema, FullSchema: t.FullSchema, OutputSchema: t.OutputSchema,
 		ChecksInput: t.ChecksInput, ChecksOutput: t.ChecksOutput, Style: t.Origin.Style, File: t.Origin.File, Line: t.Origin.Line,
 		NeedsApproval: t.NeedsApproval, RateCalls: t.Rate.Calls, RatePeriodMS: t.Rate.Period.Milliseconds(), ResultBytes: t.ResultLimit,
+		Idempotent: t.Idempotent,
 	}
 }
 
@@ -101,7 +103,8 @@ func (s ToolSummary) listed(toolset string) tool.Tool {
 	return tool.Tool{
 		Name: s.Name, Description: s.Description, InputSchema: s.InputSchema, FullSchema: s.FullSchema, OutputSchema: s.OutputSchema,
 		ChecksInput: s.ChecksInput, ChecksOutput: s.ChecksOutput, NeedsApproval: s.NeedsApproval, ResultLimit: s.ResultBytes,
-		Rate:   tool.Rate{Calls: s.RateCalls, Period: time.Duration(s.RatePeriodMS) * time.Millisecond},
-		Origin: tool.Origin{Toolset: toolset, Style: s.Style, File: s.File, Line: s.Line},
+		Idempotent: s.Idempotent,
+		Rate:       tool.Rate{Calls: s.RateCalls, Period: time.Duration(s.RatePeriodMS) * time.Millisecond},
+		Origin:     tool.Origin{Toolset: toolset, Style: s.Style, File: s.File, Line: s.Line},
 	}
 }

@@ -38,6 +38,8 @@ async function describeTool({ definition, ...found }: Found): Promise<object> {
       plainSchema: input.kind === 'library' ? plainSchema(input.source) : undefined,
       checksInput: validates(input),
       checksOutput: validates(output),
+      idempotent: definition.idempotent === true,
+      mayAsk: definition.needsApproval !== undefined,
     };
   } catch (error) {
     return {

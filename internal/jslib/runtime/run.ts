@@ -34,10 +34,10 @@ export function runTool(call: Call, json: string): void {
   const given = call.head.revive ? revive(...(JSON.parse(json) as [unknown, Revival])) : JSON.parse(json);
   andThen(call.head.plain ? completePlain(tool.input, given) : tool.input.check(given), call, (outcome: Outcome) => {
     if (outcome.issues) throw new CallError('invalid_input', explain(outcome.issues, given));
-    if (call.head.checkOnly) return call.succeed('', '');
     const input = tool.takesRawInput ? given : outcome.value;
     andThen(!call.head.approved && tool.needsApproval?.(input, call), call, (needed) => {
       if (needed) throw new CallError('approval_required', `${tool.name} needs a person's approval, and has not run`);
+      if (call.head.checkOnly) return call.succeed('', '');
       if (call.cancelled) return;
       andThen(tool.execute?.(input, call), call, (returned) => {
         andThen(unfold(returned, call), call, (value) => checkResult(tool, call, input, value));
@@ -47,7 +47,7 @@ export function runTool(call: Call, json: string): void {
 }
 
 /** Reads to its end a result that has yet to give its contents. As JSON, each of these would be an empty object. */
-function unfold(value: unknown, call: Call): unknown {
+export function unfold(value: unknown, call: Call): unknown {
   if (typeof value !== 'object' || value === null) return value;
   const kind = (value as { [Symbol.toStringTag]?: string })[Symbol.toStringTag];
   if (kind === 'Response') return bodyOf(value as Response);

@@ -9,6 +9,8 @@ export interface Export {
   stem: string;
   path: string[];
   inList: boolean;
+  /** What the object that holds the tool calls itself, as `{ displayName, tool }` does. */
+  label?: string | undefined;
 }
 
 /** A tool in the one shape that the worker runs, whatever style it was written in. */
@@ -21,6 +23,7 @@ export interface Definition {
   takesRawInput?: boolean;
   /** The name of the tool's class, which a Twinit descriptor must agree with. */
   className?: string;
+  idempotent?: boolean | undefined;
   needsApproval?(input: unknown, call: Call): unknown;
   execute: ((input: unknown, call: Call) => unknown) | undefined;
   /** What a model is handed in place of the result. */
@@ -37,6 +40,17 @@ export interface Style<T> {
 /** Marks the tools that the built-in modules make, with the name of their style. */
 export const mark = Symbol.for('toolrack.style');
 
+const isPosition = (key = ''): boolean => /^\d+$/.test(key);
+
+/** Passes over keys that say nothing: a number, and the `tool` of an object that wraps one. */
+function telling(given: Export): Export {
+  const wrapped = given.path.length > 1 && /^(tool|aiTool|definition)$/.test(given.path.at(-1) as string);
+  const path = wrapped ? given.path.slice(0, -1) : given.path;
+  const inList = isPosition(path.at(-1));
+  if (wrapped && inList && given.label) return { ...given, path: [given.label], inList: false };
+  return { ...given, path, inList };
+}
+
 /** A key in an object of tools is what a model would be shown, so it beats an export's name, which beats the file's. */
 export function exportedName(exports: Export[]): string {
   const rank = ({ path, inList }: Export): number => {
@@ -44,7 +58,7 @@ export function exportedName(exports: Export[]): string {
     if (path.at(-1) === 'default') return 2;
     return path.length > 1 ? 0 : 1;
   };
-  const { stem, path, inList } = exports.reduce((best, next) => (rank(next) < rank(best) ? next : best));
+  const { stem, path, inList } = exports.map(telling).reduce((best, next) => (rank(next) < rank(best) ? next : best));
   const names = path.map((key) => (key === 'default' ? stem : key));
   return names.slice(inList ? -2 : -1).join('_');
 }

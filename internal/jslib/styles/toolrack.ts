@@ -8,6 +8,7 @@ interface Tool {
   description?: string;
   input?: unknown;
   output?: unknown;
+  idempotent?: boolean;
   needsApproval?: Approval<object>;
   execute(input: unknown, ctx: object): unknown;
 }
@@ -40,6 +41,7 @@ export const toolrack: Style<Tool> = {
     description: tool.description,
     input: schemaOf(tool.input),
     output: tool.output === undefined ? undefined : schemaOf(tool.output),
+    idempotent: tool.idempotent,
     needsApproval: approvalOf(tool.needsApproval, ctxOf),
     execute: (input, call) => tool.execute(input, ctxOf(call)),
   }),

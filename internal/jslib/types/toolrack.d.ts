@@ -74,6 +74,8 @@ export interface Tool<Input = { type: 'object' }, Output = unknown> {
   input?: Input;
   /** A schema that the result must meet. */
   output?: Output;
+  /** Whether a call can be repeated with no further effect. A durable call is then run again after a crash. */
+  idempotent?: boolean;
   /** Whether a person must agree before the tool runs. */
   needsApproval?: boolean | ((input: Parsed<Input>, ctx: ToolContext) => boolean | PromiseLike<boolean>);
   execute(
