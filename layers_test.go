@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"internal/mcpserver", "internal/rest", "internal/console"},
 	{"internal/chat"},
 	{"internal/registry", "internal/modes"},
-	{"internal/upload", "internal/testrun"},
+	{"internal/upload", "internal/share", "internal/testrun"},
 	{"internal/project"},
 	{"internal/data"},
 	{"internal/access", "internal/durable", "internal/replica"},
@@ -35,7 +35,7 @@ var layers = [][]string{
 	{"internal/sandbox", "internal/replay"},
 	{"internal/hostapi", "internal/native"},
 	{"internal/guard"},
-	{"internal/schema", "internal/sqlconn", "internal/npm", "internal/config", "internal/jslib", "internal/cache"},
+	{"internal/schema", "internal/sqlconn", "internal/npm", "internal/config", "internal/jslib", "internal/cache", "internal/shed", "internal/telemetry"},
 	{"internal/diag", "internal/testenv"},
 	{"tool"},
 }

@@ -32,7 +32,11 @@ func (d *document) withGrants(owner *node, kind string, values []string) []byte 
 	default:
 		insertions = d.addSection("[allow]\n" + pair + "\n")
 	}
+	return d.with(insertions)
+}
 
+// with gives the document's text with insertions, which are in order, in its own kind of line break.
+func (d *document) with(insertions []insertion) []byte {
 	newline := "\n"
 	if len(d.newlines) > 0 && bytes.HasSuffix(d.text[:d.newlines[0]], []byte("\r")) {
 		newline = "\r\n"

@@ -15,7 +15,7 @@ import (
 
 // Files are the library's sources.
 //
-//go:embed runtime styles describe modules web node
+//go:embed runtime portable styles describe modules web node
 var Files embed.FS
 
 // PackageLock pins the npm packages that units import.

@@ -24,8 +24,8 @@ func (r *Resolver) Add(ctx context.Context, spec string) (Package, error) {
 	}
 	name, text := splitName(strings.TrimSpace(spec))
 	if !validName(name) {
-		return Package{}, errors.New("that is not a package of a registry. Give name, name@range or name@tag; " +
-			"install a package from git, a file or a URL with npm")
+		return Package{}, errors.New("that is not a package of a registry. Give name, name@range, name@tag, an archive or a folder; " +
+			"install a package from git or a URL with npm")
 	}
 	dir := r.project.dir
 	req, known, err := r.project.request(dir, name)

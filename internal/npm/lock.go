@@ -100,9 +100,9 @@ func (l *lockFile) find(key choiceKey, text string) (release, bool) {
 	return l.release(req.Package), ok && req.Range == text
 }
 
-// vouch gives a locked version the lock's hash, whatever anyone else says it is.
+// vouch gives a locked version the lock's hash, whatever anyone else says it is. An archive in the project is its own authority.
 func (l *lockFile) vouch(rel release) release {
-	if p, ok := l.Packages[rel.id()]; ok {
+	if p, ok := l.Packages[rel.id()]; ok && rel.file == "" {
 		rel.Integrity = p.Integrity
 	}
 	return rel

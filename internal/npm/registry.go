@@ -93,7 +93,7 @@ func (r *registry) pick(ctx context.Context, want spec) (release, error) {
 		return release{}, fmt.Errorf("the registry has no version of %s that matches %q; its latest is %q", want.name, want.text, idx.Tags["latest"])
 	}
 	v := idx.Versions[version]
-	rel := release{want.name, version, strongestHash(v.Integrity), v.Tarball}
+	rel := release{Name: want.name, Version: version, Integrity: strongestHash(v.Integrity), tarball: v.Tarball}
 	if !rel.valid() {
 		return release{}, fmt.Errorf("the registry gives no integrity hash for %s, so it cannot be checked. Install it with npm", rel.id())
 	}

@@ -12,6 +12,7 @@ type release struct {
 	Version   string
 	Integrity string
 	tarball   string // empty for the registry's usual address
+	file      string // set for an archive that the project holds
 }
 
 func (r release) id() string { return r.Name + "@" + r.Version }
@@ -116,6 +117,9 @@ func (s *selection) forRequest(ctx context.Context, req request) (release, error
 	// A registry's package of that name would be a stranger's.
 	if s.project.members()[req.name] {
 		return release{}, fmt.Errorf("%s is a package of this workspace, and is not linked in node_modules. To link it, run your package manager's install", req.name)
+	}
+	if file, ok := s.localArchive(req); ok {
+		return s.forArchive(ctx, req, file)
 	}
 	want, err := parseSpec(req.name, req.text)
 	if err != nil {

@@ -169,7 +169,11 @@ func (s *store) download(ctx context.Context, rel release, file *os.File) error 
 		_, err := file.Seek(0, io.SeekStart)
 		return err
 	}
-	err := s.registry.archive(ctx, rel, func(body io.Reader) error {
+	open := s.registry.archive
+	if rel.file != "" {
+		open = readLocal
+	}
+	err := open(ctx, rel, func(body io.Reader) error {
 		if err := errors.Join(file.Truncate(0), rewind()); err != nil {
 			return err
 		}

@@ -4,9 +4,20 @@ import { langchain } from './langchain';
 import { octopus } from './octopus';
 import { openAssistant } from './openassistant';
 import { openCode } from './opencode';
+import { packed } from './packed';
 import type { Style } from './style';
 import { toolrack } from './toolrack';
 import { twinit } from './twinit';
 
 /** The first that recognises a value defines it, so those that go by a mark stand before those that go by shape. */
-export const styles: Style<never>[] = [toolrack, aikit, octopus, twinit, langchain, openAssistant, aiSdk, openCode];
+export const styles: Style<never>[] = [
+  toolrack,
+  packed,
+  aikit,
+  octopus,
+  twinit,
+  langchain,
+  openAssistant,
+  aiSdk,
+  openCode,
+];
