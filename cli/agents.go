@@ -19,6 +19,7 @@ func (a *app) agentsCommand() *cobra.Command {
 	set.Flags().BoolVar(&settings.Functions, "functions", false, "give it every stored function")
 	set.Flags().StringVar(&settings.Model, "model", "", "answer with `MODEL`, such as openai/gpt-5, in place of the assistant's own")
 	set.Flags().StringVar(&settings.Instructions, "instructions", "", "hand `TEXT` to the model that uses it")
+	modeFlag(set, &settings.Mode)
 
 	group := &cobra.Command{Use: "agents", Short: "Manage agents, each of which has a choice of the tools"}
 	group.AddCommand(
@@ -52,6 +53,9 @@ func printAgent(agent registry.Agent) {
 	fmt.Println(printable(fmt.Sprintf("%s has %s, at /agents/%[1]s/mcp", agent.Name, agentTools(agent))))
 	if agent.Model != "" {
 		fmt.Println("model:", printable(agent.Model))
+	}
+	if agent.Mode != "" {
+		fmt.Println("mode:", printable(string(agent.Mode)))
 	}
 	if agent.Instructions != "" {
 		fmt.Println(printable(agent.Instructions))

@@ -8,12 +8,15 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack"
 	"github.com/toolrack/toolrack/internal/chat"
+	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/tool"
 )
 
 func (a *app) chatCommand() *cobra.Command {
@@ -26,8 +29,10 @@ func (a *app) chatCommand() *cobra.Command {
 	command.Flags().StringVar(&c.agent, "agent", "", "answer as the agent `NAME`")
 	command.Flags().StringVar(&c.id, "conversation", "", "go on with the conversation `ID`, or start it")
 	command.Flags().BoolVarP(&c.approveAll, "yes", "y", false, "approve every call that needs approval")
+	var mode toolrack.Mode
+	modeFlag(command, &mode)
 	command.RunE = func(command *cobra.Command, words []string) (err error) {
-		ctx := command.Context()
+		ctx := core.WithAsker(toolrack.WithMode(command.Context(), mode), c.approve)
 		if c.rack, err = a.open(ctx, func(options *toolrack.Options) { options.Warm, options.NeedDB = true, true }); err != nil {
 			return err
 		}
@@ -55,6 +60,9 @@ type conversation struct {
 	rack       *toolrack.Rack
 	id, agent  string
 	approveAll bool
+
+	// asking has the scripts of one step ask one at a time.
+	asking sync.Mutex
 
 	midLine bool
 	waiting []*chat.Call
@@ -103,6 +111,16 @@ func (c *conversation) ask(ctx context.Context, question string) error {
 			}
 		}
 	}
+}
+
+// approve answers for a call in the middle of a script.
+func (c *conversation) approve(ctx context.Context, approval *tool.Approval) (bool, error) {
+	if !c.approveAll && !isTerminal(os.Stdin) {
+		return false, core.ErrNotAsked
+	}
+	c.asking.Lock()
+	defer c.asking.Unlock()
+	return c.approveAll || confirm(ctx, approval.Question), nil
 }
 
 func (c *conversation) hear(event chat.Event) {
