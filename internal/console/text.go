@@ -28,6 +28,13 @@ func clip(text string) string {
 	return strings.ToValidUTF8(text[:maxShown], "") + "\n… and " + size(len(text)-maxShown) + " more"
 }
 
+var masks = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\x{2028}-\x{202E}\x{2066}-\x{2069}]`) })
+
+// unmask writes out the characters that make code read otherwise than it runs: changes of direction, and line ends that do not show.
+func unmask(code string) string {
+	return masks().ReplaceAllStringFunc(code, func(mask string) string { return fmt.Sprintf("<%U>", []rune(mask)[0]) })
+}
+
 var converter = sync.OnceValue(func() goldmark.Markdown {
 	return goldmark.New(
 		goldmark.WithExtensions(extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)), extension.Strikethrough, extension.Linkify),
@@ -98,7 +105,7 @@ var tokens = sync.OnceValue(func() *regexp.Regexp {
 
 func highlight(text string) template.HTML {
 	const maxColoured = 32 << 10
-	text = clip(text)
+	text = unmask(clip(text))
 	var html strings.Builder
 	done := 0
 	for _, match := range tokens().FindAllStringSubmatchIndex(text[:min(len(text), maxColoured)], -1) {
@@ -125,7 +132,7 @@ func showJSON(value any) template.HTML {
 // wholeJSON cuts nothing, since a person must see all that they approve.
 func wholeJSON(raw json.RawMessage) any {
 	if len(raw) > maxShown/128 {
-		return string(raw)
+		return unmask(string(raw))
 	}
 	return showJSON(raw)
 }
@@ -156,7 +163,7 @@ func diffLines(diff string) (lines []diffLine) {
 		if starts(i, "--- ") && starts(i+1, "+++ ") && starts(i+2, "@@") || starts(i-1, "--- ") && starts(i, "+++ ") && starts(i+1, "@@") {
 			class = "file"
 		}
-		lines = append(lines, diffLine{class, line})
+		lines = append(lines, diffLine{class, unmask(line)})
 	}
 	return lines
 }

@@ -35,6 +35,13 @@ func TestColouredTextStaysText(t *testing.T) {
 	}
 }
 
+func TestADiffHidesNothing(t *testing.T) {
+	got := fmt.Sprint(diffLines("--- a\n+++ b\n@@ -1 +1 @@\n--- x\n+// note\u2028run()\u202e"))
+	if want := "[{file --- a\n} {file +++ b\n} {hunk @@ -1 +1 @@\n} {removed --- x\n} {added +// note<U+2028>run()<U+202E>}]"; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestApplicationDataFindsItsForm(t *testing.T) {
 	for data, want := range map[string]string{
 		`[{"z":1,"a":"x"},{"b":null}]`:            "table [z a b] [[1 x ] [  null]];",

@@ -41,9 +41,15 @@ type listing struct {
 
 func cards(entries []*core.Entry) listing {
 	l := listing{Total: len(entries)}
+	var builtIn []card
 	for _, e := range entries[:min(len(entries), maxListed)] {
-		l.Cards = append(l.Cards, cardOf(e))
+		if c := cardOf(e); c.Custom {
+			l.Cards = append(l.Cards, c)
+		} else {
+			builtIn = append(builtIn, c)
+		}
 	}
+	l.Cards = append(l.Cards, builtIn...)
 	return l
 }
 
@@ -101,12 +107,17 @@ func (c *console) changes(w http.ResponseWriter, r *http.Request) error {
 
 func (c *console) toolPage(w http.ResponseWriter, r *http.Request) error {
 	ctx := r.Context()
+	v := view{}
+	c.addProblems(ctx, v)
 	entry, err := c.Core.Lookup(ctx, r.PathValue("name"))
-	if err != nil {
+	if err != nil && tool.AsError(err).Code == tool.NotFound {
+		// An edit may just have broken its file.
+		v["Title"], v["Message"] = "No such tool", tool.AsError(err).Message
+		return respond(w, r, http.StatusNotFound, "failure", v)
+	} else if err != nil {
 		return err
 	}
-	v := view{"Title": entry.Name, "Tool": entry, "Card": cardOf(entry), "Fields": fieldsOf(entry.InputSchema)}
-	c.addProblems(ctx, v)
+	v["Title"], v["Tool"], v["Card"], v["Fields"] = entry.Name, entry, cardOf(entry), fieldsOf(entry.InputSchema)
 	if tool.CallerFrom(ctx).Role.AtLeast(tool.RoleDeveloper) && entry.Origin.File != "" {
 		source, settings, err := c.definition(ctx, entry.Origin)
 		if err != nil {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
@@ -179,13 +180,19 @@ func (v *visit) click(selector string) {
 	v.do(chromedp.Click(chromedp.CSS(selector)))
 }
 
-// fill types into a control, in place of what it has. A carriage return is the Enter key.
+// fill types into a control, in place of what it has. A carriage return at the end is the Enter key.
 func (v *visit) fill(name, keys string) {
 	v.t.Helper()
 	selector := fmt.Sprintf("[name=%q]", name)
 	v.see(selector, "")
 	v.eval(fmt.Sprintf(`(e => { e.focus(); e.select(); return '' })(document.querySelector(%q))`, selector))
-	v.do(chromedp.KeyEvent(keys))
+	text, enter := strings.CutSuffix(keys, "\r")
+	v.do(chromedp.KeyEvent(text))
+	if enter {
+		// KeyEvent would type the character even where the page prevents that.
+		_, err := chromedp.Call(v.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "Enter", Text: "\r"})
+		must(v.t, err)
+	}
 }
 
 // inspect has axe check the page as it stands, wide and light, then narrow and dark. Pictures are of all four.
