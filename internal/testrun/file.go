@@ -159,6 +159,10 @@ func (r *fileRun) innermost() *task {
 func (r *fileRun) print(t *task, entry tool.Log) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	// A call that was not awaited may outlast its task, whose results are then being read.
+	if t != nil && t.tools == nil {
+		return
+	}
 	if t = cmp.Or(t, r.innermost()); len(t.Output) < longestOutput {
 		t.Output = abridge(t.Output+entry.Text+"\n", longestOutput)
 	}
