@@ -21,8 +21,9 @@ import (
 )
 
 const (
-	oldRevision = "2025-06-18"
-	newRevision = "2026-07-28"
+	operatorToken = "a-token-for-the-tests"
+	oldRevision   = "2025-06-18"
+	newRevision   = "2026-07-28"
 )
 
 type fixture struct {
@@ -60,7 +61,7 @@ func setUp(t *testing.T, settings string, files ...map[string]string) *fixture {
 		maps.Copy(project, more)
 	}
 	var err error
-	f.rack, err = toolrack.Open(t.Context(), toolrack.Options{Dir: testenv.Project(t, project), Tools: []tool.Tool{
+	f.rack, err = toolrack.Open(t.Context(), toolrack.Options{Token: operatorToken, Dir: testenv.Project(t, project), Tools: []tool.Tool{
 		refund,
 		tool.New("add", "Sums two numbers.", func(_ context.Context, in pair) (int, error) { return in.A + in.B, nil }),
 		tool.New("who-am-i", "Names the caller.", func(ctx context.Context, _ struct{}) (string, error) { return tool.CallerFrom(ctx).Agent, nil }),

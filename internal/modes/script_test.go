@@ -130,8 +130,16 @@ func TestAnAnswerNeverStartsAScriptAgain(t *testing.T) {
 
 func TestAScriptsCallsAreHeldToTheQuota(t *testing.T) {
 	f := setUp(t, "")
-	f.send("POST /v1/tenants", `{"name":"acme"}`)
-	has(t, f.send("PUT /v1/tenants/acme/quotas", `{"callsInFlight":1,"callsPerSecond":5}`), `"callsInFlight":1`)
+	for _, step := range [][3]string{
+		{http.MethodPost, "/v1/tenants", `{"name":"acme"}`},
+		{http.MethodPut, "/v1/tenants/acme/quotas", `{"callsInFlight":1,"callsPerSecond":5}`},
+	} {
+		request, response := httptest.NewRequest(step[0], step[1], strings.NewReader(step[2])), httptest.NewRecorder()
+		request.Header.Set("Authorization", "Bearer "+operatorToken)
+		if f.rack.Handler().ServeHTTP(response, request); response.Code >= 300 {
+			t.Fatal(response.Body)
+		}
+	}
 	f.caller = &tool.Caller{Tenant: "acme", User: "ada"}
 	has(t, f.connect("stdio", newRevision, "code", "").run("for (;;) console.log(await tools.add({ a: 7 }))"), "printed:\n7", "5 calls a second")
 }
