@@ -90,6 +90,9 @@ func (d *decoder) namedToolset(n *node, project Toolset) Toolset {
 	}
 	toolset := d.toolset(n, project)
 	toolset.Name = n.name
+	if toolset.Added() {
+		toolset.Context = d.context(n.get("context"), nil)
+	}
 	if include := n.get("include"); include == nil || isEmptyList(include) {
 		d.fail(cmp.Or(include, n), `a toolset must name its files. Write include = ["tools/%s/**"], for example`, n.name)
 	}

@@ -26,6 +26,14 @@ type Grant struct {
 	Host string `json:"host,omitempty"`
 }
 
+// AddedFolder holds the files that pass on the tools of added packages.
+const AddedFolder = "added"
+
+// Added says whether a toolset runs a package's tools. It is then given neither the project's context nor its services.
+func (t Toolset) Added() bool {
+	return t.Name != "" && slices.Contains(t.Include, AddedFolder+"/"+t.Name+".mjs")
+}
+
 // Grants lists all that a toolset's allow and secrets give it.
 func (t Toolset) Grants() []Grant {
 	var grants []Grant

@@ -20,6 +20,7 @@ import (
 	"github.com/toolrack/toolrack/internal/cache"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/guard"
 	"github.com/toolrack/toolrack/internal/hostapi"
 	"github.com/toolrack/toolrack/internal/npm"
 	"github.com/toolrack/toolrack/internal/toolset"
@@ -29,6 +30,8 @@ import (
 // Options say which project to open, and how.
 type Options struct {
 	Dir string
+	// Data are the files of the rack's database, which no tool may read or write.
+	Data guard.DataFiles
 	// Services stand in the context of every tool.
 	Services hostapi.Services
 	// Log takes what tools print, and notes about reloading.
@@ -99,7 +102,7 @@ func Open(ctx context.Context, options Options) (*Project, error) {
 		return nil, err
 	}
 	options.Log = cmp.Or(options.Log, slog.Default())
-	p := &Project{options: options, compiler: compiler, protection: &protection{dir: compiler.Dir, cache: compiler.Cache.Dir()}}
+	p := &Project{options: options, compiler: compiler, protection: &protection{dir: compiler.Dir, cache: compiler.Cache.Dir(), data: options.Data}}
 	p.life, p.end = context.WithCancel(context.Background())
 	defer context.AfterFunc(ctx, p.end)()
 	loaded, err := p.load(&state{})
@@ -155,9 +158,13 @@ func (p *Project) load(previous *state) (*state, error) {
 		if len(s.places.files[c.Name]) == 0 {
 			continue
 		}
+		services := p.options.Services
+		if c.Added() {
+			services = nil
+		}
 		group.Go(func() (err error) {
 			loaded[i], err = toolset.Load(p.life, toolset.Spec{
-				Compiler: p.compiler, Files: s.places.files[c.Name], Config: c, Tools: settings.Tools, Env: env, Services: p.options.Services,
+				Compiler: p.compiler, Files: s.places.files[c.Name], Config: c, Tools: settings.Tools, Env: env, Services: services,
 				Protected: p.protection, Bundled: survey.add, Log: p.options.Log, Fresh: p.options.Fresh, Warm: p.options.Warm,
 			}, previous.toolsets[c.Name])
 			return err

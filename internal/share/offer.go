@@ -55,7 +55,7 @@ func readOffer(pkg npm.Package) (Offer, error) {
 }
 
 // folder holds, in a project, the file that passes on each added package's tools, and the archives of local packages.
-const folder = "added"
+const folder = config.AddedFolder
 
 func toolsetName(name string) string {
 	flat := onlyWord(flatName(name), "_-")

@@ -6,7 +6,8 @@ import { explain } from '../runtime/explain';
 import { unfold } from '../runtime/run';
 import type { JSONSchema } from '../runtime/schema';
 import { settings } from '../runtime/settings';
-import { type Packed, packed } from '../styles/packed';
+import { packed } from '../styles';
+import type { Packed } from '../styles/packed';
 import { CallError, calls } from './host';
 
 export { convertToLangchainTool } from '../modules/openassistant';

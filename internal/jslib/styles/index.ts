@@ -4,20 +4,14 @@ import { langchain } from './langchain';
 import { octopus } from './octopus';
 import { openAssistant } from './openassistant';
 import { openCode } from './opencode';
-import { packed } from './packed';
+import { packedOver } from './packed';
 import type { Style } from './style';
 import { toolrack } from './toolrack';
 import { twinit } from './twinit';
 
 /** The first that recognises a value defines it, so those that go by a mark stand before those that go by shape. */
-export const styles: Style<never>[] = [
-  toolrack,
-  packed,
-  aikit,
-  octopus,
-  twinit,
-  langchain,
-  openAssistant,
-  aiSdk,
-  openCode,
-];
+const written: Style<never>[] = [toolrack, aikit, octopus, twinit, langchain, openAssistant, aiSdk, openCode];
+
+export const packed = packedOver(written);
+
+export const styles: Style<never>[] = [packed, ...written];

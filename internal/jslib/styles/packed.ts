@@ -1,6 +1,5 @@
 import type { Call } from '../runtime/call';
 import { type JSONSchema, schemaOf } from '../runtime/schema';
-import { styles } from './index';
 import { type Definition, mark, type Style } from './style';
 
 /** A tool of any style as `toolrack pack` hands it on, with what its file's name and its project said of it. */
@@ -46,7 +45,7 @@ function asFunction({ exports, inputSchema, fullSchema }: Packed): Pick<Definiti
   };
 }
 
-function asWritten({ exports, path, name }: Packed): Definition {
+function asWritten({ exports, path, name }: Packed, styles: Style<never>[]): Definition {
   const tool = valueAt(exports, path) as never;
   const style = Object(tool) === tool && styles.find((candidate) => candidate.recognises(tool));
   if (!style) throw new TypeError(`the package no longer exports ${name} when it is loaded here`);
@@ -58,13 +57,14 @@ function expand(context: object): object {
   return JSON.parse(JSON.stringify(context), (_, value) => (typeof value === 'string' ? fill(value) : value));
 }
 
-export const packed: Style<Packed> = {
+/** Makes the style of packed tools, each of which is in one of `styles`. */
+export const packedOver = (styles: Style<never>[]): Style<Packed> => ({
   name: 'packed',
   recognises: (tool) => tool[mark] === 'packed',
   define(tool) {
     const written: Partial<Definition> & Pick<Definition, 'input'> = tool.isFunction
       ? asFunction(tool)
-      : asWritten(tool);
+      : asWritten(tool, styles);
     const withContext = (step: Definition['execute']): Definition['execute'] =>
       step &&
       ((input: unknown, call: Call) => {
@@ -79,4 +79,4 @@ export const packed: Style<Packed> = {
       execute: withContext(written.execute),
     };
   },
-};
+});
