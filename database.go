@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/toolrack/toolrack/internal/guard"
 	"github.com/toolrack/toolrack/internal/store"
 )
 
@@ -58,8 +59,17 @@ func keyFile(options Options, db *store.DB) string {
 	if db.IsPostgres() {
 		return ""
 	}
-	path := strings.TrimPrefix(cmp.Or(options.DB, filepath.Join(options.Dir, DefaultDB)), "sqlite:")
-	return strings.TrimSuffix(path, ".db") + ".key"
+	return options.dataFiles().Key
+}
+
+// dataFiles names a SQLite database and its key, which no grant covers.
+func (o Options) dataFiles() guard.DataFiles {
+	if o.DB == NoDB || strings.Contains(o.DB, "://") {
+		return guard.DataFiles{}
+	}
+	// Where this fails, so does opening the database.
+	path, _ := filepath.Abs(strings.TrimPrefix(cmp.Or(o.DB, filepath.Join(o.Dir, DefaultDB)), "sqlite:"))
+	return guard.DataFiles{Database: path, Key: strings.TrimSuffix(path, ".db") + ".key"}
 }
 
 // prepareDataDir opens .gitignore for writing every time, which is how it learns that the folder is read-only.

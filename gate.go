@@ -35,7 +35,7 @@ type gate struct {
 }
 
 func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Path == rest.HealthPath {
+	if r.URL.Path == rest.HealthPath || r.URL.Path == readyPath {
 		g.next.ServeHTTP(w, r)
 		return
 	}

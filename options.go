@@ -58,6 +58,9 @@ type Options struct {
 	// NoAuth lets a request without a token act as the operator, if it comes over loopback and names a loopback host.
 	NoAuth bool
 
+	// Operation says how the server sheds load, stops, and logs calls.
+	Operation Operation
+
 	// Log takes what tools print, and notes about reloading. Nil is [slog.Default].
 	Log *slog.Logger
 	// Progress is a terminal on which to show package downloads, or nil.
@@ -92,6 +95,9 @@ func (o Options) check() error {
 	}
 	if o.Durable.Backlog < 0 || o.Durable.Retention < 0 {
 		return fmt.Errorf("the backlog and retention of durable calls cannot be %d and %v", o.Durable.Backlog, o.Durable.Retention)
+	}
+	if o.Operation.MaxCalls < 0 || o.Operation.MaxRequestBytes < 0 {
+		return errors.New("a bound on the calls or bytes in flight cannot be negative")
 	}
 	if o.Uploads.MaxWorkers < 0 {
 		return fmt.Errorf("the number of workers for uploads cannot be %d", o.Uploads.MaxWorkers)

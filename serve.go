@@ -1,6 +1,7 @@
 package toolrack
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"log/slog"
@@ -18,7 +19,7 @@ import (
 const shutdownGrace = 25 * time.Second
 
 // Handler serves MCP at /mcp and /agents/{agent}/mcp, the REST API and, with a database, the console. Every route
-// but /healthz and those for signing in demands a token, so a rack with no token and no database refuses them all.
+// but /healthz, /readyz and those for signing in demands a token, so a rack with no token and no database refuses them all.
 func (r *Rack) Handler() http.Handler {
 	if calls := r.opened().Durable; calls != nil {
 		calls.Start()
@@ -33,7 +34,7 @@ func (r *Rack) Handler() http.Handler {
 func (r *Rack) TrustedHandler() http.Handler {
 	r.linking.Do(r.linkMCP)
 	api := rest.New(r.opened().Services, Version())
-	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+	return r.operated(func(w http.ResponseWriter, request *http.Request) {
 		agent, isMCP := mcpEndpoint(request.URL.Path)
 		if !isMCP {
 			api.ServeHTTP(w, request)
@@ -77,8 +78,8 @@ func (r *Rack) asAgent(ctx context.Context, name string) (context.Context, error
 	return tool.WithCaller(ctx, caller), nil
 }
 
-// Serve answers on listener with [Rack.Handler] until ctx ends. It then takes no new request,
-// and gives running calls 25 seconds to finish before it cancels them.
+// Serve answers on listener with [Rack.Handler] until ctx ends. It then drains as [Operation] says: /readyz fails,
+// the listener closes, and running calls get their time to finish before they are cancelled.
 func (r *Rack) Serve(ctx context.Context, listener net.Listener) error {
 	server := &http.Server{
 		Handler:           r.Handler(),
@@ -93,8 +94,11 @@ func (r *Rack) Serve(ctx context.Context, listener net.Listener) error {
 		return err
 	case <-ctx.Done():
 	}
+	r.beginDraining()
+	defer r.awaitRecords()
 	r.stopListening()
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	timeout := cmp.Or(r.options.Operation.DrainTimeout, shutdownGrace)
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	if calls := r.opened().Durable; calls != nil {
 		var draining sync.WaitGroup
@@ -102,7 +106,7 @@ func (r *Rack) Serve(ctx context.Context, listener net.Listener) error {
 		defer draining.Wait()
 	}
 	if server.Shutdown(grace) != nil {
-		r.options.Log.Warn("cancelling the calls that are still running", "waited", shutdownGrace)
+		r.options.Log.Warn("cancelling the calls that are still running", "waited", timeout.String())
 		return server.Close()
 	}
 	return nil

@@ -42,6 +42,7 @@ type Rack struct {
 	opening   bool
 	linking   sync.Once
 	knowledge func() hostapi.Services
+	ops       operations
 	// secrets knows the values of the project's.
 	secrets atomic.Pointer[guard.Redactor]
 
@@ -76,6 +77,7 @@ func Open(ctx context.Context, options Options) (*Rack, error) {
 	r.mcp = sync.OnceValue(func() *mcpserver.Server { return mcpserver.New(r.listening, r.core, Version()) })
 	r.modes = modes.New(r.core, r.scriptLimits)
 	r.knowledge = r.knowledgeMethods()
+	r.watchCalls()
 	r.close = sync.OnceValue(r.shutDown)
 	r.features = sync.OnceValues(func() (*features, error) {
 		f := &features{}
@@ -108,7 +110,7 @@ func (r *Rack) open(ctx context.Context) (err error) {
 		r.configure(&config.Config{Project: config.Toolset{Limits: config.DefaultLimits}})
 	} else {
 		r.project, err = project.Open(ctx, project.Options{
-			Dir: options.Dir, Services: r.services, Log: options.Log, Progress: options.Progress, Fresh: options.Fresh, Warm: options.Warm,
+			Dir: options.Dir, Data: options.dataFiles(), Services: r.services, Log: options.Log, Progress: options.Progress, Fresh: options.Fresh, Warm: options.Warm,
 		})
 		if err != nil {
 			return err
@@ -182,6 +184,7 @@ func (r *Rack) Do(ctx context.Context, request Request) (tool.Result, error) {
 func (r *Rack) Close() error { return r.close() }
 
 func (r *Rack) shutDown() error {
+	defer r.ops.watch.Tracer.Close()
 	r.stopListening()
 	// Durable calls are handed over while their workers still run, so that none fails for the loss of one.
 	if r.opening && r.opened().Durable != nil {

@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"reflect"
@@ -58,8 +60,11 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&options.PublicURL, "public-url", options.PublicURL, "the `URL` that clients use, behind a proxy")
 	flags.BoolVar(&options.NoAuth, "no-auth", options.NoAuth, "let requests without a token act as the operator; on loopback only")
 	retention := span(cmp.Or(options.Retention, defaultRetention))
-	flags.Var(&retention, "retention", "keep calls in the audit log this long; 0 is for ever")
+	flags.Var(&retention, "retention", "keep logged calls and unused conversations this long; 0 is for ever")
 	uploadFlags(flags, &options.Uploads)
+	operationFlags(flags, &options.Operation)
+	var logging logSettings
+	logging.addFlags(flags)
 	setOIDC := oidcFlags(flags, options)
 	command.Flags().AddFlagSet(flags)
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -71,9 +76,31 @@ func (a *app) serveCommand() *cobra.Command {
 		}
 		setOIDC()
 		options.Retention = time.Duration(retention)
-		return a.serve(command.Context(), *address)
+		log, err := logging.logger(options.Log)
+		if err != nil {
+			return err
+		}
+		if log != options.Log {
+			options.Log = log
+			slog.SetDefault(log)
+		}
+		structured := logging.format == "json"
+		err = a.serve(command.Context(), *address, structured)
+		if _, misused := errors.AsType[usageError](err); err != nil && structured && !misused {
+			log.Error(err.Error())
+			return errReported
+		}
+		return err
 	}
 	return command
+}
+
+func operationFlags(flags *pflag.FlagSet, operation *toolrack.Operation) {
+	flags.IntVar(&operation.MaxCalls, "max-calls", operation.MaxCalls, "shed load past `N` calls in flight (default 4096)")
+	flags.Var((*size)(&operation.MaxRequestBytes), "max-request-bytes", "shed load when the requests in flight carry this much (default 256MB)")
+	flags.Var((*span)(&operation.DrainDelay), "drain-delay", "on SIGTERM, fail /readyz and still take requests for this long")
+	flags.Var((*span)(&operation.DrainTimeout), "drain-timeout", "give running calls this long after the delay (default 25s)")
+	flags.BoolVar(&operation.LogCalls, "log-calls", operation.LogCalls, "log a line for every call")
 }
 
 func uploadFlags(flags *pflag.FlagSet, uploads *toolrack.Uploads) {
@@ -117,7 +144,7 @@ func oidcFlags(flags *pflag.FlagSet, options *toolrack.Options) (set func()) {
 	}
 }
 
-func (a *app) serve(ctx context.Context, address string) error {
+func (a *app) serve(ctx context.Context, address string, structured bool) error {
 	if a.options.NoAuth {
 		if resolved, err := net.ResolveTCPAddr("tcp", address); err != nil || !resolved.IP.IsLoopback() {
 			return usagef("--no-auth works on loopback only, which %s is not", address)
@@ -137,13 +164,21 @@ func (a *app) serve(ctx context.Context, address string) error {
 	defer rack.Close()
 
 	url := "http://" + listener.Addr().String()
+	if a.options.NoAuth {
+		a.options.Log.Warn("every user and program of this machine can act as the operator, with no token")
+	}
+	if structured {
+		// Such a log is collected and kept, so it is no place for a first token.
+		if givenToken() == "" && a.options.Token == "" && !a.options.NoAuth {
+			a.options.Log.Info(tokenVariable + " is not set. If the operator has no token yet, run: " + a.name + " tokens create operator --role operator")
+		}
+		a.options.Log.Info("serving", "url", url, "tools", len(rack.Tools(ctx)), "version", toolrack.Version())
+		return rack.Serve(ctx, listener)
+	}
 	// A new token is made only now, so that a start that fails cannot keep one that nobody has seen.
 	token, err := rack.FirstToken(ctx)
 	if err != nil {
 		return err
-	}
-	if a.options.NoAuth {
-		warn("every user and program of this machine can act as the operator, with no token")
 	}
 	if token != "" {
 		fmt.Fprintf(os.Stderr, `This is the operator's token. Copy it now: only its hash is kept. To replace it, see: %[3]s tokens --help

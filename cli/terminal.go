@@ -86,12 +86,16 @@ func count(n int, noun string) string {
 type lineHandler struct {
 	out   io.Writer
 	attrs []slog.Attr
+	// level is nil to log everything.
+	level slog.Leveler
 }
 
-func (h *lineHandler) Enabled(context.Context, slog.Level) bool { return true }
+func (h *lineHandler) Enabled(_ context.Context, level slog.Level) bool {
+	return h.level == nil || level >= h.level.Level()
+}
 
 func (h *lineHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return &lineHandler{h.out, slices.Concat(h.attrs, attrs)}
+	return &lineHandler{h.out, slices.Concat(h.attrs, attrs), h.level}
 }
 
 func (h *lineHandler) WithGroup(string) slog.Handler { return h }

@@ -44,17 +44,21 @@ type Request struct {
 }
 
 // Call runs a tool. Every interface comes through here. An error is always a [*tool.Error].
-// With [Oversight], every call of a tool that exists is recorded before it is answered.
+// With [Oversight], every call of a tool that exists is recorded before it is answered, unless a [Watch] sheds it.
 func (c *Core) Call(ctx context.Context, req Request) (tool.Result, error) {
 	entry, err := req.front, error(nil)
 	if entry == nil {
 		entry, err = c.Lookup(ctx, req.Tool)
 	}
 	if err != nil {
+		c.watch.missed(ctx, err)
 		return tool.Result{}, err
 	}
+	return c.performWatched(ctx, entry, req)
+}
+
+func (c *Core) perform(ctx context.Context, entry *Entry, req Request) (result tool.Result, err error) {
 	call := &pendingCall{Call: tool.Call{Tool: entry.Name, Input: req.Input, Approved: req.Approved, Progress: req.Progress, Log: req.Log}}
-	var result tool.Result
 	if c.oversight == nil {
 		call.ID = rand.Text()
 		result, err = c.attempt(ctx, entry, call, req.Approval)

@@ -30,6 +30,9 @@ type Core struct {
 	oversight *Oversight
 	usages    sync.Map
 
+	// watch is nil unless [Core.Watch] was called.
+	watch *Watch
+
 	approvals approvals
 	rates     rates
 	keeper    keeper

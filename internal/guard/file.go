@@ -17,6 +17,8 @@ type Sources interface {
 	Holds(path string) bool
 	// Files lists the ones that exist.
 	Files() []string
+	// Data names the database and its key, which a tool may not read either.
+	Data() DataFiles
 }
 
 // An Access is what a tool wants to do at a path.
@@ -57,6 +59,9 @@ type fileGrants struct {
 	credentials, settings []string
 	// named are the protected files in the project's folder, to which there may be hard links.
 	named []string
+	// data are the real paths of the [DataFiles], and spareKeys is how the folded paths of other keys start.
+	data      []string
+	spareKeys string
 }
 
 func (g *Guard) findFileGrants() *fileGrants {
@@ -94,6 +99,9 @@ func (g *Guard) findFileGrants() *fileGrants {
 			f.credentials = append(f.credentials, Fold(Real(Join(f.dir, path))))
 		}
 	}
+	if g.options.Protected != nil {
+		f.protectData(g.options.Protected.Data())
+	}
 	for _, path := range g.programFiles(f.dir) {
 		f.settings = append(f.settings, Fold(path), Fold(Real(path)))
 	}
@@ -130,7 +138,7 @@ func (f *fileGrants) short(path string) string {
 }
 
 func (f *fileGrants) unreadable(path string) bool {
-	return Unreadable(f.short(path)) || inFolded(f.credentials, path) || ofProcess(path) || isDisguised(f.short(path))
+	return Unreadable(f.short(path)) || inFolded(f.credentials, path) || f.isSpareKey(path) || ofProcess(path) || isDisguised(f.short(path))
 }
 
 func (g *Guard) unwritable(path string, folder bool) bool {
@@ -248,7 +256,7 @@ func (g *Guard) checkOtherNames(path string, access Access) error {
 	} else if verb = "write"; g.options.Protected != nil {
 		others = append(others, g.options.Protected.Files()...)
 	}
-	for _, other := range others {
+	for _, other := range append(others, g.files().data...) {
 		if otherInfo, err := os.Stat(other); err == nil && os.SameFile(info, otherInfo) {
 			return g.denyProtected(verb+" "+g.files().short(path)+", which is a link to", other)
 		}

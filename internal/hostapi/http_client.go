@@ -15,6 +15,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/toolrack/toolrack/internal/guard"
+	"github.com/toolrack/toolrack/internal/telemetry"
 )
 
 const (
@@ -106,7 +107,7 @@ func (c *client) follow(o *outgoing) (*http.Response, error) {
 	}
 }
 
-func (c *client) send(o *outgoing) (*http.Response, error) {
+func (c *client) send(o *outgoing) (response *http.Response, err error) {
 	if scheme := o.url.Scheme(); scheme != "http" && scheme != "https" {
 		return nil, errors.New("URL scheme must be a HTTP(S) scheme")
 	}
@@ -114,6 +115,14 @@ func (c *client) send(o *outgoing) (*http.Response, error) {
 	request, err := o.prepare(to)
 	if err != nil {
 		return nil, err
+	}
+	if telemetry.Traced(o.call) {
+		host := "[redacted]"
+		if o.checkSecretURL == nil {
+			host = string(o.guard.Redact([]byte(o.url.Hostname())))
+		}
+		span := telemetry.StartFetch(o.call, request, host, o.url.DecodedPort())
+		defer func() { span.EndFetch(response) }()
 	}
 	proxy, err := c.proxyFor(request.URL)
 	if err != nil {

@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strconv"
@@ -9,6 +10,8 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolrack/toolrack/internal/telemetry"
 )
 
 // statelessRevision is the one revision without a handshake that the direct path knows.
@@ -33,6 +36,8 @@ type envelope struct {
 		Level          string                  `json:"level"`
 		Capabilities   *mcp.ClientCapabilities `json:"capabilities"`
 		Meta           struct {
+			Traceparent   jsontext.Value          `json:"traceparent"`
+			Tracestate    jsontext.Value          `json:"tracestate"`
 			LogLevel      jsontext.Value          `json:"io.modelcontextprotocol/logLevel"`
 			ProgressToken jsontext.Value          `json:"progressToken"`
 			Revision      string                  `json:"io.modelcontextprotocol/protocolVersion"`
@@ -53,7 +58,8 @@ func readEnvelope(body []byte) *envelope {
 
 // isPlainCall reports whether the SDK would certainly accept the message as a tools/call, and answer it with one body.
 func (e *envelope) isPlainCall(header http.Header) bool {
-	return e.Method == "tools/call" && e.isPlain(header) && (e.Params.Meta.Revision == "" || has(header, "Mcp-Name", e.Params.Name))
+	return e.Method == "tools/call" && e.isPlain(header) &&
+		(e.Params.Meta.Revision == "" || has(header, "Mcp-Name", e.Params.Name))
 }
 
 // isPlain is the part of that which holds for any method.
@@ -73,6 +79,17 @@ func (e *envelope) isPlain(header http.Header) bool {
 	}
 	return params.Meta.Revision == statelessRevision && params.Meta.Capabilities != nil && isPlainClient(params.Meta.Client) &&
 		has(header, revisionHeader, statelessRevision) && has(header, "Mcp-Method", e.Method)
+}
+
+// traced puts a call into the trace that its _meta names.
+func (e *envelope) traced(ctx context.Context) context.Context {
+	if e.Params.Meta.Traceparent == nil {
+		return ctx
+	}
+	// What is not a string gives none.
+	parent, _ := jsontext.AppendUnquote(nil, e.Params.Meta.Traceparent)
+	state, _ := jsontext.AppendUnquote(nil, e.Params.Meta.Tracestate)
+	return telemetry.WithParent(ctx, string(parent), string(state))
 }
 
 // wantsEvents reports whether the message asks for notifications before its answer.

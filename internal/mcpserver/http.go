@@ -97,7 +97,7 @@ func (s *Server) postCall(w http.ResponseWriter, r *http.Request, body []byte, m
 		s.postToSDK(w, r, body, err == nil && session.asks())
 		return
 	}
-	a := s.call(ctx, entry, call)
+	a := s.call(message.traced(ctx), entry, call)
 	if a.approval != nil && (session.asks() || canAsk(message.Params.Meta.Capabilities)) {
 		s.postToSDK(w, r.WithContext(context.WithValue(ctx, askedKey{}, a)), body, session.asks())
 		return

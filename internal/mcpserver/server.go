@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/telemetry"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -61,7 +62,9 @@ func (s *Server) answerTools(next mcp.MethodHandler) mcp.MethodHandler {
 		case *mcp.ListToolsRequest:
 			return s.list(ctx), nil
 		case *mcp.CallToolRequest:
-			return s.callForSDK(ctx, request)
+			parent, _ := request.Params.Meta["traceparent"].(string)
+			state, _ := request.Params.Meta["tracestate"].(string)
+			return s.callForSDK(telemetry.WithParent(ctx, parent, state), request)
 		case *mcp.ListPromptsRequest, *mcp.GetPromptRequest:
 			// The SDK would answer these, though the capability is not declared.
 			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this server has no prompts"}

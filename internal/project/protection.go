@@ -21,6 +21,7 @@ import (
 // A protection knows the files through which a tool could change what toolrack runs. It is the project's [guard.Sources].
 type protection struct {
 	dir, cache string
+	data       guard.DataFiles
 	// serving is of the last load that succeeded, and latest of the last that began.
 	serving, latest atomic.Pointer[survey]
 }
@@ -71,6 +72,8 @@ func (p *protection) Holds(folder string) bool {
 }
 
 func (p *protection) Files() []string { return p.latest.Load().index().existing }
+
+func (p *protection) Data() guard.DataFiles { return p.data }
 
 // key spells a path so that all names which some file system takes for the same are equal.
 func key(file string) string { return guard.Fold(norm.NFC.String(file)) }

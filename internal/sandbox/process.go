@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/cache"
@@ -36,6 +37,11 @@ func init() {
 
 // Confinement says which walls stand around a worker on this machine.
 func Confinement() string { return worker.Confinement() }
+
+var running atomic.Int64
+
+// Running counts the workers that this process has started and not yet reaped.
+func Running() int64 { return running.Load() }
 
 type process struct {
 	cmd      *exec.Cmd
@@ -72,6 +78,7 @@ func startProcess(memory int64, cpu time.Duration) (*process, error) {
 	if err := p.cmd.Start(); err != nil {
 		return nil, errors.Join(err, in.Close(), out.Close())
 	}
+	running.Add(1)
 	return p, nil
 }
 
@@ -83,6 +90,7 @@ func (p *process) kill() {
 func (p *process) reap() string {
 	p.kill()
 	err := p.cmd.Wait()
+	running.Add(-1)
 	p.in.Close()
 	p.out.Close()
 	if reason := p.lastWord.String(); reason != "" || err == nil {
