@@ -16,8 +16,9 @@ import (
 	"github.com/toolrack/toolrack/tool"
 )
 
-// logAWeek records a million calls, spread evenly over a week, a thousand tools and 53 users. It gives the id of one.
-func logAWeek(b *testing.B, location string) string {
+// logAMillion records calls of a thousand tools and 53 users, and gives the id of one. Half are of the last day and half
+// of the 88 before, so that every tool has a sum for each bar of a chart.
+func logAMillion(b *testing.B, location string) string {
 	db, err := store.Open(b.Context(), location)
 	if err != nil {
 		b.Fatal(err)
@@ -25,10 +26,14 @@ func logAWeek(b *testing.B, location string) string {
 	defer db.Close()
 	log := audit.New(db, audit.Options{})
 	defer log.Close()
-	const week, writers = 7 * 24 * time.Hour, 500
-	start := time.Now().Add(-week)
+	const day, half, writers = 24 * time.Hour, million / 2, 500
+	now := time.Now()
 	id := func(i int) string {
-		return fmt.Sprintf("%016x%016x", start.Add(week/million*time.Duration(i)).UnixMicro(), i)
+		age := day / half * time.Duration(million-i)
+		if i < half {
+			age = day + 88*day/half*time.Duration(half-i)
+		}
+		return fmt.Sprintf("%016x%016x", now.Add(-age).UnixMicro(), i)
 	}
 	var group sync.WaitGroup
 	for writer := range writers {
@@ -55,7 +60,7 @@ func logAWeek(b *testing.B, location string) string {
 // BenchmarkConsole renders each page with 1,000 tools and a million calls in the log.
 func BenchmarkConsole(b *testing.B) {
 	location := filepath.Join(b.TempDir(), "bench.db")
-	id := logAWeek(b, location)
+	id := logAMillion(b, location)
 	r := registry{b, open(b, toolrack.Options{DB: location, Tools: quotes(1000)}).Handler()}
 	caller := regexp.MustCompile(`trk_\w+`).FindString(r.send(token, "POST /console/settings/tokens?user=u7&role=caller", "", "trk_"))
 	r.send(token, "GET /console/calls", "", "quote_")
@@ -68,7 +73,7 @@ func BenchmarkConsole(b *testing.B) {
 		{"calls of 90 days", token, "calls?span=quarter", "1,000,000"},
 		{"calls of a tool", token, "calls?span=quarter&tool=quote_7", "1,000"},
 		{"calls that match none", token, "calls?span=quarter&user=u7&code=timeout", "no such calls"},
-		{"own calls", caller, "calls", "Busiest"},
+		{"own calls", caller, "calls", "Your calls"},
 		{"own calls of 90 days", caller, "calls?span=quarter", "18,868"},
 		{"call", token, "calls/" + id, "AX-2240"},
 		{"review", token, "review", "Nothing is waiting"},

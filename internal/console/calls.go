@@ -56,7 +56,8 @@ func (c *console) callsPage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	v := view{"Title": "Calls", "Filter": filter, "Span": s, "Spans": spans, "Codes": codes, "Calls": calls, "Charts": charts(usage, since, s)}
-	if filter.Tool == "" {
+	// Only a tenant's sums are kept ready. Anyone else's take a pass over their calls, and one is enough.
+	if filter.Tool == "" && tool.CallerFrom(ctx).Role.AtLeast(tool.RoleManager) {
 		byTool, err := c.Audit.UsageByTool(ctx, period)
 		if err != nil {
 			return err
