@@ -22,6 +22,8 @@ type invocation struct {
 	arguments []argument
 	input     json.RawMessage
 	approved  bool
+	// record is the file to record it in, or empty.
+	record string
 }
 
 func (a *app) callCommand() *cobra.Command {
@@ -37,9 +39,10 @@ func (a *app) callCommand() *cobra.Command {
 	input := command.Flags().String("input", "", "the whole input: `JSON`, @FILE, or - for standard input")
 	yes := command.Flags().BoolP("yes", "y", false, "approve the call, if the tool needs approval")
 	save := command.Flags().String("save", "", "write the images and files of the result into `FOLDER`")
+	record := command.Flags().String("record", "", "save the call and all its requests in `FILE`, for replay")
 	asJSON := jsonFlag(command)
 	command.RunE = func(command *cobra.Command, words []string) (err error) {
-		call := &invocation{approved: *yes}
+		call := &invocation{approved: *yes, record: *record}
 		if call.name, call.arguments, err = parseCall(words); err != nil {
 			return err
 		}
@@ -71,7 +74,7 @@ func (a *app) callCommand() *cobra.Command {
 
 func (a *app) callOfferingGrants(ctx context.Context, call *invocation) (tool.Result, error) {
 	for {
-		result, err := a.call(ctx, call)
+		result, err := a.callRecording(ctx, call)
 		failure, ok := errors.AsType[*tool.Error](err)
 		if !ok || failure.Grant == nil {
 			return result, err

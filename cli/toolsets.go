@@ -95,6 +95,7 @@ func (a *app) toolsetsCommand() *cobra.Command {
 		exchange[registry.Toolset]{"enable NAME", "Serve a disabled toolset again", post, toolsetRoute + "/enable", nil, printServed}.command(a),
 		reject, rollback, remove,
 	)
+	group.AddCommand(a.reviewReplayCommands()...)
 	return group
 }
 

@@ -26,6 +26,7 @@ type Session struct {
 	guard      *guard.Guard
 	background *Scope
 	services   Services
+	sealed     bool
 
 	// mu also guards the changing fields of the session's scopes and handles.
 	mu       sync.Mutex
@@ -121,6 +122,9 @@ func (s *Scope) serve(name string, args json.RawMessage, body []byte) (reply, er
 	op, known := operations[name]
 	if !known {
 		return reply{}, &Error{Code: "ERR_NOT_SUPPORTED", Message: fmt.Sprintf("the host has no operation %.64q", name)}
+	}
+	if s.session.sealed && !(Request{Op: name, Args: args}).Harmless() {
+		return reply{}, NotRecorded()
 	}
 	if !op.prompt {
 		if err := s.begin(len(body)); err != nil {

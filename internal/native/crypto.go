@@ -8,12 +8,10 @@ import (
 	"crypto/pbkdf2"
 	"crypto/rand"
 	_ "crypto/sha1"
-	_ "crypto/sha256"
+	"crypto/sha256"
 	_ "crypto/sha3"
 	_ "crypto/sha512"
-	"encoding/binary"
 	"hash"
-	"math"
 	mathrand "math/rand/v2"
 	"strings"
 
@@ -130,13 +128,11 @@ func endHash(state *State, args Args) (any, error) {
 	return running.Sum(nil), nil
 }
 
-// fillRandom takes the bytes to fill and, only for a call that must be repeatable, a seed.
+// fillRandom takes the bytes to fill and, only for a call that must be repeatable, a key.
 func fillRandom(_ *State, args Args) (any, error) {
 	source := rand.Reader
 	if len(args) > 1 && args[1] != nil {
-		var seed [32]byte
-		binary.LittleEndian.PutUint64(seed[:], math.Float64bits(args.Float(1)))
-		source = mathrand.NewChaCha8(seed)
+		source = mathrand.NewChaCha8(sha256.Sum256([]byte(args.String(1))))
 	}
 	_, err := source.Read(args.Bytes(0))
 	return nil, err

@@ -39,6 +39,8 @@ type Options struct {
 	Key, KeyFile string
 	// Wrap, if set, is applied to each tool before it is served.
 	Wrap func(tool.Tool) tool.Tool
+	// PermitModel, if set, may refuse the model that an agent names.
+	PermitModel func(ctx context.Context, model string) error
 	// Log is [slog.Default] when nil.
 	Log *slog.Logger
 }
@@ -53,6 +55,7 @@ type Registry struct {
 	unsubscribe []func()
 	// redactors maps a tenant's name to its *redactorReading.
 	redactors sync.Map
+	keeper    keeper
 }
 
 // Open makes the registry the supplier of the catalogue. A tenant's toolsets are read when it is first served.
@@ -76,6 +79,7 @@ func Open(ctx context.Context, options Options) (*Registry, error) {
 		}
 		r.unsubscribe = append(r.unsubscribe, cancel)
 	}
+	r.keeper.start(r)
 	options.Core.SetSupplier(r.supply)
 	return r, nil
 }
@@ -85,6 +89,7 @@ func (r *Registry) Close() {
 	for _, cancel := range r.unsubscribe {
 		cancel()
 	}
+	r.keeper.close()
 }
 
 // An edit is one transaction of a caller on its tenant.

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,6 +31,8 @@ type liveVersion struct {
 	version upload.Version
 	group   core.Group
 	live    *upload.Live
+	// recorded says whether its calls are kept for replay.
+	recorded *atomic.Bool
 }
 
 func (r *Registry) supply(ctx context.Context, tenant string) error {
@@ -84,9 +87,13 @@ func (r *Registry) secretsChanged(tenant string) {
 func (r *Registry) restock(ctx context.Context, tenant string, s *served) error {
 	var wanted []liveVersion
 	var agents []Agent
+	var recorded []string
 	err := r.db.Read(ctx, func(tx *store.Tx) (err error) {
 		if wanted, err = readLive(ctx, tx, tenant, s.versions); err == nil {
 			agents, err = store.All(ctx, tx, queries.Get("agents"), agentFields, tenant)
+		}
+		if err == nil {
+			recorded, err = store.All(ctx, tx, replayQueries.Get("recorded"), store.Column[string], tenant)
 		}
 		return err
 	})
@@ -107,6 +114,7 @@ func (r *Registry) restock(ctx context.Context, tenant string, s *served) error 
 		if v == nil {
 			v = r.open(tenant, row)
 		}
+		v.recorded.Store(slices.Contains(recorded, row.version.Toolset))
 		delete(earlier, row.id)
 		s.versions[row.id] = v
 		stock.Groups = append(stock.Groups, &v.group)
@@ -151,7 +159,9 @@ func (r *Registry) open(tenant string, v liveVersion) *liveVersion {
 		return r.reveal(ctx, tenant, v.version.Summary.Secrets)
 	}
 	v.live = r.options.Uploads.Open(v.version)
+	v.recorded = new(atomic.Bool)
 	for _, t := range v.live.Tools() {
+		t.Run = r.keeper.wrap(t.Run, &v)
 		if r.options.Wrap != nil {
 			t = r.options.Wrap(t)
 		}

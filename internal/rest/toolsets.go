@@ -76,6 +76,7 @@ func (a *api) toolsetRoutes() {
 		})
 	a.submitRoutes()
 	a.reviewRoutes()
+	a.replayRoutes()
 }
 
 func (a *api) submitRoutes() {

@@ -37,6 +37,8 @@ type Job struct {
 	// Progress and Log may be nil. They are called in order, before the job returns, and must not block.
 	Progress func(tool.Progress)
 	Log      func(tool.Log)
+	// Tap, if set, is given the job's requests.
+	Tap hostapi.Tap
 }
 
 // An Outcome is how a job ended. Head and Body come from the worker unchecked.
@@ -87,6 +89,9 @@ func (w *Worker) do(ctx context.Context, frame wire.Frame, job Job) (Outcome, er
 	w.lastID = w.lastID%math.MaxInt32 + 1
 	frame.ID, p.credited = w.lastID, w.linkTime
 	w.jobs[frame.ID] = p
+	if job.Tap != nil {
+		w.keepTap(frame.ID, job.Tap)
+	}
 	w.queue(frame)
 	w.mu.Unlock()
 

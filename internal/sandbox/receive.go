@@ -177,11 +177,13 @@ func (p *pending) callContext() context.Context {
 
 func (w *Worker) dispatch(f wire.Frame) {
 	op, args, _ := bytes.Cut(f.Head, []byte(" "))
-	scope := w.scope(f.Arg)
+	scope, tap := w.scope(f.Arg), w.tapOf(f.Arg)
 	if f.Kind == wire.Notify {
 		if string(op) == "exit" {
 			// Node would have ended here, so the module state that the tool leaves is not to be relied on.
 			w.Retire()
+		} else if scope != nil && tap != nil {
+			w.pass(tap, scope, f, string(op), args)
 		} else if scope != nil {
 			_, _, _ = scope.Serve(string(op), args, f.Body) // nobody waits for the reply
 		}
@@ -198,20 +200,31 @@ func (w *Worker) dispatch(f wire.Frame) {
 		if isFileStep(f) {
 			w.fileStepsBegun.Add(1)
 		}
-		go w.serve(scope, f, string(op), args)
+		if f.Kind == wire.Wait {
+			w.waiting.Add(1)
+		}
+		if tap != nil {
+			w.pass(tap, scope, f, string(op), args)
+		} else {
+			go w.serve(scope, f, string(op), args)
+		}
 	}
 }
 
 func (w *Worker) serve(scope *hostapi.Scope, f wire.Frame, op string, args []byte) {
+	value, body, failure := scope.Serve(op, args, f.Body)
+	w.answer(f, value, body, failure)
+}
+
+// answer ends a request that dispatch has counted.
+func (w *Worker) answer(f wire.Frame, value, body []byte, failure *hostapi.Error) {
 	defer w.requests.Add(-1)
 	if isFileStep(f) {
 		defer w.fileStepsEnded.Add(1)
 	}
 	if f.Kind == wire.Wait {
-		w.waiting.Add(1)
 		defer w.waiting.Add(-1)
 	}
-	value, body, failure := scope.Serve(op, args, f.Body)
 	reply := wire.Frame{Kind: wire.Reply, ID: f.ID, Arg: f.Arg, Head: value, Body: body}
 	if reply.Size() > wire.MaxSize {
 		failure = &hostapi.Error{Code: "ERR_OUT_OF_RANGE", Message: "more than 64 MB cannot enter the sandbox in one piece"}

@@ -25,6 +25,8 @@ type Options struct {
 	Session *hostapi.Session
 	// Log takes what is printed outside any call in flight.
 	Log func(tool.Log)
+	// Tap, if set, is given the requests that no job's tap is. Each of those then outlasts its job.
+	Tap hostapi.Tap
 }
 
 // A Worker is the host's end of one worker process.
@@ -42,9 +44,12 @@ type Worker struct {
 	fileStepsBegun, fileStepsEnded atomic.Int64
 	// overfed is set when the worker was ended for asking for more than its memory holds.
 	overfed atomic.Bool
+	// tapped is set once a job has had a tap.
+	tapped atomic.Bool
 
 	mu     sync.Mutex
 	jobs   map[uint32]*pending
+	taps   map[uint32]hostapi.Tap
 	lastID uint32
 	// linkTime is how long the worker has waited for units, apart from the one that it has waited for since linkingSince.
 	linkTime     time.Duration

@@ -18,6 +18,7 @@ import (
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/hostapi"
+	"github.com/toolrack/toolrack/internal/replay"
 	"github.com/toolrack/toolrack/internal/sandbox"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -126,11 +127,16 @@ func (in *instance) startWorker(ctx context.Context, watchClock bool) (*sandbox.
 	limits, compiler := in.spec.Config.Limits, in.spec.Compiler
 	session := hostapi.NewSession(in.guard)
 	session.Offer(in.spec.Services)
+	if in.tap != nil || replay.Playing(ctx) {
+		session.Seal()
+		watchClock = true
+	}
 	worker, err := sandbox.Start(sandbox.Options{
 		Memory:  limits.Memory,
 		CPU:     limits.CPU,
 		Link:    func(unit string) ([]byte, error) { return compiler.Unit(ctx, unit) },
 		Session: session,
+		Tap:     in.tap,
 		Log:     func(entry tool.Log) { in.log("", entry) },
 	})
 	if err != nil {

@@ -65,6 +65,8 @@ type instance struct {
 	guard    *guard.Guard
 	manifest *manifest
 	pool     *sandbox.Pool
+	// tap is set in the copy that replays.
+	tap hostapi.Tap
 	// latest is how the files loaded in the newest worker, which may differ from how they did for the manifest.
 	latest atomic.Pointer[loading]
 	model  atomic.Pointer[Model]

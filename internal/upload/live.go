@@ -143,8 +143,8 @@ func (l *Live) program(ctx context.Context) (*program, error) {
 	}
 }
 
-// audience is equal for callers that may share a worker, and so a module's state.
-func audience(caller tool.Caller) string {
+// Audience is equal for callers that may share a worker, and so a module's state.
+func Audience(caller tool.Caller) string {
 	if len(caller.Namespaces) == 0 {
 		return ""
 	}

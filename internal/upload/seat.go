@@ -32,7 +32,7 @@ type seat struct {
 
 // use holds the caller's seat while do runs.
 func (l *Live) use(ctx context.Context, name string, do func(*tool.Tool) error) error {
-	s, err := l.take(audience(tool.CallerFrom(ctx)), name)
+	s, err := l.take(Audience(tool.CallerFrom(ctx)), name)
 	if err != nil {
 		return err
 	}

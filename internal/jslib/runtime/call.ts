@@ -1,3 +1,4 @@
+import type { Clock, Fixed } from './clock';
 import { engine, Kind, needIdle } from './engine';
 import { currentFrame, type Frame, runIn } from './frame';
 import type { Attachment } from './json';
@@ -11,8 +12,9 @@ export interface Caller {
 
 /** What the host says of a call. Calls that differ only in their id and input share one. */
 export interface CallHead {
-  /** `tool` runs a tool; `import` loads one file; `describe` lists the tools that were loaded; `turn` does nothing. */
-  op: 'tool' | 'model' | 'import' | 'describe' | 'turn';
+  /** `tool` runs a tool; `import` loads one file; `describe` lists the tools that were loaded; `turn` does nothing;
+   * `settle` waits for the timers that are soon due; `test` runs a test file up to its next test. */
+  op: 'tool' | 'model' | 'import' | 'describe' | 'turn' | 'settle' | 'test';
   target: string;
   caller: Caller;
   /** The context that is configured for this one tool. */
@@ -27,7 +29,7 @@ export interface CallHead {
   /** Whether anybody listens to progress. */
   progress?: boolean;
   /** A clock and a seed for randomness that make the call repeatable. */
-  fixed?: { now: number; seed: number };
+  fixed?: Fixed;
 }
 
 /** A failure with a code of its own. Anything else that is thrown is a `tool_error`. */
@@ -52,6 +54,8 @@ export class Call {
   /** For the application, and never for a model. */
   data: unknown;
   attachments: Attachment[] | undefined;
+  /** Set where the head is fixed. */
+  clock: Clock | undefined;
   private steps = 0;
   private controller: AbortController | undefined;
 
@@ -92,13 +96,16 @@ export class Call {
   }
 
   succeed(head: string, body: string): void {
-    if (inFlight.delete(this.id)) engine.send(Kind.Result, this.id, 0, head, body);
+    if (!inFlight.delete(this.id)) return;
+    this.clock?.report(this.id);
+    engine.send(Kind.Result, this.id, 0, head, body);
   }
 
   fail(error: unknown): void {
     if (!inFlight.has(this.id)) return;
     const failure = JSON.stringify(describeFailure(error));
     inFlight.delete(this.id);
+    this.clock?.report(this.id);
     engine.send(Kind.Failure, this.id, 0, failure);
     needIdle();
   }

@@ -1,6 +1,6 @@
 // The unit that every worker starts with. Other units import from here, and from no other file of this folder.
 export { Call, CallError, currentCall, inFlight } from './call';
-export { clockReads, fixedRandom } from './clock';
+export { clockReads, randomKey, timeOrigin, uptime } from './clock';
 export { contentsOf } from './content';
 export { type Body, native, promiseReader } from './engine';
 export { bind, currentFrame, enter, type Frame, noFrame, runIn } from './frame';
@@ -10,4 +10,4 @@ export { checkCallback, log, nextTick, reportError, runTask, uncaught } from './
 export { type HostError, notify, type Reply, request, requestSync } from './requests';
 export { settings } from './settings';
 export { Timeout, timers } from './timers';
-export { exit, uptime, worker } from './worker';
+export { exit, worker } from './worker';

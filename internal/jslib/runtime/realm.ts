@@ -1,3 +1,5 @@
+import { currentCall } from './call';
+import { watchRealm } from './clock';
 import { console } from './console';
 import { carryFrames } from './frame';
 import { teachJSON } from './json';
@@ -13,4 +15,5 @@ export function furnish(global: typeof globalThis): void {
   teachJSON(global);
   linkGlobals(global);
   Object.assign(global, timers, { console, queueMicrotask, global });
+  if (currentCall()?.clock !== undefined) watchRealm(global);
 }

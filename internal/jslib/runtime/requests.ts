@@ -1,5 +1,6 @@
 // All I/O is a request to the host, which knows the grants. Each names the call that it belongs to.
 import { currentCall } from './call';
+import type { Clock } from './clock';
 import { type Body, engine, Kind } from './engine';
 
 /** A reply: a JSON value, and bytes that did not have to pass through JSON. */
@@ -13,7 +14,9 @@ export interface HostError extends Error {
   code: string;
 }
 
-const pending = new Map<number, [resolve: (reply: Reply<never>) => void, reject: (error: Error) => void, Error]>();
+type Waiter = [resolve: (reply: Reply<never>) => void, reject: (error: Error) => void, Error, Clock | undefined];
+
+const pending = new Map<number, Waiter>();
 let lastId = 0;
 
 /** The engine's own, which takes half the time of the one that tools see. */
@@ -43,13 +46,15 @@ export function request<T = undefined>(op: string, args?: unknown, body?: Body):
   return new Promise((resolve, reject) => {
     const id = nextId();
     engine.send(Kind.Request, id, callId(), headOf(op, args), body);
-    pending.set(id, [resolve, reject, error]);
+    // Opening an exchange takes no time, and a version that adds a signal to a fetch is to see the same clock.
+    pending.set(id, [resolve, reject, error, op === 'http.open' ? undefined : currentCall()?.clock]);
   });
 }
 
 /** Like `request`, but holds up the whole worker until the reply comes. */
 export function requestSync<T = undefined>(op: string, args?: unknown, body?: Body): Reply<T> {
   const [ok, head, bytes] = engine.wait(nextId(), callId(), headOf(op, args), body);
+  currentCall()?.clock?.answered();
   if (!ok) throw Object.assign(new Error(), JSON.parse(head));
   return { value: head === '' ? undefined : JSON.parse(head), body: bytes };
 }
@@ -63,7 +68,8 @@ export function deliver(id: number, ok: boolean, head: string, body: Uint8Array)
   const waiter = pending.get(id);
   if (waiter === undefined) return;
   pending.delete(id);
-  const [resolve, reject, error] = waiter;
+  const [resolve, reject, error, clock] = waiter;
+  clock?.answered();
   if (ok) {
     resolve({ value: (head === '' ? undefined : JSON.parse(head)) as never, body });
     return;

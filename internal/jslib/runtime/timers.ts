@@ -120,6 +120,7 @@ export class Timeout {
       remove(timer);
     }
     arm();
+    call?.clock?.timerFired();
     if (!abandoned) runTask(timer.#frame, timer.#task);
   }
 }
@@ -145,6 +146,15 @@ export const timers = {
   clearInterval: clear,
   clearImmediate: clear,
 };
+
+const longestWait = 1000;
+
+/** Runs `action` after the timers that would keep Node running, as far as they are due within a second. */
+export function afterTimers(action: () => void): void {
+  const now = engine.uptime();
+  const waits = heap.filter((timer) => timer.hasRef() && timer.due - now < longestWait).map((timer) => timer.due - now);
+  timers.setTimeout(action, waits.reduce((a, b) => Math.max(a, b), 0) + 2);
+}
 
 export function hasTimers(): boolean {
   return heap.length > 0;

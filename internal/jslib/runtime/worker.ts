@@ -1,7 +1,7 @@
 // The functions that the worker's Go side calls. Each call of one begins a turn of the event loop.
 import { Call, CallError, type CallHead, currentCall, inFlight } from './call';
-import { watchClock } from './clock';
-import { engine, needIdle } from './engine';
+import { Clock, watchClock } from './clock';
+import { needIdle } from './engine';
 import { enter, noFrame } from './frame';
 import { link, provide, require } from './link';
 import { runTicks, settle, trackRejection } from './loop';
@@ -9,11 +9,8 @@ import { furnish } from './realm';
 import { deliver, hasRequests, notify } from './requests';
 import { runTool } from './run';
 import { type Settings, settings } from './settings';
-import { hasTimers, Timeout } from './timers';
+import { afterTimers, hasTimers, Timeout } from './timers';
 import { type Bundle, exportsOf, findTools, importFile, setBundle } from './toolset';
-
-/** Milliseconds since the worker started. */
-export const uptime = engine.uptime;
 
 /** Ends the current call, where Node would end the process. None of the call's code runs again. */
 export function exit(code: unknown): never {
@@ -36,12 +33,18 @@ function begin(call: Call, input: string): void {
     runTool(call, input);
     return;
   }
+  if (op === 'test') {
+    link<typeof import('../modules/vitest')>('modules/vitest').step(call, input, () => importFile(target));
+    return;
+  }
   let work: Promise<unknown>;
   if (op === 'import') {
     importing = call;
     work = importFile(target);
   } else if (op === 'turn') {
     work = Promise.resolve();
+  } else if (op === 'settle') {
+    work = new Promise((resolve) => afterTimers(() => resolve(undefined)));
   } else if (op === 'model') {
     work = link<typeof import('../describe/model')>('describe/model').describeModel(exportsOf(target));
   } else {
@@ -85,7 +88,10 @@ export const worker = {
     const call = new Call(id, callId, heads.get(head) ?? parseHead(head));
     enter(call.newFrame());
     try {
-      if (call.head.fixed !== undefined) watchClock();
+      if (call.head.fixed !== undefined) {
+        watchClock();
+        call.clock = new Clock(call.head.fixed);
+      }
       begin(call, input);
     } catch (error) {
       call.fail(error);

@@ -1,12 +1,12 @@
 // @globals crypto Crypto
-import { fixedRandom, link, native } from '../runtime';
+import { link, native, randomKey } from '../runtime';
 import { defineInterfaces } from './idl/conventions';
 
-const fill = native<(target: ArrayBufferView, seed?: number) => void>('crypto.fill');
+const fill = native<(target: ArrayBufferView, key?: string) => void>('crypto.fill');
 
 /** Fills `target` with random bytes, which are repeatable in a call that has a fixed seed. */
 export function fillRandom<View extends ArrayBufferView>(target: View): View {
-  fill(target, fixedRandom()?.());
+  fill(target, randomKey());
   return target;
 }
 

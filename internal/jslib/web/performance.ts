@@ -1,6 +1,6 @@
 // @globals performance Performance PerformanceEntry PerformanceMark PerformanceMeasure
 // @globals PerformanceObserver PerformanceObserverEntryList
-import { checkCallback, timers, uptime } from '../runtime';
+import { checkCallback, timeOrigin, timers, uptime } from '../runtime';
 import { defineInterfaces, needArguments } from './idl/conventions';
 
 type Moment = string | number;
@@ -108,8 +108,6 @@ export class PerformanceObserver {
     this.takeRecords();
   }
 }
-
-const timeOrigin = Date.now() - uptime();
 
 export class Performance extends PerformanceObserverEntryList {
   get timeOrigin(): number {
