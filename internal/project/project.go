@@ -103,7 +103,7 @@ func Open(ctx context.Context, options Options) (*Project, error) {
 	}
 	options.Log = cmp.Or(options.Log, slog.Default())
 	p := &Project{options: options, compiler: compiler, protection: &protection{dir: compiler.Dir, cache: compiler.Cache.Dir(), data: options.Data}}
-	p.life, p.end = context.WithCancel(context.Background())
+	p.life, p.end = context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, p.end)()
 	loaded, err := p.load(&state{})
 	if err != nil {
