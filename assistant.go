@@ -37,17 +37,16 @@ func (r *Rack) Chat(ctx context.Context, input ChatInput, hear func(ChatEvent)) 
 
 // chatSettings takes the model from an agent, else from [assistant], else from an eventcatalog.chat file.
 func (r *Rack) chatSettings(ctx context.Context, agentModel string) (settings chat.Settings, err error) {
-	var c config.Chat
-	env := new(config.Env)
-	if r.project != nil {
-		whole := r.project.Config()
-		if env, err = config.LoadEnv(r.options.Dir); err != nil || whole == nil {
-			return settings, tool.Errorf(tool.Unavailable, "the project's settings do not load. To see why, run: toolrack check")
-		}
-		c = whole.Assistant.Chat.Expand(env)
+	c, env, err := r.chatConfig()
+	if err != nil {
+		return settings, err
 	}
 	model, err := r.projectModel(ctx, c, env)
 	if agentModel != "" {
+		// The operator may have withdrawn it since the agent was stored.
+		if err := r.permitModel(ctx, agentModel); err != nil {
+			return settings, err
+		}
 		provider, id, _ := config.SplitModel(agentModel)
 		// The project's address and key are for its own provider alone.
 		if provider != model.Provider {
@@ -68,6 +67,31 @@ func (r *Rack) chatSettings(ctx context.Context, agentModel string) (settings ch
 		Model: model, Instructions: c.Instructions,
 		Steps: cmp.Or(c.MaxSteps, defaultSteps), Tokens: cmp.Or(c.TokenBudget, defaultTokenBudget), Window: cmp.Or(c.ContextTokens, window),
 	}, err
+}
+
+func (r *Rack) chatConfig() (config.Chat, *config.Env, error) {
+	if r.project == nil {
+		return config.Chat{}, new(config.Env), nil
+	}
+	whole := r.project.Config()
+	env, err := config.LoadEnv(r.options.Dir)
+	if err != nil || whole == nil {
+		return config.Chat{}, nil, tool.Errorf(tool.Unavailable, "the project's settings do not load. To see why, run: toolrack check")
+	}
+	return whole.Assistant.Chat.Expand(env), env, nil
+}
+
+// permitModel keeps agents to the models that the operator chose, since the server's keys pay for them.
+func (r *Rack) permitModel(ctx context.Context, name string) error {
+	c, env, err := r.chatConfig()
+	if err != nil || c.Lists(name) {
+		return err
+	}
+	if own, err := r.projectModel(ctx, c, env); err == nil && own.String() == name {
+		return nil
+	}
+	return tool.Errorf(tool.Denied, "an agent may not use the model %.80s. Leave its model out, "+
+		"or ask the operator to add it to agent_models under [assistant] in %s", name, config.FileName)
 }
 
 func (r *Rack) projectModel(ctx context.Context, c config.Chat, env *config.Env) (llm.Model, error) {

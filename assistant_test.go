@@ -95,7 +95,9 @@ func TestChatOverHTTP(t *testing.T) {
 		return "", ctx.Err()
 	})
 	other := tool.New("other", "Is not the agent's.", func(context.Context, struct{}) (string, error) { return "", nil })
-	server := httptest.NewServer(openAssistant(t, model, model.Files("compatible/small"), hang, other).TrustedHandler())
+	files := model.Files("compatible/small")
+	files["toolrack.toml"] += "\nagent_models = ['openai/gpt-5']"
+	server := httptest.NewServer(openAssistant(t, model, files, hang, other).TrustedHandler())
 	defer server.Close()
 	// expect reads an answer only as far as the line that has part, and leaves it open.
 	expect := func(route, body string, status int, part string) *http.Response {
@@ -147,12 +149,32 @@ func TestChatOverHTTP(t *testing.T) {
 	expect("GET /v1/conversations/c", "", 404, "no conversation")
 }
 
+func TestAgentsKeepToTheOperatorsModels(t *testing.T) {
+	dir := testenv.Project(t, map[string]string{
+		"toolrack.toml": "[assistant]\nmodel = 'compatible/small'\nbase_url = 'http://127.0.0.1:9'\nagent_models = ['compatible/qwen*', 'openai/gpt-5']",
+	})
+	m := newTeam(t, toolrack.Options{Dir: dir})
+	ada, _ := m.token("acme", "ada", tool.RoleManager)
+	for model, status := range map[string]int{
+		"compatible/small": 200, "compatible/qwen/large": 200, "openai/gpt-5": 200,
+		"compatible/large": 403, "openai/gpt-5-pro": 403, "anthropic/small": 403,
+	} {
+		m.expect(ada, "PUT /v1/agents/ops", fmt.Sprintf(`{"model":%q}`, model), status)
+	}
+	m.expect(ada, "PUT /v1/agents/ops", `{"model":"compatible/qwen3"}`, 200)
+	m.expect(ada, "GET /v1/assistant?agent=ops", "", 200, `"ready":true`)
+
+	withdrawn := newTeam(t, toolrack.Options{DB: m.db})
+	withdrawn.expect(ada, "POST /v1/chat", `{"agent":"ops","messages":[{"role":"user","content":"Hi"}]}`, 403, "agent_models")
+}
+
 func TestWrongAssistantSettings(t *testing.T) {
 	for settings, want := range map[string]string{
 		`model = "claude"`:           "anthropic/claude-haiku-4-5",
 		`model = "compatible/small"`: "needs a base_url",
 		`key = "sk-123"`:             "Put the key itself in .env",
 		`temperature = "warm"`:       "from 0 to 2",
+		`agent_models = ["gpt-5"]`:   "starts with anthropic/",
 		`max_steps = 0`:              "a whole number",
 	} {
 		_, err := toolrack.Open(t.Context(), toolrack.Options{Dir: testenv.Project(t, map[string]string{"toolrack.toml": "[assistant]\n" + settings})})

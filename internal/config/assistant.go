@@ -25,7 +25,7 @@ func (e *Env) expand(text string) string {
 }
 
 func (d *decoder) assistant(n *node) Assistant {
-	d.onlyKeys(n, "docs", "embedding", "model", "base_url", "key", "instructions",
+	d.onlyKeys(n, "docs", "embedding", "model", "agent_models", "base_url", "key", "instructions",
 		"temperature", "top_p", "max_tokens", "max_steps", "token_budget", "context_tokens")
 	return Assistant{Docs: d.list(n.get("docs"), `["docs"]`, parseGlob), Embedding: d.embedding(n.get("embedding")), Chat: d.chat(n)}
 }

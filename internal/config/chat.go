@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -16,6 +17,16 @@ type Chat struct {
 	Instructions                                    string
 	Temperature, TopP                               *float64
 	MaxTokens, MaxSteps, TokenBudget, ContextTokens int
+	// AgentModels are those that an agent may choose, beside Model. One that ends in * stands for all that start so.
+	AgentModels []string
+}
+
+// Lists reports whether AgentModels has a model.
+func (c Chat) Lists(model string) bool {
+	return slices.ContainsFunc(c.AgentModels, func(listed string) bool {
+		prefix, open := strings.CutSuffix(listed, "*")
+		return listed == model || open && strings.HasPrefix(model, prefix)
+	})
 }
 
 // Expand replaces each ${NAME} with the variable's value. Only the host may see the result.
@@ -42,6 +53,12 @@ func (d *decoder) chat(n *node) Chat {
 		TokenBudget: d.positive(n.get("token_budget")), ContextTokens: d.positive(n.get("context_tokens")),
 	}
 	c.BaseURL, c.Key = d.endpoint(n)
+	c.AgentModels = d.list(n.get("agent_models"), `["openai/gpt-5", "anthropic/*"]`, func(text string) (string, error) {
+		if _, _, ok := SplitModel(text); !ok {
+			return "", errors.New("expected " + ModelHint)
+		}
+		return text, nil
+	})
 	if strings.HasPrefix(c.Model, "compatible/") && n.get("base_url") == nil {
 		d.fail(n.get("model"), `a compatible model needs a base_url, such as "http://127.0.0.1:11434/v1"`)
 	}

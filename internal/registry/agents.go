@@ -60,17 +60,25 @@ func (a Agent) check() error {
 // PutAgent creates or replaces an agent. It may name tools that do not exist yet.
 func (r *Registry) PutAgent(ctx context.Context, agent Agent) (Agent, error) {
 	agent.Tools = append([]string{}, agent.Tools...)
-	return agent, r.manage(ctx, "change agents", func(e edit) error {
-		if err := agent.check(); err != nil {
-			return err
+	if _, err := authorise(ctx, tool.RoleManager, "change agents"); err != nil {
+		return agent, err
+	}
+	if err := agent.check(); err != nil {
+		return agent, err
+	}
+	if permit := r.options.PermitModel; permit != nil && agent.Model != "" {
+		if err := permit(ctx, agent.Model); err != nil {
+			return agent, err
 		}
+	}
+	return agent, r.edit(ctx, topicStock, func(e edit) error {
 		size := rowBytes + len(agent.Instructions) + len(strings.Join(agent.Tools, ""))
 		err := e.store(ctx, "put_agent",
 			e.caller.Tenant, agent.Name, store.JSON(agent.Tools), agent.Functions, agent.Instructions, size, agent.Model, string(agent.Mode))
 		if err != nil {
 			return err
 		}
-		return e.record(ctx, "agent.put", agent.Name, map[string]any{"tools": agent.Tools, "functions": agent.Functions})
+		return e.record(ctx, "agent.put", agent.Name, map[string]any{"tools": agent.Tools, "functions": agent.Functions, "model": agent.Model})
 	})
 }
 
