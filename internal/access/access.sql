@@ -4,6 +4,10 @@ SELECT name, second_approver, quotas FROM tenants WHERE name = $1
 -- name: tenants
 SELECT name, second_approver, quotas FROM tenants ORDER BY name
 
+-- name: storage
+SELECT coalesce((SELECT quotas FROM tenants WHERE name = $1), '{}'),
+  (SELECT CAST(coalesce(sum(bytes), 0) AS BIGINT) FROM tenant_storage WHERE tenant = $1)
+
 -- name: insert_tenant
 INSERT INTO tenants (name) VALUES ($1)
 

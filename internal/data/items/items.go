@@ -259,18 +259,10 @@ func record(ctx context.Context, tx *store.Tx, action string, c Collection, deta
 
 // checkStorage comes after a write that adds to what the tenant keeps. Freed is what the same work will give back.
 func checkStorage(ctx context.Context, tx *store.Tx, freed int64) error {
-	type storage struct {
-		quotas access.Quotas
-		bytes  int64
-	}
-	tenant := tool.CallerFrom(ctx).Tenant
-	used, _, err := store.One(ctx, tx, queries.Get("storage"), func(s *storage) []any {
-		s.quotas = access.DefaultQuotas
-		return []any{store.JSON(&s.quotas), &s.bytes}
-	}, tenant)
-	if err == nil && used.bytes-freed > used.quotas.StorageBytes {
+	storage, err := access.ReadStorage(ctx, tx)
+	if err == nil && storage.Used-freed > storage.Quota {
 		return &tool.Error{Code: tool.Denied, Message: fmt.Sprintf("this would take %s past its storage quota of %d bytes. "+
-			"Delete some items, or ask the operator for more", tenant, used.quotas.StorageBytes)}
+			"Delete some items, or ask the operator for more", tool.CallerFrom(ctx).Tenant, storage.Quota)}
 	}
 	return err
 }

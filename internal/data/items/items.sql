@@ -28,9 +28,6 @@ SELECT id FROM item_collections WHERE tenant = $1 AND name IS NULL AND id NOT IN
 -- name: delete_collection
 DELETE FROM item_collections WHERE id = $1
 
--- name: storage
-SELECT quotas, (SELECT CAST(coalesce(sum(bytes), 0) AS BIGINT) FROM tenant_storage WHERE tenant = $1) FROM tenants WHERE name = $1
-
 -- name: insert_items
 INSERT INTO items (collection, seq, import_id, id_key, body) VALUES {{values}} ON CONFLICT (collection, id_key) DO NOTHING
 

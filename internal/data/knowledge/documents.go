@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/toolrack/toolrack/internal/access"
 	"github.com/toolrack/toolrack/internal/audit"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/tool"
@@ -16,11 +17,9 @@ import (
 
 const (
 	// MaxBytes is the size of the largest document.
-	MaxBytes = 4 << 20
-	// maxTenantBytes bounds all that one tenant has uploaded.
-	maxTenantBytes = 512 << 20
-	maxPathBytes   = 512
-	maxNamespaces  = 16
+	MaxBytes      = 4 << 20
+	maxPathBytes  = 512
+	maxNamespaces = 16
 )
 
 // A Document is what is known of one file, without its text.
@@ -97,6 +96,10 @@ func (l *Library) Add(ctx context.Context, files map[string]string, namespaces [
 	}
 	added := make([]Document, len(drafts))
 	err = change(ctx, l.db, caller.Tenant, func(tx *store.Tx) error {
+		before, err := access.ReadStorage(ctx, tx)
+		if err != nil {
+			return err
+		}
 		for i, d := range drafts {
 			d.Uploaded, d.Namespaces = true, namespaces
 			added[i] = d.Document
@@ -107,9 +110,11 @@ func (l *Library) Add(ctx context.Context, files map[string]string, namespaces [
 				return err
 			}
 		}
-		total, _, err := store.One(ctx, tx, queries.Get("uploaded_bytes"), store.Column[int64], caller.Tenant)
-		if total > maxTenantBytes {
-			return tool.Errorf(tool.InvalidInput, "a tenant may upload %dMB of documents. Delete some first", maxTenantBytes>>20)
+		// A tenant that is past its quota may still shorten a document.
+		after, err := access.ReadStorage(ctx, tx)
+		if err == nil && after.Used > max(before.Used, after.Quota) {
+			return tool.Errorf(tool.Denied, "this would take %s past its storage quota of %d bytes. "+
+				"Delete some documents, or ask the operator for more", caller.Tenant, after.Quota)
 		}
 		return err
 	})

@@ -18,9 +18,6 @@ RETURNING id
 -- name: add_passages
 INSERT INTO passages (document, scope, line, heading, body, heading_words, body_words) VALUES {{values}}
 
--- name: uploaded_bytes
-SELECT coalesce(sum(bytes), 0) FROM documents WHERE tenant = $1 AND uploaded = TRUE
-
 -- name: documents
 SELECT path, title, bytes, uploaded, scope, resource FROM documents WHERE
 

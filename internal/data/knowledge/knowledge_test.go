@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/toolrack/toolrack/internal/access"
 	"github.com/toolrack/toolrack/internal/data/knowledge"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/store/storetest"
@@ -141,6 +142,23 @@ func TestTenantsAndNamespaces(t *testing.T) {
 		equal(t, "opened", l.best(outsider, "wages"), "pay.md:1 pay")
 		storetest.Must(t, l.Delete(manager, "pay.md"))
 		equal(t, "deleted", l.names(manager), "")
+	})
+}
+
+func TestUploadsKeepToTheStorageQuota(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, location string) {
+		l, operator := open(t, location, false), as(t, tool.DefaultTenant, tool.RoleOperator)
+		control, err := access.New(operator, storetest.Open(t, location), access.Options{})
+		storetest.Must(t, err)
+		defer control.Close()
+		l.add(operator, files{"long.md": strings.Repeat("word ", 100)})
+		storetest.Must(t, control.SetQuotas(operator, "", access.Quotas{StorageBytes: 100}))
+		if _, err := l.Add(operator, files{"more.md": "more"}, nil); err == nil || !strings.Contains(err.Error(), "storage quota of 100") {
+			t.Errorf("got %v", err)
+		}
+		l.add(operator, files{"long.md": strings.Repeat("word ", 50)})
+		l.add(as(t, "other", tool.RoleManager), files{"more.md": strings.Repeat("word ", 100)})
+		equal(t, "documents", l.names(operator), "long.md")
 	})
 }
 

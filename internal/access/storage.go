@@ -1,0 +1,20 @@
+package access
+
+import (
+	"context"
+
+	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// Storage is how many bytes a tenant keeps, and how many it may.
+type Storage struct{ Used, Quota int64 }
+
+// ReadStorage measures the caller's tenant. One that only the program knows of has the default quota.
+func ReadStorage(ctx context.Context, from store.Reader) (Storage, error) {
+	quotas := DefaultQuotas
+	used, _, err := store.One(ctx, from, queries.Get("storage"), func(used *int64) []any {
+		return []any{store.JSON(&quotas), used}
+	}, tool.CallerFrom(ctx).Tenant)
+	return Storage{used, quotas.StorageBytes}, err
+}
