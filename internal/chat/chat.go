@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/llm"
@@ -20,7 +21,9 @@ type Options struct {
 	Core *core.Core
 	// Settings gives those of a turn, or says how to set a model. model is an agent's own choice, or empty.
 	Settings func(ctx context.Context, model string) (Settings, error)
-	Log      *slog.Logger
+	// Retention is how long a conversation is kept after its last change. Zero is for ever.
+	Retention time.Duration
+	Log       *slog.Logger
 }
 
 // Settings say which model answers, and how far it may go.
@@ -43,10 +46,13 @@ type Assistant struct {
 	turns   sync.WaitGroup
 }
 
-// New returns an assistant. It does no work until it is used.
+// New returns an assistant. Without a retention, it does no work until it is used.
 func New(options Options) *Assistant {
 	a := &Assistant{options: options, running: map[key]context.CancelFunc{}}
 	a.closing, a.close = context.WithCancel(context.Background())
+	if options.Retention > 0 {
+		a.turns.Go(a.retain)
+	}
 	return a
 }
 

@@ -24,6 +24,11 @@ UPDATE conversations SET stop_wanted = 1 WHERE tenant = $1 AND user_name = $2 AN
 
 -- name: delete
 DELETE FROM conversations WHERE tenant = $1 AND user_name = $2 AND id = $3
+-- name: if_stale
+AND updated < $4
+
+-- name: stale
+SELECT tenant, user_name, id FROM conversations WHERE updated < $1 AND held_until <= $2 LIMIT 100
 
 -- name: shown
 SELECT shown FROM conversation_messages WHERE tenant = $1 AND user_name = $2 AND conversation = $3 AND seq >= $4 ORDER BY seq

@@ -1,8 +1,10 @@
 package chat_test
 
 import (
+	"log/slog"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/toolrack/toolrack/internal/chat"
 	"github.com/toolrack/toolrack/internal/llm/llmtest"
@@ -92,6 +94,29 @@ func TestConversationsArePrivate(t *testing.T) {
 		storetest.Must(t, err)
 		has(t, list[0].Title, "Mine")
 		equal(t, "running", list[0].Running, false)
+	})
+}
+
+func TestOldConversationsAreDeleted(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, location string) {
+		f := setUp(t, llmtest.Models()[0], location)
+		f.say("Old", chat.Answered, answer{Text: "Yes."})
+		age := store.Queries{File: "-- name: age\nUPDATE conversations SET updated = 1"}
+		storetest.Must(t, f.db.Write(t.Context(), func(tx *store.Tx) error {
+			_, err := tx.Exec(t.Context(), age.Get("age"))
+			return err
+		}))
+		f.model.Script(answer{Text: "Yes."})
+		storetest.Must(t, f.Turn(t.Context(), chat.Input{Conversation: "recent", Text: "New"}, func(chat.Event) {}))
+
+		retaining := chat.New(chat.Options{DB: f.db, Retention: time.Hour, Log: slog.Default()})
+		defer retaining.Close()
+		storetest.Eventually(t, "only the recent one is left", func() bool {
+			list, _ := f.Conversations(t.Context())
+			return len(list) == 1 && list[0].ID == "recent"
+		})
+		f.say("Again", chat.Answered, answer{Text: "Yes."})
+		equal(t, "messages under the old id", len(f.messages()), 2)
 	})
 }
 
