@@ -128,15 +128,18 @@ func (r *Registry) checkNames(ctx context.Context, e edit, toolset string, names
 		return err
 	}
 	owners := map[string]string{}
-	for name := range r.options.Core.Reserved(e.caller.Tenant) {
-		owners[name] = "a tool of the server's own project or program"
-	}
 	for _, other := range slices.DeleteFunc(others, func(t Toolset) bool { return t.Name == toolset || t.Disabled }) {
 		for _, name := range other.Tools {
 			owners[name] = "a tool of the toolset " + other.Name
 		}
 	}
+	reserved := r.options.Core.Reserved(e.caller.Tenant)
 	for _, name := range names {
+		if reserved[name] {
+			return tool.Errorf(tool.Conflict, "the name %s is taken by a tool of the server's own project or program. "+
+				"If it is the same tool, it is served already: push it to another server or tenant, with --server URL "+
+				"and a token in TOOLRACK_TOKEN. Otherwise rename one of the two", name)
+		}
 		if owner, taken := owners[name]; taken {
 			return tool.Errorf(tool.Conflict, "the name %s is taken by %s. Rename one of the two", name, owner)
 		}
