@@ -105,6 +105,25 @@ func TestARateIsForEachCallerAndSparesAnApproval(t *testing.T) {
 	})
 }
 
+func TestATenantThatFillsItsCountsLeavesRoomForOthers(t *testing.T) {
+	var record localRecord
+	var counted rates
+	entry := &Entry{Tool: tool.Tool{Name: "t", Rate: tool.Rate{Calls: 1, Period: time.Hour}}}
+	take := func(tenant, id string) (rate, approval error) {
+		ctx := tool.WithCaller(t.Context(), tool.Caller{Tenant: tenant, User: id})
+		_, approval = record.Use(ctx, id, time.Now().Add(time.Hour))
+		return counted.take(ctx, entry), approval
+	}
+	for i := range mostExpiries + 1 {
+		if rate, approval := take("busy", fmt.Sprint(i)); (rate != nil) != (i == mostExpiries) || (approval != nil) != (i == mostExpiries) {
+			t.Fatalf("number %d got %v and %v", i, rate, approval)
+		}
+	}
+	if rate, approval := take("quiet", "ada"); rate != nil || approval != nil {
+		t.Errorf("another tenant got %v and %v", rate, approval)
+	}
+}
+
 func TestFaultsOfGoToolsAreToolErrors(t *testing.T) {
 	inner := holding(tool.Tool{NeedsApproval: true})
 	for want, run := range map[string]tool.Func{
