@@ -143,6 +143,22 @@ func TestEveryOutcomeIsAudited(t *testing.T) {
 	m.expect(rackToken, "GET /v1/acts", "", 200, "calls.prune", "token.create", "secret.put")
 }
 
+func TestTheHostOfADatabaseIsAudited(t *testing.T) {
+	notADatabase := httptest.NewServer(nil)
+	notADatabase.Close()
+	host := notADatabase.Listener.Addr().String()
+	m := newTeam(t, toolrack.Options{Dir: testenv.Project(t, map[string]string{
+		"toolrack.toml": "[allow]\nsql = ['shop']\n[sql.shop]\nurl = '${SHOP_URL}'",
+		".env":          "SHOP_URL=postgres://tools:made-up@" + host + "/shop",
+		"tools/ask.ts": "import { defineTool, sql } from 'toolrack';\n" +
+			"export default defineTool({ description: 'Asks.', execute: async () => await sql('shop')`select 1` });",
+	})})
+	m.expect(rackToken, "POST /v1/tools/ask", "", 502)
+	if log := m.expect(rackToken, "GET /v1/calls", "", 200, `"hosts":["`+host+`"]`); strings.Contains(log, "made-up") {
+		t.Errorf("the password is in %s", log)
+	}
+}
+
 func TestAnUnrecordedOutcomeIsWithheld(t *testing.T) {
 	m := newTeam(t, toolrack.Options{Tools: goTools()})
 	db, err := sql.Open("sqlite", m.db)

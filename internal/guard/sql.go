@@ -1,13 +1,16 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/toolrack/toolrack/internal/config"
@@ -24,6 +27,7 @@ type Database struct {
 	name, unset string
 	upload      *Upload
 	variables   []string
+	endpoints   []Endpoint
 }
 
 func (g *Guard) addDatabases() {
@@ -31,10 +35,36 @@ func (g *Guard) addDatabases() {
 	for name, settings := range g.options.Toolset.Databases {
 		db := &Database{Database: settings, Dir: g.options.Dir, name: name, upload: g.options.Upload, variables: settings.Variables()}
 		db.URL, db.unset = settings.Resolve(g.options.Env.Lookup)
+		db.endpoints = endpointsOf(db.URL)
 		if db.upload != nil {
 			db.Dir, db.Bounds = "", fmt.Sprintf("%#v", *db.upload)
 		}
 		g.databases[name] = db
+	}
+}
+
+// endpointsOf gives the servers that a URL names. It is none for a file or a local socket.
+func endpointsOf(address string) (endpoints []Endpoint) {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return nil
+	}
+	usual := map[string]string{"postgres": "5432", "postgresql": "5432", "mysql": "3306", "mariadb": "3306"}[parsed.Scheme]
+	options := parsed.Query()
+	for host := range strings.SplitSeq(cmp.Or(options.Get("host"), parsed.Host), ",") {
+		server := url.URL{Host: host}
+		port, err := strconv.Atoi(cmp.Or(options.Get("port"), server.Port(), usual))
+		if err == nil && host != "" && host[0] != '/' {
+			endpoints = append(endpoints, NewEndpoint(server.Hostname(), port))
+		}
+	}
+	return endpoints
+}
+
+// Reached adds the database's servers to the [Trail] of a call.
+func (db *Database) Reached(call context.Context) {
+	for _, e := range db.endpoints {
+		Reached(call, e)
 	}
 }
 

@@ -52,6 +52,8 @@ func registerSQL(name string, serve func(*Scope, sqlconn.DB, sqlArgs, []byte) (r
 		if granted.Bounds != "" {
 			db.Realm, db.Dial = caller.Tenant+" "+granted.Bounds, granted.Dial
 		}
+		// Noted first, since a call that times out is logged before its query has ended.
+		granted.Reached(s.call)
 		result, err := serve(s, db, args, body)
 		if denial, ok := errors.AsType[*guard.Denial](err); ok {
 			err = denial
