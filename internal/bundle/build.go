@@ -189,7 +189,7 @@ const longestExcerpt = 200
 func (j *build) problems(messages []api.Message) []diag.Problem {
 	var problems []diag.Problem
 	for _, message := range messages {
-		problem := diag.Problem{Message: explainStrict(message.Text)}
+		problem := diag.Problem{Message: explainStrict(quotedPackageFile().ReplaceAllStringFunc(message.Text, shortQuoted))}
 		if better, ok := j.undeclared.Load(message.Text); ok {
 			problem.Message = better.(string)
 		}
@@ -207,6 +207,10 @@ func (j *build) problems(messages []api.Message) []diag.Problem {
 	}
 	return problems
 }
+
+var quotedPackageFile = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"[^" ][^"]*/node_modules/[^"]*"`) })
+
+func shortQuoted(file string) string { return `"` + shortPath(file[1:]) }
 
 // shortPath names a package's file from its node_modules on, wherever that is.
 func shortPath(file string) string {

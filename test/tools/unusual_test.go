@@ -22,6 +22,23 @@ func TestToolWithNoSchemaIsServed(t *testing.T) {
 	f.expect("bare", "", "ran")
 }
 
+func TestWrappedToolsAreNamedByTheirWrappers(t *testing.T) {
+	const make = `const make = () => ({ description: 'Runs.', inputSchema: { type: 'object' }, execute: () => 'ran' });`
+	f := open(t, files{
+		"tools/weather.js": make + `export default { displayName: 'The Weather', tool: make() };`,
+		"tools/more.js": make + `export const tides = { displayName: 'Tides', tool: make() };
+			export const byKey = { moon: { tool: make() }, 7: make() };
+			export const listed = [{ displayName: 'Sun Rise', tool: make() }, { tool: make() }];`,
+	})
+	f.expectNames("Sun_Rise byKey_7 listed_1 moon tides weather")
+	f.expect("moon", "", "ran")
+}
+
+func TestAMissingExportNamesThePackageAndNotTheCache(t *testing.T) {
+	f := open(t, files{"tools/t.ts": `import { nothingOfTheKind } from 'zod'; export default nothingOfTheKind;`})
+	f.contains(f.problems(), `No matching export in "node_modules/zod/`)
+}
+
 func TestFunctionMayUseTheWordExports(t *testing.T) {
 	f := open(t, files{
 		"tools/field.ts":    `function execute(input: any) { return input.exports.length; }`,

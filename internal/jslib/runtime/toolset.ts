@@ -48,6 +48,12 @@ function isContainer(value: object): boolean {
   return prototype === null || prototype === Object.prototype || Array.isArray(value);
 }
 
+function labelOf(holder: object): string | undefined {
+  return ['name', 'id', 'displayName', 'title']
+    .map((key) => Object.getOwnPropertyDescriptor(holder, key)?.value)
+    .find((value) => typeof value === 'string');
+}
+
 export function findTools(): Found[] {
   const reached = new Map<object, { style: (typeof styles)[number]; exports: Export[] }>();
   const visit = (file: string, holder: object, path: string[]): void => {
@@ -66,7 +72,8 @@ export function findTools(): Found[] {
       if (style !== undefined) {
         if (!reached.has(object)) reached.set(object, { style, exports: [] });
         const stem = file.slice(file.lastIndexOf('/') + 1).replace(/\.\w+$/, '');
-        reached.get(object)?.exports.push({ file, stem, path: [...path, key], inList: Array.isArray(holder) });
+        const label = labelOf(holder);
+        reached.get(object)?.exports.push({ file, stem, path: [...path, key], inList: Array.isArray(holder), label });
       } else if (path.length < maxDepth && typeof value === 'object' && isContainer(object)) {
         visit(file, object, [...path, key]);
       }

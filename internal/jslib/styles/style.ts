@@ -47,7 +47,7 @@ function telling(given: Export): Export {
   const wrapped = given.path.length > 1 && /^(tool|aiTool|definition)$/.test(given.path.at(-1) as string);
   const path = wrapped ? given.path.slice(0, -1) : given.path;
   const inList = isPosition(path.at(-1));
-  if (wrapped && inList && given.label) return { ...given, path: [given.label], inList: false };
+  if (wrapped && inList && given.label) return { ...given, path: [given.label.replace(/\s+/g, '_')], inList: false };
   return { ...given, path, inList };
 }
 
