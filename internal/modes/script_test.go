@@ -19,7 +19,7 @@ import (
 func TestScripts(t *testing.T) {
 	upstream := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a script reached the network") }))
 	defer upstream.Close()
-	settings := fmt.Sprintf("[allow]\nnet = [%q]\nread = ['.']\nenv = ['REGION']\n[limits]\ncpu = '1s'\nmemory = '32MB'\n[tools.chart]\nrate = '1/min'",
+	settings := fmt.Sprintf("[allow]\nnet = [%q]\nread = ['.']\nenv = ['REGION']\n[limits]\nmemory = '32MB'\n[tools.chart]\nrate = '1/min'",
 		strings.TrimPrefix(upstream.URL, "http://"))
 	f := setUp(t, settings, map[string]string{".env": "REGION=north", "note.txt": "private", "tools/double.js": "function execute(input) { return input.n * 2 }"})
 	c := f.connect("http", newRevision, "code", "")
@@ -51,8 +51,6 @@ func TestScripts(t *testing.T) {
 		{"variables", `return process.env`, []string{"{}"}},
 		{"a cycle", `const a = []; a.push(a); return a`, []string{"tool_error", "circular"}},
 		{"a large result", `return "x".repeat(1e6)`, []string{"The result is cut"}},
-		{"a loop", `console.log("in"); for (;;) {}`, []string{"timeout: the script ran JavaScript for more than 1s", "printed:\nin"}},
-		{"a loop that awaits", `for (;;) try { await null } catch {}`, []string{"timeout"}},
 		{"calls without end", `for (;;) try { await tools.nothing() } catch {}`, []string{"rate_limited", "more than 1000 calls"}},
 		{"a wait without end", `await new Promise(() => {})`, []string{"never happens"}},
 		{"memory", `const all = []; for (;;) all.push(new Uint8Array(1 << 20))`, []string{"memory_limit"}},
@@ -63,6 +61,12 @@ func TestScripts(t *testing.T) {
 	}
 	has(t, f.send("GET /v1/calls?tool=double", ""), `"tool":"double"`, `"agent":"code"`)
 	has(t, f.send("GET /v1/calls?tool=run_script", ""), `"tool":"run_script"`)
+}
+
+func TestAScriptThatLoops(t *testing.T) {
+	c := setUp(t, "[limits]\ncpu = '1s'").connect("http", newRevision, "code", "")
+	has(t, c.run(`console.log("in"); for (;;) {}`), "timeout: the script ran JavaScript for more than 1s", "printed:\nin")
+	has(t, c.run(`for (;;) try { await null } catch {}`), "timeout: the script ran JavaScript")
 }
 
 func TestApprovalInAScript(t *testing.T) {
@@ -82,8 +86,8 @@ func TestApprovalInAScript(t *testing.T) {
 }
 
 func TestTimeoutEndsAScriptsCalls(t *testing.T) {
-	f := setUp(t, "[limits]\ntimeout = '300ms'\n[tools.hang]\nlimits = { timeout = '1h' }")
-	has(t, f.connect("stdio", newRevision, "code", "").run("await tools.hang()"), "timeout: the script did not finish within 300ms", "hang (0 succeeded, 1 failed)")
+	f := setUp(t, "[limits]\ntimeout = '2s'\n[tools.hang]\nlimits = { timeout = '1h' }")
+	has(t, f.connect("stdio", newRevision, "code", "").run("await tools.hang()"), "timeout: the script did not finish within 2s", "hang (0 succeeded, 1 failed)")
 	storetest.Eventually(t, "the call ends", func() bool { return f.hanging.Load() == 0 })
 }
 
