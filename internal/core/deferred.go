@@ -10,7 +10,7 @@ import (
 	"github.com/toolrack/toolrack/tool"
 )
 
-// ErrHandedOver, as the cause of a context's end, says that another process will record how the call ends.
+// ErrHandedOver is the cause of a context's end when another process will record how its call ends.
 var ErrHandedOver = errors.New("the call was handed over")
 
 // A stage is the part of a call's way that one [Core.Call] covers.
