@@ -131,12 +131,14 @@ func (c *console) routes() *http.ServeMux {
 			"POST /console/new/{kind}":                 c.submit,
 		},
 		tool.RoleManager: {
-			"GET /console/settings/agents":   c.agentsPage,
-			"POST /console/settings/agents":  c.changeAgent,
-			"GET /console/settings/tokens":   c.tokensPage,
-			"POST /console/settings/tokens":  c.changeToken,
-			"GET /console/settings/secrets":  c.secretsPage,
-			"POST /console/settings/secrets": c.changeSecret,
+			"POST /console/review/{name}/recording":  c.switchRecording,
+			"POST /console/review/{name}/{n}/replay": c.replay,
+			"GET /console/settings/agents":           c.agentsPage,
+			"POST /console/settings/agents":          c.changeAgent,
+			"GET /console/settings/tokens":           c.tokensPage,
+			"POST /console/settings/tokens":          c.changeToken,
+			"GET /console/settings/secrets":          c.secretsPage,
+			"POST /console/settings/secrets":         c.changeSecret,
 		},
 	} {
 		for pattern, h := range routes {

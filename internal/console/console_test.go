@@ -118,6 +118,7 @@ func TestEachRoleSeesOnlyItsOwn(t *testing.T) {
 		"GET /console/nothing": {404, 404}, "GET /console/chat/none": {404, 404}, "GET /console/calls?span=ever": {422, 422},
 		"GET /console/review": {403, 200}, "GET /console/review/f/1": {403, 200}, "GET /console/review/f/x": {403, 404}, "GET /console/new/tool": {403, 200},
 		"POST /console/review/f/1/approve": {403, 403}, "POST /console/review/f/1/reject": {403, 403}, "POST /console/review/f": {403, 403},
+		"POST /console/review/f/recording": {403, 403}, "POST /console/review/f/1/replay": {403, 403},
 		"GET /console/settings/tokens": {403, 403}, "POST /console/settings/agents": {403, 403}, "POST /console/settings/secrets": {403, 403},
 	} {
 		nobody.expect(route, "", 401)

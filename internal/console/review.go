@@ -47,7 +47,11 @@ func (c *console) toolsetPage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return show(w, r, "toolset", view{"Title": toolset.Name, "Toolset": toolset})
+	v := view{"Title": toolset.Name, "Address": toolsetAddress(toolset.Name), "Toolset": toolset}
+	if err := c.addRecordings(r.Context(), toolset.Name, v); err != nil {
+		return err
+	}
+	return show(w, r, "toolset", v)
 }
 
 func (c *console) switchToolset(w http.ResponseWriter, r *http.Request) error {
@@ -80,9 +84,13 @@ func (c *console) versionPage(w http.ResponseWriter, r *http.Request) error {
 	for _, path := range slices.Sorted(maps.Keys(files)) {
 		sources = append(sources, sourceFile{path, string(files[path])})
 	}
-	return show(w, r, "version", view{
+	v := view{
 		"Title": fmt.Sprint(name, " version ", number), "Address": versionAddress(version), "Version": version, "Changes": changes, "Files": sources,
-	})
+	}
+	if err := c.addRecordings(r.Context(), name, v); err != nil {
+		return err
+	}
+	return show(w, r, "version", v)
 }
 
 func (c *console) decide(w http.ResponseWriter, r *http.Request) error {
