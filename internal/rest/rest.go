@@ -24,7 +24,7 @@ import (
 	"github.com/toolrack/toolrack/tool"
 )
 
-// HealthPath is the one operation that needs no token.
+// HealthPath is the one operation here that needs no token.
 const HealthPath = "/healthz"
 
 // Services are what the routes call. Without a database, all but Core are nil.
