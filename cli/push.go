@@ -17,7 +17,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack/internal/bundle"
-	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/registry"
 	"github.com/toolrack/toolrack/internal/rest"
 	"github.com/toolrack/toolrack/internal/upload"
@@ -92,6 +91,9 @@ func (a *app) pushed(args []string) (name string, texts map[string]string, err e
 	files, err := readPushed(source)
 	if err != nil {
 		return "", nil, err
+	}
+	if len(args) > 1 {
+		files = files.Gathered()
 	}
 	texts = map[string]string{}
 	for file, content := range files {
@@ -180,7 +182,7 @@ func listPushed(folder fs.FS) (code, data []string, err error) {
 		case entry.IsDir() && (hidden || base == "node_modules"):
 			return fs.SkipDir
 		case entry.IsDir() || hidden || !upload.Accepts(name) || slices.Contains([]string{".test", ".spec", ".d"}, path.Ext(stemOf(name))):
-		case bundle.IsSource(name) || slices.Contains([]string{config.FileName, "toolrack.lock", "package.json", "tsconfig.json"}, base):
+		case bundle.IsSource(name) || upload.IsSettings(base):
 			code = append(code, name)
 		default:
 			data = append(data, name)

@@ -7,6 +7,7 @@ import (
 	"mime"
 	"mime/multipart"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 
@@ -65,19 +66,25 @@ func readUpload(from io.Reader, into *registry.Submission) error {
 	if err := jsonv2.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), &sent, jsonv2.RejectUnknownMembers(true)); err != nil {
 		return err
 	}
-	for path, text := range sent.Files {
-		into.Files[path] = []byte(text)
+	for name, text := range sent.Files {
+		into.Files[name] = []byte(text)
 	}
 	into.Namespaces = sent.Namespaces
 	return nil
 }
 
+// A formFile has the name that its sender wrote, with any folders.
+type formFile struct {
+	name string
+	data []byte
+}
+
 func readForm(form *multipart.Reader, into *registry.Submission) error {
-	size := 0
+	var sent []formFile
 	for {
 		part, err := form.NextPart()
 		if err == io.EOF { //nolint:errorlint // A form that is cut short wraps it.
-			return nil
+			return unpackForm(sent, into.Files)
 		} else if err != nil {
 			return err
 		}
@@ -91,33 +98,46 @@ func readForm(form *multipart.Reader, into *registry.Submission) error {
 			}
 			continue
 		}
-		files, err := unpackPart(part.FileName(), data)
-		if err != nil {
-			return err
-		}
-		for path, content := range files {
-			if _, taken := into.Files[path]; taken {
-				return tool.Errorf(tool.InvalidInput, "the form has %s twice", path)
-			}
-			into.Files[path] = content
-			size += len(content)
-		}
-		// Each archive is bounded, and so must their sum be, before the next is unpacked.
-		if size > upload.MaxBytes || len(into.Files) > upload.MaxFiles {
-			return tool.Errorf(tool.InvalidInput, "an upload may have at most %d files and %d MB, unpacked", upload.MaxFiles, upload.MaxBytes>>20)
-		}
+		_, disposition, _ := mime.ParseMediaType(part.Header.Get("Content-Disposition")) // It has given a file's name.
+		sent = append(sent, formFile{disposition["filename"], data})
 	}
 }
 
-// unpackPart lets settings and descriptors come beside a source file.
-func unpackPart(name string, data []byte) (upload.Files, error) {
-	switch {
-	case slices.Contains([]string{"toolrack.toml", "toolrack.lock", "package.json", "tsconfig.json"}, name):
-		return upload.Files{name: data}, nil
-	case strings.HasSuffix(name, ".json"):
-		return upload.Files{"tools/" + name: data}, nil
+func unpackForm(sent []formFile, into upload.Files) error {
+	// Some clients send a file's whole local path, so folders count only where they are a toolset's.
+	laidOut := slices.ContainsFunc(sent, func(file formFile) bool { return strings.HasPrefix(file.name, "tools/") })
+	size := 0
+	for _, file := range sent {
+		files, err := file.unpack(laidOut)
+		if err != nil {
+			return err
+		}
+		for name, content := range files {
+			if _, taken := into[name]; taken {
+				return tool.Errorf(tool.InvalidInput, "the form has %s twice", name)
+			}
+			into[name] = content
+			size += len(content)
+		}
+		// Each archive is bounded, and so must their sum be, before the next is unpacked.
+		if size > upload.MaxBytes || len(into) > upload.MaxFiles {
+			return tool.Errorf(tool.InvalidInput, "an upload may have at most %d files and %d MB, unpacked", upload.MaxFiles, upload.MaxBytes>>20)
+		}
 	}
-	return upload.Unpack(name, data)
+	return nil
+}
+
+// unpack lets settings, descriptors and data come beside a source file.
+func (f formFile) unpack(laidOut bool) (upload.Files, error) {
+	switch base := path.Base(f.name); {
+	case laidOut && base != f.name && upload.Accepts(f.name):
+		return upload.Files{f.name: f.data}, nil
+	case upload.IsSettings(base):
+		return upload.Files{base: f.data}, nil
+	case upload.Accepts(base):
+		return upload.Files{"tools/" + base: f.data}, nil
+	}
+	return upload.Unpack(f.name, f.data)
 }
 
 // readField takes namespaces as a JSON list, or as names with commas between them.

@@ -13,7 +13,9 @@ import (
 	"strings"
 
 	"github.com/toolrack/toolrack/internal/bundle"
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/guard"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -46,7 +48,7 @@ func Unpack(filename string, data []byte) (Files, error) {
 	} else if err != nil {
 		return nil, refuse(badPath(filename, "the archive cannot be read: "+err.Error()))
 	}
-	files := withoutTopFolder(a.files)
+	files := withoutTopFolder(a.files).Gathered()
 	if err := files.validate(); err != nil {
 		return nil, err
 	}
@@ -134,10 +136,38 @@ func (a *archive) add(name string, mode fs.FileMode, open func() (io.ReadCloser,
 	return err
 }
 
-// isLitter says whether a name is one that archivers, file managers and git leave among the source.
+// isLitter says whether a name is one that archivers, editors and git leave among the source.
+// A file of credentials is not, since whoever packed it should hear of that.
 func isLitter(name string) bool {
-	return strings.HasPrefix(name, "._") ||
-		slices.Contains([]string{"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", ".gitignore", ".gitattributes", ".gitkeep"}, name)
+	hidden := strings.HasPrefix(name, ".") && name != ".aikit" && name != ".opencode"
+	return hidden && !guard.Unreadable(name) || slices.Contains([]string{"__MACOSX", "Thumbs.db", "desktop.ini"}, name)
+}
+
+// IsSettings says whether a file of this name belongs at the top of an upload.
+func IsSettings(name string) bool {
+	return slices.Contains([]string{config.FileName, lockName, "package.json", "tsconfig.json"}, name)
+}
+
+// Gathered puts loose source under tools/, with all that is beside it, when nothing else says where the tools are.
+func (f Files) Gathered() Files {
+	if settings, err := config.ParseUpload(f[config.FileName]); err != nil || len(settings.Project.Include) > 0 {
+		return f
+	}
+	gathered, loose := Files{}, false
+	for name, content := range f {
+		top, _, nested := strings.Cut(name, "/")
+		if slices.Contains([]string{"tools", ".aikit", ".opencode"}, top) || strings.HasPrefix(top, "eventcatalog.chat.") {
+			return f
+		}
+		if loose = loose || !nested && bundle.IsSource(name); !IsSettings(name) {
+			name = "tools/" + name
+		}
+		gathered[name] = content
+	}
+	if !loose {
+		return f
+	}
+	return gathered
 }
 
 // withoutTopFolder strips a folder that holds everything, unless it is where the tools are looked for.
