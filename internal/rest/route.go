@@ -45,6 +45,19 @@ func created(operation huma.Operation) huma.Operation {
 	return operation
 }
 
+// unbound closes an operation to a token that is bound to an agent, which reaches data through that agent's tools alone.
+func unbound(operation huma.Operation) huma.Operation {
+	operation.Middlewares = append(operation.Middlewares, func(ctx huma.Context, next func(huma.Context)) {
+		r, w := humago.Unwrap(ctx)
+		if agent := tool.CallerFrom(r.Context()).Agent; agent != "" {
+			ProblemOf(tool.Errorf(tool.Denied, "this token has only the tools of the agent %s. Use a token that is bound to no agent", agent)).Write(w)
+			return
+		}
+		next(ctx)
+	})
+	return operation
+}
+
 // route adds an operation for callers that have at least the role, which is checked before the request is read.
 // The handler finds the caller in its context, and may fail with a [tool.Error] or a [Problem].
 // An output without a body answers 204. The operation's MaxBodyBytes, if set, replaces [MaxRequestBytes].
