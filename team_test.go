@@ -254,6 +254,34 @@ func TestAgentEndpoints(t *testing.T) {
 }
 
 // checkRevocation revokes a token at one server, and waits for its stream at the other to end.
+func TestABoundTokenReadsNoDataPastItsAgent(t *testing.T) {
+	m := newTeam(t, toolrack.Options{})
+	ada, _ := m.token("acme", "ada", tool.RoleManager)
+	m.expect(ada, "PUT /v1/agents/kiosk", `{"tools":["search_docs"]}`, 200)
+	m.expect(ada, "POST /v1/docs", `{"files":{"a.md":"salaries"}}`, 201)
+	m.expect(ada, "POST /v1/collections/pay/import?format=jsonl", `{"sum":1}`, 200)
+	free, _ := m.token("acme", "bo", tool.RoleCaller)
+	bound, _ := m.token("acme", "bo", tool.RoleCaller, `,"agent":"kiosk"`)
+	for route, body := range map[string]string{
+		"GET /v1/docs": "", "GET /v1/docs/a.md": "", "POST /v1/docs/search": `{"query":"salaries"}`,
+		"GET /v1/collections": "", "GET /v1/collections/pay/export": "", "POST /v1/collections/pay/query": "{}",
+	} {
+		m.expect(free, route, body, 200)
+		m.expect(bound, route, body, 403, "agent kiosk")
+	}
+	m.expect(bound, "POST /v1/tools/search_docs", `{"query":"salaries"}`, 200, "a.md")
+}
+
+func TestAnUploadIsToldOfSecretsThatAreNotStored(t *testing.T) {
+	m := newTeam(t, toolrack.Options{})
+	const files = `{"files":{"tools/a.js":"function execute() {}","toolrack.toml":"[secrets]\nKEY = ['api.example.com']"}}`
+	m.expect(rackToken, "POST /v1/toolsets/a/versions", files, 201, "toolrack secrets set KEY")
+	m.expect(rackToken, "PUT /v1/secrets/KEY", `{"value":"made-up","hosts":[]}`, 204)
+	if answer := m.expect(rackToken, "POST /v1/toolsets/a/versions", files, 201); strings.Contains(answer, "warnings") {
+		t.Errorf("got %s", answer)
+	}
+}
+
 func checkRevocation(revoking, streaming *team, token, id string) {
 	t := revoking.t
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

@@ -119,6 +119,17 @@ func (r *Registry) DeleteSecret(ctx context.Context, name string) error {
 	return r.remove(ctx, topicSecrets, "secret", name)
 }
 
+// unstoredSecrets returns those of the names that the tenant has no secret for.
+func (e edit) unstoredSecrets(ctx context.Context, names []string) ([]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	all, err := store.All(ctx, e.Tx, queries.Get("sealed", "of_tenant"), sealedFields, e.caller.Tenant)
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return slices.ContainsFunc(all, func(s sealedSecret) bool { return s.name == name })
+	}), err
+}
+
 // reveal decrypts those of the named secrets that the tenant has, for the host of a version that uses them.
 func (r *Registry) reveal(ctx context.Context, tenant string, names []string) (map[string]upload.Secret, error) {
 	secrets := map[string]upload.Secret{}

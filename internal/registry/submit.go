@@ -102,6 +102,13 @@ func (r *Registry) Submit(ctx context.Context, name string, submission Submissio
 		if t.Disabled {
 			warnings = append(warnings, name+" is disabled, so none of its versions is served until it is enabled")
 		}
+		lacking, err := e.unstoredSecrets(ctx, next.summary.Secrets)
+		if err != nil {
+			return err
+		}
+		for _, secret := range lacking {
+			warnings = append(warnings, secret+" is not stored, so tools read it as undefined. A manager can run: toolrack secrets set "+secret+" --host HOST")
+		}
 		if live, err = readLiveContent(ctx, e.Tx, caller, t); err != nil {
 			return err
 		}
