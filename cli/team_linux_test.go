@@ -3,6 +3,8 @@ package cli_test
 import (
 	"encoding/json"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -92,4 +94,39 @@ func TestCommandsBesideAndThroughAServer(t *testing.T) {
 	check(t, err)
 	expect("", "acts --db copy.db", "operator +database.backup")
 	expect("", "tenants list --db copy.db", `acme .* 10MB +true`)
+}
+
+func TestATenantWorksFromAnotherFolder(t *testing.T) {
+	t.Parallel()
+	_, _, url := startServer(t)
+	dir := testenv.Project(t, map[string]string{
+		"tools/ping.js": "function execute() { return 'pong'; }", "pumps.csv": "id;floor\r\n007;1\r\n", "guide.md": "# Pumps\nPrime them first.",
+	})
+	tokens := map[string]string{"operator": operatorToken}
+	for _, step := range []struct{ as, line, pattern, keep string }{
+		{as: "operator", line: "tenants create acme", pattern: "Created acme"},
+		{as: "operator", line: "tokens create ada --tenant acme --role manager", pattern: `trk_\w+`, keep: "ada"},
+		{as: "ada", line: "tokens create dev --role developer", pattern: `trk_\w+`, keep: "dev"},
+		{as: "dev", line: "push kit", pattern: "Version 1 of kit .*(pending|waits)"},
+		{as: "dev", line: "toolsets approve kit 1", pattern: "denied: dev needs the role manager"},
+		{as: "operator", line: "toolsets show kit", pattern: "not_found"},
+		{as: "ada", line: "toolsets changes kit 1", pattern: "new tool ping"},
+		{as: "ada", line: "toolsets approve kit 1", pattern: "Version 1 of kit is live"},
+		{as: "ada", line: "agents set desk --tool ping", pattern: "/agents/desk/mcp"},
+		{as: "ada", line: "items import pumps pumps.csv", pattern: "Imported 1 item"},
+		{as: "dev", line: "items export pumps", pattern: `"id":"007","floor":1`},
+		{as: "ada", line: "docs add guide.md", pattern: "Added guide.md"},
+		{as: "dev", line: "docs search prime", pattern: "Prime them first"},
+		{as: "ada", line: "toolsets delete kit", pattern: "Deleted"},
+		{as: "ada", line: "acts", pattern: "dev +version.submit +kit"},
+	} {
+		args := append([]string{"TOOLRACK_TOKEN=" + tokens[step.as], "toolrack"}, strings.Fields(step.line+" --server "+url)...)
+		output, _ := run(t, dir, "env", args...)
+		if tokens[step.keep] = regexp.MustCompile(step.pattern).FindString(output); tokens[step.keep] == "" {
+			t.Fatalf("%s: no %s in:\n%s", step.line, step.pattern, output)
+		}
+	}
+	if _, err := os.Stat(filepath.Join(dir, ".toolrack")); err == nil {
+		t.Error("a command with --server made a local database")
+	}
 }
