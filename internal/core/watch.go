@@ -47,10 +47,12 @@ func (c *Core) performWatched(ctx context.Context, entry *Entry, req Request) (t
 	if w == nil {
 		return c.perform(ctx, entry, req)
 	}
-	// An admitted call can no longer be refused, and one that makes calls must not keep those out.
-	if !caller.Local && req.stage != admitted && !entry.Nests() {
-		// What is shed skips the audit log, which may be the very thing that is slow.
-		if !w.Budget.Take(caller.Tenant, 1) {
+	// A tool that makes calls must not keep those out.
+	if !caller.Local && !entry.Nests() {
+		if req.stage == admitted {
+			w.Budget.Insist(caller.Tenant, 1)
+		} else if !w.Budget.Take(caller.Tenant, 1) {
+			// This skips the audit log, which may be the very thing that is slow.
 			w.Metrics.Shed(caller.Tenant, "calls")
 			return tool.Result{}, Overloaded(entry.Name, "calls")
 		}

@@ -31,7 +31,15 @@ func (b *Budget) Take(tenant string, n int64) bool {
 	return true
 }
 
-// Give returns what [Budget.Take] gave.
+// Insist is [Budget.Take] for what cannot be refused. It may pass the limit, and then nothing is taken until enough is given back.
+func (b *Budget) Insist(tenant string, n int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.held[tenant] += n
+	b.used += n
+}
+
+// Give returns what the tenant has taken.
 func (b *Budget) Give(tenant string, n int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
