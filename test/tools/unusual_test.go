@@ -27,10 +27,11 @@ func TestWrappedToolsAreNamedByTheirWrappers(t *testing.T) {
 	f := open(t, files{
 		"tools/weather.js": make + `export default { displayName: 'The Weather', tool: make() };`,
 		"tools/more.js": make + `export const tides = { displayName: 'Tides', tool: make() };
+			export const tools = { definition: make(), tool: make() };
 			export const byKey = { moon: { tool: make() }, 7: make() };
 			export const listed = [{ displayName: 'Sun Rise', tool: make() }, { tool: make() }];`,
 	})
-	f.expectNames("Sun_Rise byKey_7 listed_1 moon tides weather")
+	f.expectNames("Sun_Rise byKey_7 definition listed_1 moon tides tool weather")
 	f.expect("moon", "", "ran")
 }
 

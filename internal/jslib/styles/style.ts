@@ -44,7 +44,7 @@ const isPosition = (key = ''): boolean => /^\d+$/.test(key);
 
 /** Passes over keys that say nothing: a number, and the `tool` of an object that wraps one. */
 function telling(given: Export): Export {
-  const wrapped = given.path.length > 1 && /^(tool|aiTool|definition)$/.test(given.path.at(-1) as string);
+  const wrapped = given.path.length > 1 && given.path.at(-1) === 'tool' && given.path.at(-2) !== 'tools';
   const path = wrapped ? given.path.slice(0, -1) : given.path;
   const inList = isPosition(path.at(-1));
   if (wrapped && inList && given.label) return { ...given, path: [given.label.replace(/\s+/g, '_')], inList: false };
