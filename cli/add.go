@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -45,7 +46,7 @@ func (a *app) installing(command *cobra.Command, install func(share.Project, con
 			},
 		}, ctx, specs)
 		if err != nil {
-			return fmt.Errorf("%s", printable(err.Error()))
+			return errors.New(printable(err.Error()))
 		}
 		if len(changes) == 0 {
 			fmt.Println("The project has no tools from a registry.")

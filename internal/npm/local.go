@@ -81,7 +81,7 @@ func (r *Resolver) localArchive(req request) (string, bool) {
 	return file, ok && !r.registry.anonymous && filepath.IsLocal(relative) && strings.HasSuffix(relative, ".tgz") && exists(file)
 }
 
-func (s *selection) forArchive(_ context.Context, req request, file string) (release, error) {
+func (s *selection) forArchive(req request, file string) (release, error) {
 	archive, err := os.ReadFile(file)
 	if err != nil {
 		return release{}, err

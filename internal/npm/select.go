@@ -119,7 +119,7 @@ func (s *selection) forRequest(ctx context.Context, req request) (release, error
 		return release{}, fmt.Errorf("%s is a package of this workspace, and is not linked in node_modules. To link it, run your package manager's install", req.name)
 	}
 	if file, ok := s.localArchive(req); ok {
-		return s.forArchive(ctx, req, file)
+		return s.forArchive(req, file)
 	}
 	want, err := parseSpec(req.name, req.text)
 	if err != nil {

@@ -125,3 +125,14 @@ func TestAddFolders(t *testing.T) {
 		t.Error("the folder added is still there")
 	}
 }
+
+func TestAddWhatNeedsItsGrantsToLoad(t *testing.T) {
+	author := testenv.Project(t, files{
+		"package.json": manifestOf("needy", ""), "toolrack.toml": `allow.env = ["A"]`, ".env": "A=a",
+		"tools/a.js": "if (!process.env.A) throw new Error('A is not set');\n" + toolOf("a", "process.env.A"),
+	})
+	run(t, toolrack(t, author, "pack"), 0)
+	user := testenv.Project(t, files{".env": "A=the-users"})
+	run(t, toolrack(t, user, "add", "--yes", filepath.Join(author, "needy-1.0.0.tgz")), 0, "A is not set", "says it has")
+	run(t, toolrack(t, user, "call", "a"), 0, "the-users")
+}

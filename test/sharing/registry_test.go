@@ -175,7 +175,7 @@ func TestPublish(t *testing.T) {
 		}
 		encoded, _ := json.Marshal(calls)
 		node("app.mjs", string(encoded))
-		node(filepath.Join(r.modules, "typescript/bin/tsc"), "--strict", "--noEmit", "--skipLibCheck", "--module", "nodenext", "--types", "", "typed.mts")
+		node(filepath.Join(r.modules, "typescript/bin/tsc"), "--strict", "--noEmit", "--skipLibCheck", "--module", "nodenext", "typed.mts")
 	})
 
 	t.Run("in another project", func(t *testing.T) {
