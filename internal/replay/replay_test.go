@@ -43,9 +43,9 @@ func newUpstream(t *testing.T) *upstream {
 		case "/second":
 			second <- struct{}{}
 		case "/binary":
-			w.Write([]byte{0xff, 0, 0xfe})
+			fmt.Fprint(w, "\xff\x00\xfe")
 		case "/large":
-			w.Write([]byte(strings.Repeat("large ", 100_000)))
+			fmt.Fprint(w, strings.Repeat("large ", 100_000))
 		case "/rest":
 			rest <- struct{}{}
 		case "/split":

@@ -179,12 +179,14 @@ func (w *Worker) dispatch(f wire.Frame) {
 	op, args, _ := bytes.Cut(f.Head, []byte(" "))
 	scope, tap := w.scope(f.Arg), w.tapOf(f.Arg)
 	if f.Kind == wire.Notify {
-		if string(op) == "exit" {
+		switch {
+		case string(op) == "exit":
 			// Node would have ended here, so the module state that the tool leaves is not to be relied on.
 			w.Retire()
-		} else if scope != nil && tap != nil {
+		case scope == nil:
+		case tap != nil:
 			w.pass(tap, scope, f, string(op), args)
-		} else if scope != nil {
+		default:
 			_, _, _ = scope.Serve(string(op), args, f.Body) // nobody waits for the reply
 		}
 		return
