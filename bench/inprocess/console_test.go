@@ -70,6 +70,7 @@ func BenchmarkConsole(b *testing.B) {
 		{"search", token, "tools?q=price+_99", "quote_999"},
 		{"tool", token, "tools/quote_7", "arg.sku"},
 		{"calls", token, "calls", "Busiest"},
+		{"calls of 30 days", token, "calls?span=month", "Busiest"},
 		{"calls of 90 days", token, "calls?span=quarter", "1,000,000"},
 		{"calls of a tool", token, "calls?span=quarter&tool=quote_7", "1,000"},
 		{"calls that match none", token, "calls?span=quarter&user=u7&code=timeout", "no such calls"},

@@ -27,6 +27,7 @@ var spans = []span{
 	{"hour", "Last hour", time.Minute, 60, "15:04"},
 	{"day", "Last 24 hours", time.Hour, 24, "Mon 15:04"},
 	{"week", "Last 7 days", 24 * time.Hour, 7, "2 Jan"},
+	{"month", "Last 30 days", 24 * time.Hour, 30, "2 Jan"},
 	{"quarter", "Last 90 days", 24 * time.Hour, 90, "2 Jan"},
 }
 
@@ -38,7 +39,7 @@ func (c *console) callsPage(w http.ResponseWriter, r *http.Request) error {
 	ctx, chosen := r.Context(), cmp.Or(word(r, "span"), "day")
 	i := slices.IndexFunc(spans, func(s span) bool { return s.Name == chosen })
 	if i < 0 {
-		return tool.Errorf(tool.InvalidInput, "span: expected hour, day, week or quarter")
+		return tool.Errorf(tool.InvalidInput, "span: expected hour, day, week, month or quarter")
 	}
 	s := spans[i]
 	since := time.Now().UTC().Truncate(s.step).Add(-time.Duration(s.steps-1) * s.step)
@@ -56,8 +57,8 @@ func (c *console) callsPage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	v := view{"Title": "Calls", "Filter": filter, "Span": s, "Spans": spans, "Codes": codes, "Calls": calls, "Charts": charts(usage, since, s)}
-	// Only a tenant's sums are kept ready. Anyone else's take a pass over their calls, and one is enough.
-	if filter.Tool == "" && tool.CallerFrom(ctx).Role.AtLeast(tool.RoleManager) {
+	// Ranking is a second pass. It is quick only over a tenant's ready sums, and not over too many of them.
+	if filter.Tool == "" && chosen != "quarter" && tool.CallerFrom(ctx).Role.AtLeast(tool.RoleManager) {
 		byTool, err := c.Audit.UsageByTool(ctx, period)
 		if err != nil {
 			return err
