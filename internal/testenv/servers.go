@@ -124,6 +124,13 @@ func Redis(t testing.TB) *Server {
 // Stop ends the server, until [Server.Restart].
 func (s *Server) Stop() { s.stop() }
 
+// Crash ends PostgreSQL at once, so that it loses what it has not written and recovers from its log at [Server.Restart].
+func (s *Server) Crash() {
+	defer func(usual os.Signal) { s.signal = usual }(s.signal)
+	s.signal = syscall.SIGQUIT
+	s.stop()
+}
+
 // Restart stops the server, which drops its connections, and returns when it answers on the same port again.
 func (s *Server) Restart() {
 	s.t.Helper()
