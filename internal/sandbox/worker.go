@@ -67,10 +67,14 @@ func Start(options Options) (*Worker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot start a worker: %w", err)
 	}
+	return attach(process, options), nil
+}
+
+func attach(process *process, options Options) *Worker {
 	w := &Worker{options: options, process: process, ended: make(chan struct{}), jobs: map[uint32]*pending{}, wake: make(chan struct{}, 1)}
 	go w.write()
 	go w.read()
-	return w, nil
+	return w
 }
 
 // Load hands over a toolset's bundle and the settings that the runtime describes. None of its files runs until a job imports it.
