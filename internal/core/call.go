@@ -97,7 +97,7 @@ func (c *Core) attemptAndRecord(ctx context.Context, entry *Entry, call *pending
 	if err != nil {
 		outcome.Failure = tool.AsError(err)
 	}
-	if err := c.oversight.Record(ctx, outcome); err != nil {
+	if err := c.record(ctx, call, outcome); err != nil {
 		slog.ErrorContext(ctx, "a call could not be written to the audit log", "tool", entry.Name, "id", call.ID, "error", err)
 		return tool.Result{}, unrecorded(entry, call.ran, err)
 	}

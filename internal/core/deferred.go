@@ -32,6 +32,8 @@ type Admission struct {
 	Approved   string      `json:"approved,omitempty"`
 	Idempotent bool        `json:"idempotent,omitempty"`
 	Origin     tool.Origin `json:"origin"`
+
+	insist func(write func() error)
 }
 
 // Admit is the first half of [Core.Call], under an id from [Oversight.NewID]. It refuses and records what that would
@@ -43,7 +45,9 @@ func (c *Core) Admit(ctx context.Context, id string, req Request) (Admission, er
 }
 
 // Run is the second half, for the same caller and input. An approval holds only if the tool has not changed meanwhile.
-func (c *Core) Run(ctx context.Context, a Admission, input json.RawMessage, progress func(tool.Progress)) (tool.Result, error) {
+// insist is handed the write to the audit log, and may repeat it: the call has been acknowledged, so its outcome is worth waiting for.
+func (c *Core) Run(ctx context.Context, a Admission, input json.RawMessage, progress func(tool.Progress), insist func(write func() error)) (tool.Result, error) {
+	a.insist = insist
 	return c.Call(ctx, Request{Tool: a.Tool, Input: input, Progress: progress, stage: admitted, admission: &a})
 }
 
@@ -51,6 +55,21 @@ func (c *Core) Run(ctx context.Context, a Admission, input json.RawMessage, prog
 func (c *Core) Abandon(ctx context.Context, a Admission, input []byte, failure *tool.Error) error {
 	entry := &Entry{Tool: tool.Tool{Name: a.Tool, Origin: a.Origin}}
 	return c.oversight.Record(ctx, Outcome{ID: a.ID, Entry: entry, Input: input, Failure: failure})
+}
+
+func (c *Core) record(ctx context.Context, call *pendingCall, outcome Outcome) error {
+	if call.stage == admitted {
+		return c.recordAdmitted(ctx, call.admission, outcome)
+	}
+	return c.oversight.Record(ctx, outcome)
+}
+
+func (c *Core) recordAdmitted(ctx context.Context, a *Admission, outcome Outcome) (err error) {
+	a.insist(func() error {
+		err = c.oversight.Record(ctx, outcome)
+		return err
+	})
+	return err
 }
 
 // endsElsewhere reports whether err is not the call's last word, and so is not for the audit log.

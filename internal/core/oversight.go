@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -42,6 +43,10 @@ func unrecorded(entry *Entry, ran bool, cause error) *tool.Error {
 	message := entry.Name + " has not run, and the audit log cannot be written. Try again later"
 	if ran {
 		message = entry.Name + " had run, but the audit log cannot be written, so its outcome is withheld. Check its effects before you call it again"
+	}
+	// Only such an error is worded for callers.
+	if worded, ok := errors.AsType[*tool.Error](cause); ok {
+		message += " (" + worded.Message + ")"
 	}
 	return &tool.Error{Code: tool.Unavailable, Message: message, Cause: cause}
 }

@@ -133,7 +133,7 @@ func interrupted(r row) *tool.Error {
 // run returns the call as it has stored it, or one that has not ended if another process is to end it.
 func (c *Calls) run(r row, input []byte) Call {
 	ctx, held := c.hold(r.context(), r)
-	result, err := c.Core.Run(ctx, r.admission, input, held.report)
+	result, err := c.Core.Run(ctx, r.admission, input, held.report, func(write func() error) { c.insist(r, write) })
 	defer held.release()
 	r.Progress = held.progress.Load()
 	switch cause := context.Cause(ctx); {

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/bundle"
@@ -120,7 +121,11 @@ func (h *Host) fault(err error) error {
 	if !errors.Is(err, context.Canceled) {
 		h.options.Log.Error("an upload could not be built", "error", err)
 	}
-	return &tool.Error{Code: tool.Unavailable, Message: "the server could not build the toolset. Its log says why", Cause: err}
+	message := "the server could not build the toolset. Its log says why"
+	if errors.Is(err, syscall.ENOSPC) {
+		message = "the server could not build the toolset, because its cache's disk is full. Try again when it has room"
+	}
+	return &tool.Error{Code: tool.Unavailable, Message: message, Cause: err}
 }
 
 // A job is one build of an upload.
