@@ -84,6 +84,10 @@ export const cached = defineTool({ description: 'Keeps a token.', input: { type:
 	if answer = m.expect(rackToken, "POST /v1/toolsets/shop/versions/3/replay", "", 200, `"changed":100`); strings.Contains(answer, "s_h_o_p") {
 		t.Error("a pending version was given a secret's value")
 	}
+	submit(developer, fmt.Sprintf("[allow]\nnet = [%q]\n[secrets]\nKEY = ['example.com']", host), source)
+	m.expect(rackToken, "POST /v1/toolsets/shop/versions/4/replay", "", 200, `"changed":100`, "+denied: the tool may not send the secret KEY")
+	submit(developer, "[secrets]\nKEY = ['example.com']", source)
+	m.expect(rackToken, "POST /v1/toolsets/shop/versions/5/replay", "", 200, `"changed":100`, "+denied: the tool may not reach "+host)
 	if more := requests.Load() - sent; more != 0 {
 		t.Errorf("%d requests reached the upstream server", more)
 	}
@@ -91,6 +95,31 @@ export const cached = defineTool({ description: 'Keeps a token.', input: { type:
 	m.expect(rackToken, "PUT /v1/toolsets/shop/recording", `{"on":false}`, 200, `"on":false`, `"calls":0`)
 	m.expect(ada, "POST /v1/tools/quote", `{"n":1}`, 200)
 	m.expect(rackToken, "PUT /v1/toolsets/shop/recording", `{"on":true}`, 200, `"calls":0`)
+}
+
+func TestReplaysAtOnceAreBounded(t *testing.T) {
+	m := newTeam(t, toolrack.Options{})
+	const function = `{"description":"Waits.","code":"function execute() { return %s; }"}`
+	m.expect(rackToken, "PUT /v1/functions/wait", fmt.Sprintf(function, "1"), 201)
+	m.expect(rackToken, "PUT /v1/toolsets/wait/recording", `{"on":true}`, 200)
+	m.expect(rackToken, "POST /v1/tools/wait", `{}`, 200)
+	developer, _ := m.token("default", "dev", tool.RoleDeveloper)
+	m.expect(developer, "PUT /v1/functions/wait", fmt.Sprintf(function, "new Promise((done) => setTimeout(done, 1500))"), 201)
+	statuses := make(chan int)
+	for range 6 {
+		go func() {
+			status, _ := m.send(rackToken, "POST /v1/toolsets/wait/versions/2/replay", "")
+			statuses <- status
+		}()
+	}
+	got := map[int]int{}
+	for range 6 {
+		got[<-statuses]++
+	}
+	if got[200] != 3 || got[503] != 3 {
+		t.Errorf("got %v", got)
+	}
+	m.expect(rackToken, "POST /v1/toolsets/wait/versions/1/replay", "", 200, `"same":1`)
 }
 
 func TestRecordingsAreBounded(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/toolrack/toolrack/internal/access"
 	"github.com/toolrack/toolrack/internal/audit"
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/shed"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/upload"
 	"github.com/toolrack/toolrack/tool"
@@ -56,6 +57,7 @@ type Registry struct {
 	// redactors maps a tenant's name to its *redactorReading.
 	redactors sync.Map
 	keeper    keeper
+	replays   *shed.Budget
 }
 
 // Open makes the registry the supplier of the catalogue. A tenant's toolsets are read when it is first served.
@@ -63,7 +65,7 @@ func Open(ctx context.Context, options Options) (*Registry, error) {
 	if options.Log == nil {
 		options.Log = slog.Default()
 	}
-	r := &Registry{options: options, db: options.DB, keys: &keyring{file: options.KeyFile}}
+	r := &Registry{options: options, db: options.DB, keys: &keyring{file: options.KeyFile}, replays: shed.New(maxReplays)}
 	if options.Key != "" {
 		given, err := parseKey("TOOLRACK_KEY", options.Key)
 		if err != nil {

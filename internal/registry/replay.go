@@ -16,8 +16,12 @@ import (
 	"github.com/toolrack/toolrack/tool"
 )
 
-// replayTime is how long each of the two versions has for all the calls.
-const replayTime = 25 * time.Second
+const (
+	// replayTime is how long each of the two versions has for all the calls.
+	replayTime = 25 * time.Second
+	// maxReplays bounds those in a process, since each holds a toolset's recordings and a worker. One tenant gets three.
+	maxReplays = 4
+)
 
 // Recordings says whether a toolset's calls are being recorded, and how many are kept.
 type Recordings struct {
@@ -92,9 +96,19 @@ func (r *Registry) Recordings(ctx context.Context, name string) (Recordings, err
 // Replay runs a version against a toolset's recorded calls, for a manager. It has no effects, and can take a minute.
 // It fails with [tool.Conflict] where recording is off, or no version is live.
 func (r *Registry) Replay(ctx context.Context, name string, number int) (Replay, error) {
+	caller, err := authorise(ctx, tool.RoleManager, "read recorded calls")
+	if err != nil {
+		return Replay{}, err
+	}
+	if !r.replays.Take(caller.Tenant, 1) {
+		failure := tool.Errorf(tool.Unavailable, "too many replays are running. Try again when one has ended")
+		failure.RetryAfter = replayTime
+		return Replay{}, failure
+	}
+	defer r.replays.Give(caller.Tenant, 1)
 	var live, candidate liveVersion
 	var files [][]byte
-	err := r.readRecorded(ctx, func(tx *store.Tx, caller tool.Caller) (err error) {
+	err = r.readRecorded(ctx, func(tx *store.Tx, caller tool.Caller) (err error) {
 		var t Toolset
 		if t, candidate, err = readRunnable(ctx, tx, caller, name, number); err != nil {
 			return err

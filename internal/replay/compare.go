@@ -61,6 +61,12 @@ func (t *tape) verdict() Verdict {
 	for i := 0; i < max(len(unasked), len(t.unrecorded)) && len(v.Requests) < longestDiff; i++ {
 		v.Requests += requestDifference(at(unasked, i), at(t.unrecorded, i))
 	}
+	for _, c := range t.cues {
+		if c.denial != "" && len(v.Requests) < longestDiff {
+			title, _, _ := strings.Cut(c.text, "\n")
+			v.Requests += " " + abridge(title+"\n", longestText) + "+denied: " + c.denial + "\n"
+		}
+	}
 	if v.Result != "" || v.Requests != "" {
 		v.Status = Changed
 	}

@@ -55,6 +55,8 @@ type Setting struct {
 	Guard *guard.Guard
 	// Dir is the project's folder, or empty where that is the same everywhere.
 	Dir string
+	// CheckGrants makes a difference of a recorded request that the guard would now refuse.
+	CheckGrants bool
 }
 
 const dirMarker = "{{dir}}"

@@ -44,6 +44,8 @@ type cue struct {
 	*Exchange
 	text  string
 	asked bool
+	// denial is why the request would now be refused. It is answered all the same, to show what else differs.
+	denial string
 	// deliver is set while the answer is held back.
 	deliver func(hostapi.Answer)
 	timer   *time.Timer
@@ -86,6 +88,11 @@ func (t *tape) Pass(request hostapi.Request, serve func() hostapi.Answer, delive
 	}
 	c := matches[0]
 	t.unasked[text], c.asked, c.deliver = matches[1:], true, deliver
+	if t.setting.CheckGrants && (c.Error == nil || c.Error.Code != hostapi.CodeDenied) {
+		if denial := request.Foresee(t.setting.Guard); denial != nil {
+			c.denial = string(t.setting.name([]byte(denial.Error()), false))
+		}
+	}
 	if handle := asked.stream()[0]; handle != 0 && request.Op == opSend {
 		t.handles[handle] = c.stream()[0]
 	}

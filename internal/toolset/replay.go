@@ -60,7 +60,7 @@ func (s stage) Close() {
 
 func (in *instance) setting() replay.Setting {
 	if in.spec.Upload != nil {
-		return replay.Setting{Guard: in.guard}
+		return replay.Setting{Guard: in.guard, CheckGrants: true}
 	}
 	return replay.Setting{Guard: in.guard, Dir: in.spec.dir()}
 }
