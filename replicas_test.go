@@ -39,6 +39,13 @@ func TestApprovalOutlastsARestart(t *testing.T) {
 	}
 }
 
+func TestApprovalHoldsInAnotherCopyOfTheFolder(t *testing.T) {
+	db := storetest.SQLite(t)
+	one, other := newTeam(t, toolrack.Options{Dir: carefulProject(t), DB: db}), newTeam(t, toolrack.Options{Dir: carefulProject(t), DB: db})
+	approval := member(t, one.expect(rackToken, "POST /v1/tools/careful", "", 428), "approval")
+	other.check(rackToken, "POST /v1/tools/careful", "", []string{"Toolrack-Approval", approval}, 200, "done")
+}
+
 // spread makes calls all at once and across the replicas, and counts the answers by status.
 func spread(replicas []*team, calls int, token, name string, headers ...string) map[int]int {
 	var mu sync.Mutex

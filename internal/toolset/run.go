@@ -64,7 +64,7 @@ func (in *instance) tool(l listing, settings map[string]config.Tool) tool.Tool {
 		ChecksInput: l.ChecksInput, ChecksOutput: l.ChecksOutput,
 		NeedsApproval: own.Approval,
 		Idempotent:    l.Idempotent || own.Idempotent,
-		Version:       cache.Digest(in.id, l.Key, fmt.Sprint(own.Context)),
+		Version:       cache.Digest(in.version, l.Key, fmt.Sprint(own.Context)),
 		Rate:          tool.Rate(own.Rate),
 		ResultLimit:   int(r.limits.Result),
 		Origin:        tool.Origin{Toolset: in.spec.Config.Name, Style: l.Style, File: l.File, Line: l.Line},

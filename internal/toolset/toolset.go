@@ -59,12 +59,15 @@ type Toolset struct {
 
 // An instance is one bundle under one set of grants. It lasts through reloads that change neither, and so does its module state.
 type instance struct {
-	id       string
+	id string
+	// version is what an approval is for. It leaves out the folder's path, which may differ between replicas.
+	version  string
 	spec     Spec
 	bundle   *bundle.Bundle
 	guard    *guard.Guard
 	manifest *manifest
 	pool     *sandbox.Pool
+	conduct  sandbox.Conduct
 	// tap is set in the copy that replays.
 	tap hostapi.Tap
 	// latest is how the files loaded in the newest worker, which may differ from how they did for the manifest.
@@ -91,10 +94,11 @@ func Load(ctx context.Context, spec Spec, previous *Toolset) (*Toolset, error) {
 	if err != nil {
 		return nil, err
 	}
-	id := cache.Digest(b.ID, spec.Compiler.Dir, string(settings), g.Fingerprint(), strings.Join(g.Withheld(), " "))
+	version := cache.Digest(b.ID, string(settings), g.Fingerprint())
+	id := cache.Digest(version, spec.Compiler.Dir, strings.Join(g.Withheld(), " "))
 	if previous != nil && previous.instance != nil && previous.instance.id == id {
 		t.instance = previous.instance
-	} else if t.instance, err = start(ctx, &instance{id: id, spec: spec, bundle: b, guard: g}); err != nil {
+	} else if t.instance, err = start(ctx, &instance{id: id, version: version, spec: spec, bundle: b, guard: g}); err != nil {
 		return nil, err
 	}
 	t.Problems = slices.Concat(t.Problems, t.instance.manifest.Problems)
