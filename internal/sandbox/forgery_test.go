@@ -39,19 +39,23 @@ func must(t *testing.T, err error) {
 }
 
 func newImpostor(t *testing.T, dir string, allow config.Allow) *impostor {
+	return impersonate(t, exec.Command("sleep", "120"), Options{
+		Memory: 1 << 20, CPU: time.Minute,
+		Session: hostapi.NewSession(guard.New(guard.Options{Dir: dir, Toolset: config.Toolset{Allow: allow}})),
+		Link:    func(string) ([]byte, error) { <-t.Context().Done(); return nil, nil },
+	})
+}
+
+func impersonate(t *testing.T, standIn *exec.Cmd, options Options) *impostor {
 	hears, in, err := os.Pipe()
 	must(t, err)
 	out, says, err := os.Pipe()
 	must(t, err)
 	must(t, hears.SetDeadline(time.Now().Add(time.Minute)))
-	p := &process{cmd: exec.Command(testenv.Program(t, "sleep"), "120"), in: in, out: out}
+	p := &process{cmd: standIn, in: in, out: out}
 	must(t, p.cmd.Start())
 	running.Add(1)
-	w := attach(p, Options{
-		Memory: 1 << 20, CPU: time.Minute,
-		Session: hostapi.NewSession(guard.New(guard.Options{Dir: dir, Toolset: config.Toolset{Allow: allow}})),
-		Link:    func(string) ([]byte, error) { <-t.Context().Done(); return nil, nil },
-	})
+	w := attach(p, options)
 	t.Cleanup(func() {
 		says.Close()
 		w.Close()

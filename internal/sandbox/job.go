@@ -92,6 +92,7 @@ func (w *Worker) do(ctx context.Context, frame wire.Frame, job Job) (Outcome, er
 	if job.Tap != nil {
 		w.keepTap(frame.ID, job.Tap)
 	}
+	w.watchBurn(job)
 	w.queue(frame)
 	w.mu.Unlock()
 
@@ -196,6 +197,7 @@ func (w *Worker) finish(id uint32, abort bool, outcomeOf func(*pending) Outcome)
 		return
 	}
 	outcome := outcomeOf(p)
+	w.judge(p, outcome)
 	if p.scope != nil {
 		outcome.Denials = p.scope.End(abort)
 	}

@@ -37,6 +37,7 @@ func (w *Worker) read() {
 	}
 	w.mu.Lock()
 	w.retired.Store(true)
+	w.reaped = true
 	left := slices.Collect(maps.Keys(w.jobs))
 	w.mu.Unlock()
 	reason := w.process.reap()

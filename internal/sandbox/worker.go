@@ -27,6 +27,8 @@ type Options struct {
 	Log func(tool.Log)
 	// Tap, if set, is given the requests that no job's tap is. Each of those then outlasts its job.
 	Tap hostapi.Tap
+	// Conduct, if set, has the worker's priority lowered when it burns processor time.
+	Conduct *Conduct
 }
 
 // A Worker is the host's end of one worker process.
@@ -59,6 +61,9 @@ type Worker struct {
 	wake   chan struct{}
 	// unread is how much of the outbox is replies.
 	unread int64
+	burn   burn
+	// reaped is set before the process's id can pass to another.
+	reaped bool
 }
 
 // Start starts a worker with nothing loaded.

@@ -1,6 +1,7 @@
 package toolset
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -131,12 +132,17 @@ func (in *instance) startWorker(ctx context.Context, watchClock bool) (*sandbox.
 		session.Seal()
 		watchClock = true
 	}
+	var conduct *sandbox.Conduct
+	if in.spec.Upload != nil {
+		conduct = &in.conduct
+	}
 	worker, err := sandbox.Start(sandbox.Options{
+		Conduct: conduct,
 		Memory:  limits.Memory,
 		CPU:     limits.CPU,
 		Link:    func(unit string) ([]byte, error) { return compiler.Unit(ctx, unit) },
 		Session: session,
-		Tap:     in.tap,
+		Tap:     cmp.Or(in.tap, in.testTap),
 		Log:     func(entry tool.Log) { in.log("", entry) },
 	})
 	if err != nil {

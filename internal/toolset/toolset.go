@@ -70,6 +70,8 @@ type instance struct {
 	conduct  sandbox.Conduct
 	// tap is set in the copy that replays.
 	tap hostapi.Tap
+	// testTap is set for a test file that is recorded or replayed. It leaves the session unsealed, since the file reports through it.
+	testTap hostapi.Tap
 	// latest is how the files loaded in the newest worker, which may differ from how they did for the manifest.
 	latest atomic.Pointer[loading]
 	model  atomic.Pointer[Model]

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/toolrack/toolrack/internal/testenv"
 )
@@ -124,9 +125,10 @@ func TestReplicasUnderFaults(t *testing.T) {
 	}
 	for range times {
 		for _, i := range c.random.Perm(len(faults)) {
-			t.Log(faults[i].name)
+			began := time.Now()
 			faults[i].cause(c)
 			c.load.awaitSuccesses(t)
+			t.Logf("%s: serving again after %v", faults[i].name, time.Since(began).Round(time.Millisecond))
 		}
 	}
 	stop()

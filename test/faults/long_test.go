@@ -27,7 +27,7 @@ func longForm(t *testing.T) {
 
 // latencies makes calls at a steady pace, and returns their median and 99th percentile.
 func latencies(t *testing.T, caller client) (p50, p99 time.Duration) {
-	took := make([]time.Duration, 2000)
+	took := make([]time.Duration, 5000)
 	turn, deadline := time.Tick(4*time.Millisecond), time.Now().Add(patience)
 	for i := range took {
 		<-turn

@@ -1,0 +1,95 @@
+package sandbox
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/toolrack/toolrack/tool"
+)
+
+const (
+	// burnAllowance is how much processor time a worker may use without ending a call, before it gives way to others.
+	burnAllowance = 500 * time.Millisecond
+	// burnCheck is how often a worker with calls in flight is looked at. It is also all the allowance that an offender has.
+	burnCheck = 5 * time.Millisecond
+	// mostStrikes is how many calls in a row may pass the cpu or memory limit before their toolset is an offender.
+	mostStrikes = 3
+)
+
+// Conduct is the record of a toolset whose workers must give way to other tenants' when they burn processor time.
+// It outlasts each worker, since passing a limit ends one.
+type Conduct struct{ strikes atomic.Int32 }
+
+// A priority is a worker's claim on the processors. Without privileges, it cannot be raised again.
+type priority int
+
+const (
+	usual priority = iota
+	// low has about a tenth of the usual share.
+	low
+	// idle has what no other process wants.
+	idle
+)
+
+// A burn is what the host knows of a worker's use of the processors. The worker's lock guards it.
+type burn struct {
+	priority priority
+	watching bool
+	// since is the worker's processor time at the first check after a call ended, and zero until then.
+	since time.Duration
+}
+
+// watchBurn is called, with the lock held, when a call begins. Loading a file is no call.
+func (w *Worker) watchBurn(job Job) {
+	if w.options.Conduct != nil && job.CallID != "" && !w.burn.watching {
+		w.burn.watching = true
+		time.AfterFunc(burnCheck, w.checkBurn)
+	}
+}
+
+func (w *Worker) checkBurn() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	b := &w.burn
+	if b.watching = len(w.jobs) > 0 && !w.reaped; !b.watching {
+		return
+	}
+	allowance, next := burnAllowance, low
+	if w.options.Conduct.strikes.Load() >= mostStrikes {
+		allowance, next = burnCheck, idle
+	}
+	used, wait := w.process.used(), burnCheck
+	switch {
+	case b.since == 0:
+		b.since = used
+	case used-b.since < allowance && b.priority < next:
+		wait = max(wait, allowance-(used-b.since))
+	case b.priority < next:
+		b.priority = next
+		w.process.lower(next)
+	default:
+		wait = burnAllowance
+	}
+	time.AfterFunc(wait, w.checkBurn)
+}
+
+// judge notes how a call has ended.
+func (w *Worker) judge(p *pending, outcome Outcome) {
+	conduct := w.options.Conduct
+	if conduct == nil || p.CallID == "" || outcome.declined {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.burn.since = 0
+	if f := outcome.Failure; f != nil && (f.Code == tool.Timeout || f.Code == tool.MemoryLimit) {
+		conduct.strikes.Add(1)
+		return
+	}
+	conduct.strikes.Store(0)
+	if w.burn.priority == idle {
+		// Only a new worker can have the usual priority again.
+		w.retired.Store(true)
+		w.endIfDone()
+	}
+}

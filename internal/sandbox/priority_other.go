@@ -1,0 +1,11 @@
+//go:build !linux
+
+package sandbox
+
+import "time"
+
+// Only Linux has its workers' priority lowered.
+
+func (p *process) used() time.Duration { return 0 }
+
+func (p *process) lower(priority) {}
