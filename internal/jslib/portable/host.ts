@@ -37,10 +37,7 @@ function needsHost(subject = 'this'): never {
   throw Object.assign(new Error(message), { code: 'ERR_NOT_SUPPORTED' });
 }
 
-export {
-  needsHost as link,
-  needsHost as request,
-  needsHost as describeFailure,
-  needsHost as afterRejections,
-  needsHost as toolByKey,
-};
+/** Node's own JSON.stringify needs no help. */
+export const plainJSON = (): undefined => undefined;
+
+export { needsHost as link, needsHost as request, needsHost as describeFailure };

@@ -19,6 +19,8 @@ export interface CallHead {
   caller: Caller;
   /** The context that is configured for this one tool. */
   context?: Record<string, unknown>;
+  /** All of a tool's context, kept here once it has been put together. */
+  fullContext?: Record<string, unknown>;
   approved?: boolean;
   /** The input comes in a pair with what to revive in it. */
   revive?: boolean;

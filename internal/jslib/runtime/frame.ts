@@ -89,7 +89,21 @@ function runAsync(self: unknown, args: unknown[] | null, body: (...args: unknown
     return nativeReject(error);
   }
   if (!first.done) return drive(generator, value);
-  return value instanceof Native ? new Native((resolve) => resolve(value)) : nativeResolve(value);
+  if (value instanceof Native || value !== first.value) return new Native((resolve) => resolve(value));
+  finishedWith = value;
+  finished = nativeResolve(value);
+  return finished;
+}
+
+/** The promise of the latest async function that ended with no await, and its value. */
+let finished: Promise<unknown> | undefined;
+let finishedWith: unknown;
+
+/** Returns the value of a promise that is known to have one, and anything else as it is. */
+export function takeFinished(returned: unknown): unknown {
+  const value = returned === finished ? finishedWith : returned;
+  finished = finishedWith = undefined;
+  return value;
 }
 
 /** Runs the rest of an async function, which has come to its first await. */

@@ -1,5 +1,5 @@
 // The parts of an event loop that lie between turns: ticks, and errors that nobody caught.
-import { describeFailure } from './call';
+import { type Call, describeFailure } from './call';
 import { engine, Kind, needIdle } from './engine';
 import { currentFrame, type Frame, runIn } from './frame';
 
@@ -68,7 +68,7 @@ export function checkCallback(callback: unknown): void {
 }
 
 const unhandled = new Map<unknown, [Frame, unknown]>();
-const waiting: (() => void)[] = [];
+const waiting: [call: Call, head: string, body: string][] = [];
 
 export function trackRejection(promise: unknown, reason: unknown, handled: boolean): void {
   if (handled) {
@@ -79,10 +79,10 @@ export function trackRejection(promise: unknown, reason: unknown, handled: boole
   needIdle();
 }
 
-/** Runs `action` once it is known whether the rejections so far have found a handler. */
-export function afterRejections(action: () => void): void {
-  if (unhandled.size === 0) action();
-  else waiting.push(action);
+/** Sends a result once it is known whether the rejections so far have found a handler. One that has not fails its call first. */
+export function succeedUnlessRejected(call: Call, head: string, body: string): void {
+  if (unhandled.size === 0) call.succeed(head, body);
+  else waiting.push([call, head, body]);
 }
 
 /** Runs when the microtask queue is empty. Says whether nothing is left to run in this turn. */
@@ -93,7 +93,7 @@ export function settle(): boolean {
     const rejections = [...unhandled];
     unhandled.clear();
     for (const [promise, [frame, reason]] of rejections) runTask(frame, () => reportError(reason, promise));
-    for (const action of waiting.splice(0)) action();
+    for (const [call, head, body] of waiting.splice(0)) call.succeed(head, body);
   } else {
     return true;
   }

@@ -3,108 +3,103 @@ import type { Definition } from '../styles/style';
 import { type Call, CallError, describeFailure } from './call';
 import { isMcpResult, takeMcpResult } from './content';
 import { explain } from './explain';
+import { takeFinished } from './frame';
 import { spellOut, toJSON } from './json';
-import { afterRejections } from './loop';
+import { succeedUnlessRejected } from './loop';
 import { completePlain } from './plain';
 import { type Revival, revive } from './revive';
 import type { Outcome } from './schema';
 import { toolByKey } from './toolset';
+import { unfold } from './unfold';
+
+/** What the steps of one call pass on. Closures could hold it, but making them took a quarter of a small call. */
+interface Run {
+  readonly call: Call;
+  readonly tool: Definition;
+  input: unknown;
+  /** The result as the tool gave it, and as its output schema did. */
+  value: unknown;
+  result: unknown;
+  text: unknown;
+}
+
+type Step<T> = (run: Run, value: T) => void;
 
 /** Goes on at once where `value` is no promise: most steps of most calls are synchronous, and an await is dear. */
-function andThen<T>(value: T | PromiseLike<T>, call: Call, next: (value: T) => void): void {
-  if (typeof (value as PromiseLike<T> | undefined)?.then !== 'function') {
-    next(value as T);
-    return;
-  }
-  Promise.resolve(value).then(
+function andThen<T>(run: Run, value: T | PromiseLike<T>, next: Step<T>): void {
+  if (typeof (value as PromiseLike<T> | undefined)?.then === 'function') later(run, value as PromiseLike<T>, next);
+  else next(run, value as T);
+}
+
+function later<T>(run: Run, promise: PromiseLike<T>, next: Step<T>): void {
+  Promise.resolve(promise).then(
     (settled) => {
       try {
-        next(settled);
+        next(run, settled);
       } catch (error) {
-        call.fail(error);
+        run.call.fail(error);
       }
     },
-    (error) => call.fail(error),
+    (error) => run.call.fail(error),
   );
 }
 
 export function runTool(call: Call, json: string): void {
-  const tool = toolByKey(call.head.target)?.definition;
+  const { head } = call;
+  const tool = toolByKey(head.target)?.definition;
   if (tool === undefined) throw new CallError('tool_error', 'its file no longer exports this tool when it is loaded');
-  const given = call.head.revive ? revive(...(JSON.parse(json) as [unknown, Revival])) : JSON.parse(json);
-  andThen(call.head.plain ? completePlain(tool.input, given) : tool.input.check(given), call, (outcome: Outcome) => {
-    if (outcome.issues) throw new CallError('invalid_input', explain(outcome.issues, given));
-    const input = tool.takesRawInput ? given : outcome.value;
-    andThen(!call.head.approved && tool.needsApproval?.(input, call), call, (needed) => {
-      if (needed) throw new CallError('approval_required', `${tool.name} needs a person's approval, and has not run`);
-      if (call.head.checkOnly) return call.succeed('', '');
-      if (call.cancelled) return;
-      andThen(tool.execute?.(input, call), call, (returned) => {
-        andThen(unfold(returned, call), call, (value) => checkResult(tool, call, input, value));
-      });
-    });
-  });
+  const input = head.revive ? revive(...(JSON.parse(json) as [unknown, Revival])) : JSON.parse(json);
+  const run: Run = { call, tool, input, value: undefined, result: undefined, text: undefined };
+  andThen(run, head.plain ? completePlain(tool.input, input) : tool.input.check(input), ask);
 }
 
-/** Reads to its end a result that has yet to give its contents. As JSON, each of these would be an empty object. */
-export function unfold(value: unknown, call: Call): unknown {
-  if (typeof value !== 'object' || value === null) return value;
-  const kind = (value as { [Symbol.toStringTag]?: string })[Symbol.toStringTag];
-  if (kind === 'Response') return bodyOf(value as Response);
-  if (kind === 'ReadableStream' || '_readableState' in value) return allChunks(value as AsyncIterable<unknown>);
-  if (Symbol.asyncIterator in value) return lastValue(value as AsyncIterable<unknown>, call);
-  return value instanceof Iterator ? [...value] : value;
+function ask(run: Run, outcome: Outcome): void {
+  const { call, tool } = run;
+  if (outcome.issues) throw new CallError('invalid_input', explain(outcome.issues, run.input));
+  if (!tool.takesRawInput) run.input = outcome.value;
+  if (call.head.approved || tool.needsApproval === undefined) execute(run, false);
+  else andThen(run, tool.needsApproval(run.input, call), execute);
 }
 
-async function bodyOf(response: Response): Promise<unknown> {
-  const text = await response.text();
-  if (!response.ok)
-    throw new CallError('tool_error', `the tool returned a response with status ${response.status}: ${text}`);
-  return text !== '' && /\bjson\b/.test(response.headers.get('content-type') ?? '') ? JSON.parse(text) : text;
+function execute(run: Run, needsApproval: unknown): void {
+  const { call, tool } = run;
+  if (needsApproval)
+    throw new CallError('approval_required', `${tool.name} needs a person's approval, and has not run`);
+  if (call.head.checkOnly) call.succeed('', '');
+  else if (!call.cancelled) andThen(run, takeFinished(tool.execute?.(run.input, call)), read);
 }
 
-/** A stream of text or bytes is one text, and a stream of anything else is a list. */
-async function allChunks(stream: AsyncIterable<unknown>): Promise<unknown> {
-  const chunks = await Array.fromAsync(stream);
-  const isText = chunks.every((chunk) => typeof chunk === 'string' || chunk instanceof Uint8Array);
-  return isText ? new Blob(chunks as string[]).text() : chunks;
+function read(run: Run, returned: unknown): void {
+  andThen(run, unfold(returned, run.call), checkResult);
 }
 
-const longestProgress = 500;
-
-async function lastValue(values: AsyncIterable<unknown>, call: Call): Promise<unknown> {
-  let last: unknown;
-  for await (last of values) {
-    if (call.cancelled) break;
-    if (call.head.progress) call.progress((typeof last === 'string' ? last : toJSON(last)).slice(0, longestProgress));
-  }
-  return last;
-}
-
-function checkResult(tool: Definition, call: Call, input: unknown, returned: unknown): void {
-  let value = returned;
-  let text: unknown;
+function checkResult(run: Run, returned: unknown): void {
+  const { tool } = run;
+  run.value = returned;
   // A tool that describes its own output is taken at its word, unless it sets that output apart as MCP does.
   if (
     !tool.forModel &&
     isMcpResult(returned) &&
     (!tool.output || returned.isError || 'structuredContent' in returned)
   ) {
-    [value, text] = takeMcpResult(returned, call);
+    [run.value, run.text] = takeMcpResult(returned, run.call);
   }
-  andThen(tool.output?.check(value), call, (outcome) => {
-    if (outcome?.issues) {
-      throw new CallError('tool_error', `the result breaks its output schema: ${explain(outcome.issues, value)}`);
-    }
-    // The listed schema describes the parsed value: with its defaults, and without the keys that were stripped.
-    const result = outcome ? outcome.value : value;
-    andThen(tool.forModel ? tool.forModel(value, input, call) : text, call, (forModel) =>
-      answer(call, result, forModel),
-    );
-  });
+  if (tool.output === undefined) present(run, undefined);
+  else andThen(run, tool.output.check(run.value), present);
 }
 
-function answer(call: Call, result: unknown, forModel: unknown): void {
+function present(run: Run, outcome: Outcome | undefined): void {
+  const { tool, value } = run;
+  if (outcome?.issues) {
+    throw new CallError('tool_error', `the result breaks its output schema: ${explain(outcome.issues, value)}`);
+  }
+  // The listed schema describes the parsed value: with its defaults, and without the keys that were stripped.
+  run.result = outcome ? outcome.value : value;
+  if (tool.forModel === undefined) answer(run, run.text);
+  else andThen(run, tool.forModel(value, run.input, run.call), answer);
+}
+
+function answer({ call, result }: Run, forModel: unknown): void {
   let head = '';
   let body: string;
   try {
@@ -116,5 +111,5 @@ function answer(call: Call, result: unknown, forModel: unknown): void {
   } catch (error) {
     throw new CallError('tool_error', `the result cannot be written as JSON: ${describeFailure(error).message}`);
   }
-  afterRejections(() => call.succeed(head, body));
+  succeedUnlessRejected(call, head, body);
 }

@@ -65,7 +65,8 @@ export function exportedName(exports: Export[]): string {
 
 /** The project's `[context]` with the tool's own `[tools.X]` context and the services laid over it, as a new object. */
 export function contextOf(call: Call): Record<string, unknown> {
-  return { ...settings.context, ...call.head.context, ...services() };
+  call.head.fullContext ??= { ...settings.context, ...call.head.context, ...services() };
+  return { ...call.head.fullContext };
 }
 
 export type Approval<Options> = boolean | ((input: unknown, options: Options) => unknown);
