@@ -83,12 +83,7 @@ func (p *Player) Stage(toolset any, open func(secrets []string, tap hostapi.Tap)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.stages[toolset] == nil && !p.finished {
-		var secrets []string
-		for _, call := range p.recording.Calls {
-			secrets = append(secrets, call.Secrets...)
-		}
-		slices.Sort(secrets)
-		p.stages[toolset] = open(slices.Compact(secrets), wings{p})
+		p.stages[toolset] = open(p.recording.Secrets(), wings{p})
 	}
 	return p.stages[toolset]
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -26,6 +27,15 @@ const Format = 1
 type Recording struct {
 	Format int    `json:"toolrackRecording"`
 	Calls  []Call `json:"calls"`
+}
+
+// Secrets names those that had a value in any of the calls.
+func (r *Recording) Secrets() (names []string) {
+	for _, call := range r.Calls {
+		names = append(names, call.Secrets...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // A Call is one run of a tool, with all that came to it from outside.

@@ -128,6 +128,14 @@ func asJSON(text []byte) json.RawMessage {
 // isLocal says that a request is served in a replay too, since it does no I/O.
 func isLocal(op string) bool { return op == "form.parse" || op == "env.withheld" }
 
+// Live is the tap that serves every request, and notes nothing.
+type Live struct{}
+
+// Pass implements [hostapi.Tap].
+func (Live) Pass(request hostapi.Request, serve func() hostapi.Answer, deliver func(hostapi.Answer)) {
+	serveNow(request, serve, deliver)
+}
+
 // serveNow does a request for real.
 func serveNow(request hostapi.Request, serve func() hostapi.Answer, deliver func(hostapi.Answer)) {
 	if request.Notice {

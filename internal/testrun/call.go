@@ -25,6 +25,9 @@ type tools struct {
 	// At most one of these is set.
 	recorder *replay.Recorder
 	player   *replay.Player
+	// own is the take of the task's own requests, or zero. hasOwn says that the player's recording has some.
+	own    replay.Take
+	hasOwn bool
 
 	mu   sync.Mutex
 	rack Rack

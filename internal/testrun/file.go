@@ -90,7 +90,7 @@ func (r *fileRun) run(tests *project.Tests) error {
 	defer os.RemoveAll(r.scratch)
 	spec.Log = slog.New(slog.DiscardHandler)
 	spec.Services = hostapi.Services{
-		"list": r.hear(r.list), "begin": r.hear(r.begin), "end": r.hear(r.end), "uncaught": r.hear(r.uncaught), "call": r.call,
+		"list": r.hear(r.list), "begin": r.answer(r.begin), "end": r.hear(r.end), "uncaught": r.hear(r.uncaught), "call": r.call,
 	}
 	for again := true; again && r.ctx.Err() == nil; {
 		if again, err = r.attempt(spec); err != nil {
@@ -102,7 +102,8 @@ func (r *fileRun) run(tests *project.Tests) error {
 
 // attempt runs what is left of the file in a new worker, and says whether a test cost that worker its life.
 func (r *fileRun) attempt(spec toolset.Spec) (again bool, err error) {
-	worker, err := toolset.StartTest(r.ctx, spec, r.bundle)
+	tap, secrets := r.tap()
+	worker, err := toolset.StartTest(r.ctx, spec, r.bundle, tap, secrets)
 	if err != nil {
 		return false, err
 	}
@@ -178,7 +179,9 @@ func abridge(text string, limit int) string {
 // news is what the runtime's run.ts tells.
 type news struct {
 	ID, State string
-	Entries   []struct {
+	// Alone says that no other test runs beside the one that begins.
+	Alone   bool
+	Entries []struct {
 		ID          string
 		Names       []string
 		Suite, Todo bool
@@ -189,15 +192,21 @@ type news struct {
 type thrown struct{ Message, Stack, Diff, ToolStack string }
 
 func (r *fileRun) hear(handle func(news)) hostapi.Method {
+	return r.answer(func(n news) any {
+		handle(n)
+		return nil
+	})
+}
+
+func (r *fileRun) answer(handle func(news) (reply any)) hostapi.Method {
 	return func(_ context.Context, body json.RawMessage) (json.RawMessage, error) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		var n news
-		err := json.Unmarshal([]byte(r.worker.Redact(string(body))), &n)
-		if err == nil {
-			handle(n)
+		if err := json.Unmarshal([]byte(r.worker.Redact(string(body))), &n); err != nil {
+			return nil, err
 		}
-		return nil, err
+		return json.Marshal(handle(n))
 	}
 }
 
@@ -223,13 +232,18 @@ func (r *fileRun) list(n news) {
 	}
 }
 
-func (r *fileRun) begin(n news) {
+// begin answers with the task's clock, if it has one.
+func (r *fileRun) begin(n news) any {
 	if t := r.tasks[n.ID]; t != nil && t.tools == nil {
 		t.began, t.tools, r.open = time.Now(), r.toolsFor(t), append(r.open, t)
 		if !t.Suite {
 			r.latest = t
 		}
+		if n.Alone {
+			return r.beginOwn(t)
+		}
 	}
+	return nil
 }
 
 func (r *fileRun) end(n news) {

@@ -10,10 +10,12 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/toolrack/toolrack/internal/replay"
+	"github.com/toolrack/toolrack/tool"
 )
 
 const longestName = 60
@@ -33,6 +35,11 @@ func (r *fileRun) recordings(name string) string {
 	return filepath.Join(r.dir, path.Dir(r.Path), "__recordings__", path.Base(r.Path), name)
 }
 
+func (r *fileRun) isRecorded() bool {
+	_, err := os.Stat(r.recordings(""))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 // loadRecording has a task's calls recorded or replayed, or leaves them real. Once a file has
 // recordings, none of its calls is real: a test that is new or renamed must not reach the network unasked.
 func (r *fileRun) loadRecording(t *task, used *tools) error {
@@ -40,22 +47,27 @@ func (r *fileRun) loadRecording(t *task, used *tools) error {
 		used.ctx, used.recorder = replay.Record(used.ctx)
 		return nil
 	}
-	if _, err := os.Stat(r.recordings("")); errors.Is(err, fs.ErrNotExist) {
+	if !r.isRecorded() {
 		return nil
 	}
 	recording, err := replay.ReadFile(r.recordings(t.recording))
-	if errors.Is(err, fs.ErrNotExist) {
+	if err != nil {
 		recording = &replay.Recording{}
-	} else if err != nil {
+	}
+	used.ctx, used.player = replay.Play(used.ctx, recording)
+	used.hasOwn = slices.ContainsFunc(recording.Calls, isOwn)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		t.fail(r.plain(strings.TrimPrefix(err.Error(), r.dir+string(filepath.Separator))))
 		return errors.New("the test's recording cannot be read")
 	}
-	used.ctx, used.player = replay.Play(used.ctx, recording)
 	return nil
 }
 
 // settleRecording saves the calls of a task that did not fail, or fails one whose calls differ from those that were saved.
 func (r *fileRun) settleRecording(t *task, used *tools, whole bool) error {
+	if used.own.End != nil {
+		used.own.End(tool.Result{}, nil)
+	}
 	if used.player != nil {
 		r.judge(t, used.player.Finish(), whole)
 	}
@@ -66,7 +78,7 @@ func (r *fileRun) settleRecording(t *task, used *tools, whole bool) error {
 	if err != nil {
 		return err
 	}
-	if len(recording.Calls) > 0 {
+	if recording.Calls = slices.DeleteFunc(recording.Calls, isIdle); len(recording.Calls) > 0 {
 		r.Recorded += len(recording.Calls)
 		return recording.WriteFile(r.recordings(t.recording))
 	}
@@ -81,7 +93,11 @@ func (r *fileRun) judge(t *task, verdicts []replay.Verdict, whole bool) {
 	finished := whole && t.Status != Failed
 	for _, v := range verdicts {
 		what := "differs from its recording"
+		// A filter leaves out some of the concurrent tests whose requests a suite has.
+		filtered := t.Suite && r.options.Pattern != "" && t.Status != Failed
 		switch {
+		case v.Tool == ownCall && v.Status != replay.Same && (v.Requests == "" || filtered):
+			continue
 		case v.Status == replay.Same:
 			r.Replayed++
 			continue
@@ -92,8 +108,11 @@ func (r *fileRun) judge(t *task, verdicts []replay.Verdict, whole bool) {
 		case v.Status == replay.Skipped:
 			what = "was recorded, and the test no longer makes it"
 		}
-		failure := r.plain(fmt.Sprintf("The call of %s with %s %s. If that is right, run: toolrack test --record %s",
-			v.Tool, abridge(strings.Join(strings.Fields(string(v.Input)), " "), longestSource), what, r.Path))
+		subject := fmt.Sprintf("The call of %s with %s", v.Tool, abridge(strings.Join(strings.Fields(string(v.Input)), " "), longestSource))
+		if v.Tool == ownCall {
+			subject = "What the test itself asked for"
+		}
+		failure := r.plain(fmt.Sprintf("%s %s. If that is right, run: toolrack test --record %s", subject, what, r.Path))
 		if v.Requests+v.Result != "" {
 			failure.Diff = "- Recorded\n+ Now\n\n" + v.Requests + v.Result
 		}

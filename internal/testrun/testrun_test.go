@@ -148,6 +148,38 @@ func TestRecordAndReplay(t *testing.T) {
 	}
 }
 
+func TestRecordsAToolThatIsImported(t *testing.T) {
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "n", requests.Add(1)) }))
+	defer server.Close()
+	source := `export default { description: 'Gets.', parameters: { type: 'object' }, async execute({ path }) {
+		return (await fetch('` + server.URL + `/v1/' + path, { headers: { key: process.env.KEY } })).text();
+	} };`
+	tests := `import get from './get';
+		const check = async (path) => expect(await get.execute({ path })).toMatch(/^n\d/);
+		beforeAll(() => check('before'));
+		afterAll(() => check('after'));
+		test('chance', async () => { await check(Date.now()); await check([Date.now(), Math.random(), crypto.randomUUID()]); });
+		test('fake time', () => { vi.useFakeTimers({ now: 5 }); expect(new Date().getTime()).toBe(5); vi.useRealTimers(); });
+		test.concurrent.each(['one', 'two'])('%s', check);`
+	dir := testenv.Project(t, map[string]string{
+		"toolrack.toml": fmt.Sprintf("[secrets]\nKEY = [%q]\n", server.Listener.Addr()), ".env": "KEY=a-very-secret-value\n",
+		"tools/get.js": source, "tools/get.test.js": tests,
+	})
+	expect(t, command(t, dir, "--record"), 0, "4 passed; calls recorded: 2")
+	requests.Store(0)
+	write(t, filepath.Join(dir, ".env"), "")
+	expect(t, command(t, dir), 0, "4 passed; calls replayed: 2")
+	expect(t, command(t, dir, "-t", "two"), 0, "1 passed")
+	write(t, filepath.Join(dir, "tools/get.test.js"), tests+`test('swallows', () => check('new').catch(() => {}));`)
+	expect(t, command(t, dir), 1, "What the test itself asked for is not in the test's recording", "/v1/new", "1 failed, 4 passed")
+	write(t, filepath.Join(dir, "tools/get.js"), strings.Replace(source, "/v1", "/v2", 1))
+	expect(t, command(t, dir), 1, "differs from its recording", "/v2/before")
+	if requests.Load() != 0 {
+		t.Errorf("%d requests reached the server in a replay", requests.Load())
+	}
+}
+
 func TestWatch(t *testing.T) {
 	dir := testenv.Project(t, map[string]string{
 		"lib.ts": "export default 1;", "a.test.ts": "import n from './lib'; test('one', () => expect(n).toBe(1));",

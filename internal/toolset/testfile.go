@@ -6,6 +6,8 @@ import (
 	"maps"
 
 	"github.com/toolrack/toolrack/internal/bundle"
+	"github.com/toolrack/toolrack/internal/hostapi"
+	"github.com/toolrack/toolrack/internal/replay"
 	"github.com/toolrack/toolrack/internal/sandbox"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -17,11 +19,15 @@ type TestWorker struct {
 }
 
 // StartTest starts a worker for the bundle of a test file. The runtime reports to the spec's services.
-func StartTest(ctx context.Context, spec Spec, b *bundle.Bundle) (*TestWorker, error) {
-	in := &instance{spec: spec, bundle: b, guard: spec.guard()}
-	worker, err := in.startWorker(ctx, false)
+// tap, if set, is given all its requests. Each of the named secrets that has no value gets a stand-in.
+func StartTest(ctx context.Context, spec Spec, b *bundle.Bundle, tap hostapi.Tap, secrets []string) (*TestWorker, error) {
+	in := &instance{spec: spec, bundle: b, guard: spec.guard().WithStandIns(secrets), testTap: tap}
+	worker, err := in.startWorker(ctx, tap != nil)
 	return &TestWorker{in: in, worker: worker}, err
 }
+
+// Setting is what a recording of the worker's requests has by name.
+func (w *TestWorker) Setting() replay.Setting { return w.in.setting() }
 
 // Step runs the file up to the start of its next test, as one call, and says whether there is a next one.
 // plan is the runtime's Plan. After a failure the worker is of no more use.

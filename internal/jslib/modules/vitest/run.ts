@@ -7,7 +7,9 @@ import { setSafeTimers } from '@vitest/utils/timers';
 import {
   require as builtin,
   type Call,
+  Clock,
   currentFrame,
+  type Fixed,
   type Frame,
   lazy,
   request,
@@ -60,8 +62,12 @@ export async function askHost<T>(path: string, question: object): Promise<T> {
 }
 
 /** The host has heard when this returns, so it knows what was running if the worker is stopped. */
-function tell(path: 'list' | 'begin' | 'end' | 'uncaught', news: object): void {
-  runIn(frameOf(), () => requestSync('service.call', { path }, stringify(news)));
+function tell<T = null>(path: 'list' | 'begin' | 'end' | 'uncaught', news: object): T {
+  return runIn(frameOf(), () => requestSync<T>('service.call', { path }, stringify(news))).value;
+}
+
+function runsAlone(task: Task): boolean {
+  return !task.concurrent && (task.suite === undefined || runsAlone(task.suite));
 }
 
 function failureOf(error: Thrown): object {
@@ -113,11 +119,16 @@ async function watch(task: Task, work: () => unknown): Promise<void> {
   // Concurrent tests share the call of the first.
   if (isTest && running++ === 0) paused = pause();
   await paused;
-  tell('begin', { id: task.id });
+  const fixed = tell<Fixed | null>('begin', { id: task.id, alone: runsAlone(task) });
+  if (fixed && call) call.clock = new Clock(fixed);
   await runIn(frameOf(task), work);
   // A rejection that nobody handles shows only when the turn is over.
   await new Promise((resolve) => timers.setImmediate(resolve as () => void));
   if (isTest) running--;
+  if (fixed && call) {
+    call.clock?.report(call.id);
+    call.clock = undefined;
+  }
   const { state, errors = [] } = task.result ?? {};
   tell('end', { id: task.id, state, failures: state === 'fail' ? errors.map(failureOf) : [] });
 }
