@@ -38,6 +38,8 @@ func TestACutResultCanBeReadToItsEnd(t *testing.T) {
 	const family = "👨‍👩‍👧"
 	eachLink(t, project(t), func(f *fixture, connect connector) {
 		session := connect(nil)
+		// Over standard streams the caller is the local user, whose results the token's user may not read.
+		sameCaller := !strings.Contains(f.Name(), "stdio")
 		for name, want := range map[string]string{"families": strings.Repeat(family, 1000), "longError": "tool_error: " + strings.Repeat("é", 5000)} {
 			result, _, address := f.handed(session, "give", kind(name))
 			got, _, _ := strings.Cut(result.Content[0].(*mcp.TextContent).Text, "\n[The result is cut")
@@ -53,12 +55,12 @@ func TestACutResultCanBeReadToItsEnd(t *testing.T) {
 				next, _ = page.Meta["toolrack/next"].(string)
 			}
 			_, _, whole := f.send(http.MethodGet, "/v1/results/"+address[1], "", "")
-			if got != want || string(whole) != want {
+			if got != want || (string(whole) == want) != sameCaller {
 				f.Errorf("%s: the pages have %d bytes and REST %d, want %d", name, len(got), len(whole), len(want))
 			}
 		}
 		_, _, address := f.handed(session, "give", kind("largeFile"))
-		if _, header, whole := f.send(http.MethodGet, "/v1/results/"+address[1], "", ""); len(whole) != 3_000_000 || header.Get("Content-Type") != "text/plain" {
+		if _, header, whole := f.send(http.MethodGet, "/v1/results/"+address[1], "", ""); (len(whole) == 3_000_000 && header.Get("Content-Type") == "text/plain") != sameCaller {
 			f.Errorf("the file has %d bytes and the headers %v", len(whole), header)
 		}
 	})

@@ -2,6 +2,8 @@ package tools
 
 import (
 	"encoding/json"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -90,6 +92,11 @@ func TestFunctionHasFreshGlobalsAndItsCaller(t *testing.T) {
 			Array.prototype.visits = ([].visits ?? 0) + 1;
 			return new Map([[__tenantId + '/' + __userId + '/' + __agentId, [[].visits, input.list instanceof Array, new URL('http://a/b').pathname]]]);
 		}`})
+	stored := httptest.NewRecorder()
+	f.TrustedHandler().ServeHTTP(stored, httptest.NewRequest(http.MethodPut, "/v1/agents/desk", strings.NewReader(`{"tools":["visit"]}`)))
+	if stored.Code != http.StatusOK {
+		t.Fatal(stored.Body)
+	}
 	ctx := tool.WithCaller(t.Context(), tool.Caller{Tenant: "default", User: "ops", Agent: "desk"})
 	for range 2 {
 		if got := f.outcome(ctx, "visit", `{"list":[]}`); got != `{"default/ops/desk":[1,true,"/b"]}` {
