@@ -18,7 +18,7 @@ import (
 )
 
 // pack makes an archive of each kind. A name that ends in @ is a link, and big.txt is past the limit.
-func pack(t *testing.T, names []string) map[string][]byte {
+func pack(t testing.TB, names []string) map[string][]byte {
 	var zipped, plain, compressed bytes.Buffer
 	gz := gzip.NewWriter(&compressed)
 	zw, tw := zip.NewWriter(&zipped), tar.NewWriter(io.MultiWriter(&plain, gz))
