@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/bundle"
+	"github.com/toolrack/toolrack/internal/cache"
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/hostapi"
 	"github.com/toolrack/toolrack/internal/project"
@@ -84,10 +85,11 @@ func (r *fileRun) run(tests *project.Tests) error {
 	}
 	// A download must not count against a test's timeout.
 	tests.Compiler.Prefetch(r.ctx, r.bundle)
-	if r.scratch, err = os.MkdirTemp("", "toolrack-test-"); err != nil {
+	var remove func() error
+	if r.scratch, remove, err = cache.Scratch(); err != nil {
 		return err
 	}
-	defer os.RemoveAll(r.scratch)
+	defer remove() //nolint:errcheck // A later run deletes what is left.
 	spec.Log = slog.New(slog.DiscardHandler)
 	spec.Services = hostapi.Services{
 		"list": r.hear(r.list), "begin": r.answer(r.begin), "end": r.hear(r.end), "uncaught": r.hear(r.uncaught), "call": r.call,

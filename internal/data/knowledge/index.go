@@ -4,35 +4,35 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/toolrack/toolrack/internal/cache"
 	"github.com/toolrack/toolrack/internal/store"
 )
 
 // An Index is the full-text search of documents, for named texts that need not outlast the process.
 // It keeps them in a temporary database, in groups that are searched apart. It checks no caller.
 type Index struct {
-	dir string
-	db  *store.DB
+	db     *store.DB
+	remove func() error
 }
 
 // OpenIndex returns an empty index.
 func OpenIndex(ctx context.Context) (*Index, error) {
-	dir, err := os.MkdirTemp("", "toolrack-index-")
+	dir, remove, err := cache.Scratch()
 	if err != nil {
 		return nil, err
 	}
 	db, err := store.Open(ctx, filepath.Join(dir, "index.db"))
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
+		return nil, errors.Join(err, remove())
 	}
-	return &Index{dir, db}, nil
+	return &Index{db, remove}, nil
 }
 
 // Close deletes the index.
-func (x *Index) Close() error { return errors.Join(x.db.Close(), os.RemoveAll(x.dir)) }
+func (x *Index) Close() error { return errors.Join(x.db.Close(), x.remove()) }
 
 // Update removes the named texts from a group, and adds or replaces others. It does all or nothing.
 func (x *Index) Update(ctx context.Context, group string, remove []string, add map[string]string) error {
