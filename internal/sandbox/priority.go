@@ -1,9 +1,11 @@
 package sandbox
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/toolrack/toolrack/internal/sandbox/wire"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -14,11 +16,38 @@ const (
 	burnCheck = 5 * time.Millisecond
 	// mostStrikes is how many calls in a row may pass the cpu or memory limit before their toolset is an offender.
 	mostStrikes = 3
+
+	// chatterRate is how many bytes of logs and progress are read in a second, once chatterBurst is spent.
+	chatterRate, chatterBurst = 1 << 20, 4 << 20
+	// A frame counts as at least and at most this much. The most keeps one pause short, and the log cuts a long line anyway.
+	leastChatter, mostChatter = 256, 64 << 10
 )
 
-// Conduct is the record of a toolset whose workers must give way to other tenants' when they burn processor time.
+// Conduct is the record of a toolset whose workers must give way to other tenants' when they burn processor time or flood.
 // It outlasts each worker, since passing a limit ends one.
-type Conduct struct{ strikes atomic.Int32 }
+type Conduct struct {
+	strikes atomic.Int32
+
+	mu sync.Mutex
+	// heard is when all of the toolset's chatter so far would have been read at chatterRate.
+	heard time.Time
+}
+
+// pace holds up the reader of a worker that floods. The worker then waits at its pipe, and costs the host nothing.
+func (c *Conduct) pace(f wire.Frame) {
+	if c == nil || f.Kind != wire.Log && f.Kind != wire.Progress {
+		return
+	}
+	cost := time.Duration(min(max(f.Size(), leastChatter), mostChatter)) * time.Second / chatterRate
+	c.mu.Lock()
+	c.heard = time.Now().Add(max(time.Until(c.heard), 0) + cost)
+	owed := time.Until(c.heard) - chatterBurst/chatterRate*time.Second
+	c.mu.Unlock()
+	if owed > 0 {
+		// Fewer and longer pauses wake the host less often.
+		time.Sleep(max(owed, 10*time.Millisecond))
+	}
+}
 
 // A priority is a worker's claim on the processors. Without privileges, it cannot be raised again.
 type priority int

@@ -32,6 +32,7 @@ func (w *Worker) read() {
 	for err == nil {
 		var frame wire.Frame
 		if frame, err = wire.Read(reader); err == nil {
+			w.options.Conduct.pace(frame)
 			err = w.receive(frame)
 		}
 	}

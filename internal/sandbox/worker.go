@@ -27,7 +27,7 @@ type Options struct {
 	Log func(tool.Log)
 	// Tap, if set, is given the requests that no job's tap is. Each of those then outlasts its job.
 	Tap hostapi.Tap
-	// Conduct, if set, has the worker's priority lowered when it burns processor time.
+	// Conduct, if set, has the worker's priority lowered when it burns processor time, and its logs paced.
 	Conduct *Conduct
 }
 

@@ -142,6 +142,7 @@ func (l *load) run(ctx context.Context, caller client, random *rand.Rand) {
 
 // verify holds every answer against the upstream's count and the audit log, once the faults are over.
 func (l *load) verify(t *testing.T, managers []client) {
+	began := time.Now()
 	outcomes := map[*request]answer{}
 	for _, r := range l.requests {
 		if r.key != "" {
@@ -162,6 +163,7 @@ func (l *load) verify(t *testing.T, managers []client) {
 		}
 		outcomes[r] = outcome
 	}
+	t.Logf("every outcome was read after %v", time.Since(began).Round(time.Millisecond))
 	logs := map[string]map[string]string{}
 	for _, manager := range managers {
 		logs[manager.tenant] = manager.logged(t)
