@@ -53,9 +53,8 @@ func (c *Conduct) pace(f wire.Frame) {
 type priority int
 
 const (
-	usual priority = iota
-	// low has about a tenth of the usual share.
-	low
+	// low has about a tenth of the usual share, which is the zero priority's.
+	low priority = iota + 1
 	// idle has what no other process wants.
 	idle
 )
