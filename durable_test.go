@@ -197,6 +197,13 @@ func TestDurableKeys(t *testing.T) {
 	})
 }
 
+func TestARepeatGetsTheSameBytes(t *testing.T) {
+	m := newTeam(t, toolrack.Options{})
+	m.expect(rackToken, "PUT /v1/functions/page", `{"description":"Gives HTML.","code":"function execute() { return '<b>a & b</b>'; }"}`, 201)
+	first := m.check(rackToken, "POST /v1/tools/page", "", keyed("k"), 200, "<b>a & b</b>")
+	m.check(rackToken, "POST /v1/tools/page", "", keyed("k"), 200, first)
+}
+
 func TestDurableQueueIsBoundedForEachTenant(t *testing.T) {
 	const backlog = 34
 	onBoth(t, toolrack.Options{Durable: toolrack.Durable{Backlog: backlog}}, func(t *testing.T, l *latch, a, b *team) {

@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -163,7 +164,12 @@ func (c *Calls) finish(r row, state State, outcome Outcome) Call {
 	if f := outcome.Failure; f != nil {
 		outcome.Failure = &tool.Error{Code: f.Code, Message: f.Message, CallID: r.ID, Approval: f.Approval, RetryAfter: f.RetryAfter, Notices: f.Notices}
 	}
-	encoded, err := json.Marshal(outcome)
+	// A repeat is to get the very bytes that the first request got.
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(outcome)
+	encoded := bytes.TrimSpace(text.Bytes())
 	if err != nil {
 		return c.finish(r, Failed, Outcome{Failure: tool.Errorf(tool.ToolError, "%s has run, but its result cannot be stored: %v", r.Tool, err)})
 	}
