@@ -94,7 +94,16 @@ func New(options Options) http.Handler {
 func (c *console) routes() *http.ServeMux {
 	mux := http.NewServeMux()
 	for _, path := range []string{"/{$}", "/console", prefix + "{$}"} {
-		mux.Handle("GET "+path, http.RedirectHandler(home, http.StatusSeeOther))
+		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) {
+			// A browser must go to where its cookie is sent. One that brings its token is answered here.
+			if strings.HasPrefix(r.Header.Get("Authorization"), "Bearer ") {
+				r = r.Clone(r.Context())
+				r.URL.Path = home
+				mux.ServeHTTP(w, r)
+				return
+			}
+			http.Redirect(w, r, home, http.StatusSeeOther)
+		})
 	}
 	for pattern, h := range map[string]handler{
 		"GET /console/assets/{name}": serveAsset,

@@ -169,6 +169,14 @@ func TestTheCookie(t *testing.T) {
 	}
 }
 
+func TestTheRootAnswersATokenWithoutARedirect(t *testing.T) {
+	b := visit(t, serve(t, toolrack.Options{DB: filepath.Join(t.TempDir(), "root.db")}), "")
+	b.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	b.expect("GET /", "", 303)
+	b.expect("GET /", "", 200, "Authorization: Bearer "+operatorToken)
+	b.expect("GET /", "", 401, "Authorization: Bearer wrong")
+}
+
 func TestWithoutAuthOnlyLocalRequestsComeIn(t *testing.T) {
 	b := visit(t, serve(t, toolrack.Options{NoAuth: true}), "")
 	b.shows("GET /", "", "local")
