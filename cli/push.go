@@ -179,7 +179,7 @@ func listPushed(folder fs.FS) (code, data []string, err error) {
 		base := entry.Name()
 		hidden := base[0] == '.' && !slices.Contains([]string{".", ".aikit", ".opencode"}, name)
 		switch {
-		case entry.IsDir() && (hidden || base == "node_modules"):
+		case entry.IsDir() && (hidden || base == "node_modules" || base == "__recordings__"):
 			return fs.SkipDir
 		case entry.IsDir() || hidden || !upload.Accepts(name) || slices.Contains([]string{".test", ".spec", ".d"}, path.Ext(stemOf(name))):
 		case bundle.IsSource(name) || upload.IsSettings(base):
