@@ -16,6 +16,9 @@ type Caller struct {
 	Namespaces []string `json:"namespaces"`
 	// Role is what the caller may administer. Without one it is [RoleCaller].
 	Role Role `json:"-"`
+	// IssuedBy names the managers who could be acting under this name: the one who made the caller's token, the one who
+	// made that manager's, and so on. The operator is never among them.
+	IssuedBy []string `json:"-"`
 	// Local marks the user of this machine, whom no quota binds.
 	Local bool `json:"-"`
 }

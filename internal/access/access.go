@@ -43,11 +43,11 @@ func badToken(reason string) error {
 }
 
 // An Identity is who a token stands for. An Agent is the only one that the token may be used with.
-// Namespaces is shared, and must not be changed.
+// Namespaces and IssuedBy are shared, and must not be changed.
 type Identity struct {
 	tool.Caller
-	// TokenID and IssuedBy are empty unless the token is a stored one.
-	TokenID, IssuedBy string
+	// TokenID is empty unless the token is a stored one.
+	TokenID string
 	// Expires is zero for never.
 	Expires time.Time
 }
@@ -127,8 +127,8 @@ func (c *Control) identify(ctx context.Context, secret string, hash digest) (Ide
 	if strings.HasPrefix(secret, tokenPrefix) {
 		t, found, err := store.One(ctx, c.db, queries.Get("select_tokens", "by_hash"), (*Token).fields, hash[:])
 		if found || err != nil {
-			caller := tool.Caller{Tenant: t.Tenant, User: t.User, Agent: t.Agent, Namespaces: t.Namespaces, Role: t.Role}
-			return Identity{Caller: caller, TokenID: t.ID, IssuedBy: t.CreatedBy, Expires: t.Expires}, err
+			caller := tool.Caller{Tenant: t.Tenant, User: t.User, Agent: t.Agent, Namespaces: t.Namespaces, Role: t.Role, IssuedBy: t.issuedBy}
+			return Identity{Caller: caller, TokenID: t.ID, Expires: t.Expires}, err
 		}
 	} else if c.provider != nil && strings.Count(secret, ".") == 2 {
 		identity, err := c.provider.verify(ctx, secret)

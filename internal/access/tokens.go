@@ -39,10 +39,16 @@ type Token struct {
 	ID        string    `json:"id"`
 	Created   time.Time `json:"created"`
 	CreatedBy string    `json:"createdBy"`
+
+	// issuedBy is kept with each token, so that to revoke one in the middle of a chain hides nobody.
+	issuedBy []string
 }
 
 func (t *Token) fields() []any {
-	return []any{&t.ID, &t.Tenant, &t.User, &t.Role, store.JSON(&t.Namespaces), &t.Agent, store.Time(&t.Created), &t.CreatedBy, store.Time(&t.Expires)}
+	return []any{
+		&t.ID, &t.Tenant, &t.User, &t.Role, store.JSON(&t.Namespaces), &t.Agent,
+		store.Time(&t.Created), &t.CreatedBy, store.Time(&t.Expires), store.JSON(&t.issuedBy),
+	}
 }
 
 func validUser(name string) bool {
@@ -102,10 +108,14 @@ func createToken(ctx context.Context, tx *store.Tx, t Token) (Token, string, err
 		return Token{}, "", err
 	}
 	t.ID, t.Created, t.CreatedBy = audit.NewID(), time.Now().UTC().Truncate(time.Microsecond), caller.User
+	// The operator makes every tenant's first tokens, and may do without a second approver anyway.
+	if t.issuedBy = nil; caller.Role != tool.RoleOperator {
+		t.issuedBy = slices.Compact(slices.Sorted(slices.Values(append([]string{caller.User}, caller.IssuedBy...))))
+	}
 	secret := tokenPrefix + rand.Text()
 	hash := sha256.Sum256([]byte(secret))
 	if _, err := tx.Exec(ctx, queries.Get("insert_token"),
-		t.ID, t.Tenant, t.User, t.Role, store.JSON(t.Namespaces), t.Agent, t.Created, t.CreatedBy, t.Expires, hash[:]); err != nil {
+		t.ID, t.Tenant, t.User, t.Role, store.JSON(t.Namespaces), t.Agent, t.Created, t.CreatedBy, t.Expires, store.JSON(t.issuedBy), hash[:]); err != nil {
 		return Token{}, "", err
 	}
 	return t, secret, audit.RecordAct(ctx, tx, t.act("token.create"))

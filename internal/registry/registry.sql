@@ -23,7 +23,7 @@ UPDATE toolsets SET disabled = $3 WHERE tenant = $1 AND name = $2
 DELETE FROM toolsets WHERE tenant = $1 AND name = $2
 
 -- name: versions
-SELECT id, toolset, number, state, previous, namespaces, author, created, reviewer, reviewed, reason, tools
+SELECT id, toolset, number, state, previous, namespaces, author, created, reviewer, reviewed, reason, tools, author_issued_by
 FROM versions WHERE tenant = $1
 
 -- name: of_toolset
@@ -39,8 +39,8 @@ AND state = 'pending'
 ORDER BY number DESC
 
 -- name: add_version
-INSERT INTO versions (id, tenant, toolset, number, state, previous, namespaces, author, created, reviewer, reviewed, reason, bytes, tools, summary, lock_file)
-VALUES ($1, $2, $3, $4, 'pending', 0, $5, $6, $7, '', 0, '', $8, $9, $10, $11)
+INSERT INTO versions (id, tenant, toolset, number, state, previous, namespaces, author, created, reviewer, reviewed, reason, bytes, tools, summary, lock_file, author_issued_by)
+VALUES ($1, $2, $3, $4, 'pending', 0, $5, $6, $7, '', 0, '', $8, $9, $10, $11, $12)
 
 -- name: update_version
 UPDATE versions SET state = $2, previous = $3, reviewer = $4, reviewed = $5, reason = $6 WHERE id = $1

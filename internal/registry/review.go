@@ -30,13 +30,29 @@ func (r *Registry) Approve(ctx context.Context, name string, number int) (v Vers
 		if err := v.mustBePending("approved"); err != nil {
 			return err
 		}
-		if e.tenant.SecondApprover && v.Author == e.caller.User {
-			return tool.Errorf(tool.Denied, "%s requires a second person to approve a version, and %s submitted this one. Ask another manager",
-				e.caller.Tenant, v.Author)
+		if e.tenant.SecondApprover {
+			if err := v.mustBeAnothers(e.caller); err != nil {
+				return err
+			}
 		}
 		return r.approve(ctx, e, t, &v)
 	})
 	return v, err
+}
+
+// mustBeAnothers refuses an approver who could be the author. Whoever makes a token sees it, and so can act under its name.
+func (v Version) mustBeAnothers(approver tool.Caller) error {
+	const rule = "%s requires a second person to approve a version, and "
+	if v.Author == approver.User {
+		return tool.Errorf(tool.Denied, rule+"%s submitted this one. Ask another manager", approver.Tenant, v.Author)
+	}
+	for _, person := range append([]string{approver.User}, approver.IssuedBy...) {
+		if person == v.Author || slices.Contains(v.issuedBy, person) {
+			return tool.Errorf(tool.Denied, rule+"%s could act both as %s, who submitted this one, and as %s, through tokens that they made. "+
+				"Ask another manager, with a token from the operator or from OIDC", approver.Tenant, person, v.Author, approver.User)
+		}
+	}
+	return nil
 }
 
 func (r *Registry) approve(ctx context.Context, e edit, t Toolset, v *Version) error {

@@ -210,7 +210,7 @@ func (e edit) addVersion(ctx context.Context, v content, lock []byte, function b
 		return err
 	}
 	err = e.store(ctx, "add_version", v.id, e.caller.Tenant, v.Toolset, v.Number, store.JSON(v.Namespaces),
-		v.Author, v.Created, size, store.JSON(v.Tools), string(summary), append([]byte{}, lock...))
+		v.Author, v.Created, size, store.JSON(v.Tools), string(summary), append([]byte{}, lock...), store.JSON(e.caller.IssuedBy))
 	if err != nil {
 		return err
 	}

@@ -57,6 +57,8 @@ type Version struct {
 	id string
 	// previous is the number of the version that was live before this one, or 0.
 	previous int
+	// issuedBy is the author's [tool.Caller.IssuedBy].
+	issuedBy []string
 }
 
 func toolsetFields(t *Toolset) []any {
@@ -67,7 +69,7 @@ func toolsetFields(t *Toolset) []any {
 func versionFields(v *Version) []any {
 	return []any{
 		&v.id, &v.Toolset, &v.Number, &v.State, &v.previous, store.JSON(&v.Namespaces), &v.Author, store.Time(&v.Created),
-		&v.Reviewer, store.Time(&v.Reviewed), &v.Reason, store.JSON(&v.Tools),
+		&v.Reviewer, store.Time(&v.Reviewed), &v.Reason, store.JSON(&v.Tools), store.JSON(&v.issuedBy),
 	}
 }
 

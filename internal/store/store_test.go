@@ -129,7 +129,8 @@ func backup(t *testing.T, db *store.DB) []byte {
 func TestBackupAndRestore(t *testing.T) {
 	source := storetest.Open(t, storetest.SQLite(t))
 	must(t, exec(t, source, "INSERT INTO tenants (name, second_approver) VALUES ('acme', TRUE)"))
-	must(t, exec(t, source, "INSERT INTO tokens VALUES ('t', $1, 'acme', 'zoë', 'caller', '[]', '', $2, '', 0)", []byte{0, 255}, int64(1<<62+1)))
+	must(t, exec(t, source, "INSERT INTO tokens (id, hash, tenant, user_name, role, namespaces, agent, created, created_by, expires) "+
+		"VALUES ('t', $1, 'acme', 'zoë', 'caller', '[]', '', $2, '', 0)", []byte{0, 255}, int64(1<<62+1)))
 	for range 131 {
 		must(t, exec(t, source, "INSERT INTO call_journal (calls) VALUES ($1)", []byte{}))
 	}
