@@ -29,6 +29,9 @@ type Tool struct {
 	// NeedsApproval makes every call wait for a person's consent. To ask for some calls only,
 	// have Run return an [ApprovalRequired] error, before it has any effect, unless [Call.Approved] is set.
 	NeedsApproval bool
+	// AsksItself says that Run returns that error for every call that is not approved. It is for listings and review,
+	// and enforces nothing.
+	AsksItself bool
 	// Idempotent says that to repeat a call has no further effect, so a durable call may be run again after a crash.
 	Idempotent bool
 	// Version stands for the tool's code. An approval holds only for the version that it was asked for.
@@ -91,3 +94,6 @@ type Log struct {
 	Level string `json:"level"`
 	Text  string `json:"text"`
 }
+
+// AlwaysAsks reports whether every call of the tool waits for a person's consent.
+func (t Tool) AlwaysAsks() bool { return t.NeedsApproval || t.AsksItself }

@@ -30,7 +30,7 @@ type card struct {
 }
 
 func cardOf(e *core.Entry) card {
-	return card{e.Name, shorten(e.Description, 240), e.Origin.Style != tool.BuiltIn, e.NeedsApproval}
+	return card{e.Name, shorten(e.Description, 240), e.Origin.Style != tool.BuiltIn, e.AlwaysAsks()}
 }
 
 // A listing holds the first of a number of tools. The rest are found by searching.

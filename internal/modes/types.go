@@ -58,7 +58,7 @@ func declarations(entries []*core.Entry) string {
 			result = typeOf(parseSchema(entry.OutputSchema))
 		}
 		description := entry.Description
-		if entry.NeedsApproval {
+		if entry.AlwaysAsks() {
 			description += " (A person must approve each call.)"
 		}
 		if description != "" {

@@ -151,9 +151,9 @@ func (f *findings) tool(name string, old, now upload.ToolSummary) {
 	if old.Description != now.Description {
 		f.note("tool", "%s: the description becomes %q", name, now.Description)
 	}
-	if old.NeedsApproval && !now.NeedsApproval {
+	if old.AlwaysAsks() && !now.AlwaysAsks() {
 		f.warn("approval", "%s no longer needs approval", name)
-	} else if now.NeedsApproval && !old.NeedsApproval {
+	} else if now.AlwaysAsks() && !old.AlwaysAsks() {
 		f.note("approval", "%s now needs approval", name)
 	}
 	if now.Idempotent && !old.Idempotent {
@@ -164,7 +164,7 @@ func (f *findings) tool(name string, old, now upload.ToolSummary) {
 	}
 }
 
-// approvalsInCode reads the source, because a tool's own code decides at each call whether to ask, and no summary can say.
+// approvalsInCode reads the source, because a tool's own code may decide at each call whether to ask, and then no summary can say.
 func (f *findings) approvalsInCode(before, after upload.Files) {
 	for _, path := range slices.Sorted(maps.Keys(before)) {
 		kept := map[string]int{}

@@ -1,6 +1,7 @@
 package registry_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -10,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/toolrack/toolrack/internal/access"
 	"github.com/toolrack/toolrack/internal/audit"
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/registry"
@@ -92,6 +94,55 @@ func TestASecondPerson(t *testing.T) {
 		p.lists(caller, "")
 		p.expect("", errOf(p.Approve(as("acme", "max", tool.RoleManager), "set", 1)))
 		p.lists(caller, "greet")
+	})
+}
+
+func TestATokenInAnothersNameIsNoSecondPerson(t *testing.T) {
+	both(t, func(t *testing.T, p *process) {
+		issue := func(issuer context.Context, user string) (ctx context.Context, id string) {
+			token, secret, err := p.access.CreateToken(issuer, access.Token{Tenant: "acme", User: user, Role: tool.RoleManager})
+			storetest.Must(t, err)
+			identity, err := p.access.Authenticate(t.Context(), secret)
+			storetest.Must(t, err)
+			return tool.WithCaller(t.Context(), identity.Caller), token.ID
+		}
+		mia, _ := issue(operator, "mia")
+		independent, _ := issue(operator, "max")
+		child, childID := issue(mia, "kim")
+		sibling, _ := issue(mia, "sam")
+		grandchild, _ := issue(child, "gus")
+		p.expect("", p.access.RevokeToken(mia, childID))
+		p.expect("", p.access.SetSecondApprover(mia, "acme", true))
+
+		related := []context.Context{mia, child, sibling, grandchild}
+		for _, author := range related {
+			number := p.submit(author, "set", saying("greet", "one")).Number
+			for _, approver := range related {
+				p.expect(tool.Denied, errOf(p.Approve(approver, "set", number)))
+			}
+			p.expect("", errOf(p.Approve(independent, "set", number)))
+		}
+	})
+}
+
+func TestAnApprovalThatCodeDeclaresIsListedAndMissed(t *testing.T) {
+	both(t, func(t *testing.T, p *process) {
+		// The line that mentions needsApproval never changes.
+		asking := func(rule string) registry.Submission {
+			return registry.Submission{Files: upload.Files{"tools/pay.ts": []byte("import { defineTool } from 'toolrack';\nconst rule = " + rule +
+				";\nexport default defineTool({ description: 'Pays.', needsApproval: rule, execute: () => 'paid' });\n")}}
+		}
+		p.submit(manager, "set", asking("true"))
+		if entry, err := p.core.Lookup(caller, "pay"); err != nil || !entry.AlwaysAsks() {
+			t.Errorf("pay is not listed as needing approval: %v", err)
+		}
+		p.answers(caller, "pay", "approval_required")
+		for rule, dropped := range map[string]bool{"!0": false, "false": true, "() => false": true} {
+			changes := fmt.Sprintf("%+v", p.submit(developer, "set", asking(rule)).Changes)
+			if strings.Contains(changes, "pay no longer needs approval") != dropped {
+				t.Errorf("with the rule %s: %s", rule, changes)
+			}
+		}
 	})
 }
 

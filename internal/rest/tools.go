@@ -33,7 +33,7 @@ type Listed struct {
 
 // Describe gives a tool as it is listed.
 func Describe(t tool.Tool) Listed {
-	return Listed{t.Name, t.Description, t.InputSchema, t.OutputSchema, t.NeedsApproval, t.Idempotent}
+	return Listed{t.Name, t.Description, t.InputSchema, t.OutputSchema, t.AlwaysAsks(), t.Idempotent}
 }
 
 func (a *api) toolRoutes() {

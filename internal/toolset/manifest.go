@@ -35,8 +35,8 @@ type listing struct {
 	InputSchema, FullSchema                  json.RawMessage
 	OutputSchema, PlainSchema                json.RawMessage `json:",omitempty"`
 	ChecksInput, ChecksOutput                bool
-	// MayAsk says that the tool's own code decides whether a call needs approval.
-	Idempotent, MayAsk bool `json:",omitempty"`
+	// MayAsk says that the tool's own code decides whether a call needs approval, and AlwaysAsks that each one does.
+	Idempotent, MayAsk, AlwaysAsks bool `json:",omitempty"`
 
 	File string
 	Line int

@@ -63,6 +63,7 @@ func (in *instance) tool(l listing, settings map[string]config.Tool) tool.Tool {
 		InputSchema: l.InputSchema, FullSchema: l.FullSchema, OutputSchema: l.OutputSchema,
 		ChecksInput: l.ChecksInput, ChecksOutput: l.ChecksOutput,
 		NeedsApproval: own.Approval,
+		AsksItself:    l.AlwaysAsks,
 		Idempotent:    l.Idempotent || own.Idempotent,
 		Version:       cache.Digest(in.version, l.Key, fmt.Sprint(own.Context)),
 		Rate:          tool.Rate(own.Rate),

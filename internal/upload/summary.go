@@ -77,8 +77,10 @@ type ToolSummary struct {
 	Style        string          `json:"style"`
 	File         string          `json:"file"`
 	Line         int             `json:"line,omitempty"`
-	// NeedsApproval is what toolrack.toml says. A tool's own code may ask for approval as well.
+	// NeedsApproval is what toolrack.toml says, and AsksItself that the tool's code declares `needsApproval: true`.
+	// Code that decides at each call shows in neither.
 	NeedsApproval bool  `json:"needsApproval,omitempty"`
+	AsksItself    bool  `json:"asksItself,omitempty"`
 	Idempotent    bool  `json:"idempotent,omitempty"`
 	RateCalls     int   `json:"rateCalls,omitempty"`
 	RatePeriodMS  int64 `json:"ratePeriodMs,omitempty"`
@@ -94,17 +96,20 @@ func summarizeTool(t tool.Tool) ToolSummary {
 		Name: t.Name, Description: t.Description, InputSchema: t.InputSchema, FullSchema: t.FullSchema, OutputSchema: t.OutputSchema,
 		ChecksInput: t.ChecksInput, ChecksOutput: t.ChecksOutput, Style: t.Origin.Style, File: t.Origin.File, Line: t.Origin.Line,
 		NeedsApproval: t.NeedsApproval, RateCalls: t.Rate.Calls, RatePeriodMS: t.Rate.Period.Milliseconds(), ResultBytes: t.ResultLimit,
-		Idempotent: t.Idempotent,
+		Idempotent: t.Idempotent, AsksItself: t.AsksItself,
 	}
 }
+
+// AlwaysAsks is [tool.Tool.AlwaysAsks].
+func (s ToolSummary) AlwaysAsks() bool { return s.listed("").AlwaysAsks() }
 
 // listed is the tool, without a way to run it.
 func (s ToolSummary) listed(toolset string) tool.Tool {
 	return tool.Tool{
 		Name: s.Name, Description: s.Description, InputSchema: s.InputSchema, FullSchema: s.FullSchema, OutputSchema: s.OutputSchema,
 		ChecksInput: s.ChecksInput, ChecksOutput: s.ChecksOutput, NeedsApproval: s.NeedsApproval, ResultLimit: s.ResultBytes,
-		Idempotent: s.Idempotent,
-		Rate:       tool.Rate{Calls: s.RateCalls, Period: time.Duration(s.RatePeriodMS) * time.Millisecond},
-		Origin:     tool.Origin{Toolset: toolset, Style: s.Style, File: s.File, Line: s.Line},
+		Idempotent: s.Idempotent, AsksItself: s.AsksItself,
+		Rate:   tool.Rate{Calls: s.RateCalls, Period: time.Duration(s.RatePeriodMS) * time.Millisecond},
+		Origin: tool.Origin{Toolset: toolset, Style: s.Style, File: s.File, Line: s.Line},
 	}
 }

@@ -40,6 +40,7 @@ async function describeTool({ definition, ...found }: Found): Promise<object> {
       checksOutput: validates(output),
       idempotent: definition.idempotent === true,
       mayAsk: definition.needsApproval !== undefined,
+      alwaysAsks: definition.alwaysAsks === true,
     };
   } catch (error) {
     return {

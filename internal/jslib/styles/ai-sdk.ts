@@ -51,7 +51,7 @@ export const aiSdk: Style<AiTool> = {
     description: typeof tool.description === 'function' ? tool.description({ context: {} }) : tool.description,
     input: schemaOf(tool.inputSchema ?? tool.parameters),
     output: tool.outputSchema === undefined ? undefined : schemaOf(tool.outputSchema),
-    needsApproval: approvalOf(tool.needsApproval, optionsOf),
+    ...approvalOf(tool.needsApproval, optionsOf),
     execute: tool.execute && ((input, call) => tool.execute?.(input, optionsOf(call))),
     forModel: tool.toModelOutput && ((output, input, call) => modelOutput(tool, output, input, call)),
   }),

@@ -76,6 +76,7 @@ export const packedOver = (styles: Style<never>[]): Style<Packed> => ({
       name: tool.name,
       description: written.description || tool.description,
       needsApproval: tool.approval ? () => true : withContext(written.needsApproval),
+      alwaysAsks: tool.approval || written.alwaysAsks,
       execute: withContext(written.execute),
     };
   },

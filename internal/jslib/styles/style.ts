@@ -25,6 +25,8 @@ export interface Definition {
   className?: string;
   idempotent?: boolean | undefined;
   needsApproval?(input: unknown, call: Call): unknown;
+  /** `needsApproval` is true whatever the input, so a listing can say so. */
+  alwaysAsks?: boolean | undefined;
   execute: ((input: unknown, call: Call) => unknown) | undefined;
   /** What a model is handed in place of the result. */
   forModel?(result: unknown, input: unknown, call: Call): unknown;
@@ -74,7 +76,7 @@ export type Approval<Options> = boolean | ((input: unknown, options: Options) =>
 export function approvalOf<Options>(
   rule: Approval<Options> | undefined,
   optionsOf: (call: Call) => Options,
-): Definition['needsApproval'] {
-  if (typeof rule === 'function') return (input, call) => rule(input, optionsOf(call));
-  return rule ? () => true : undefined;
+): Pick<Definition, 'needsApproval' | 'alwaysAsks'> {
+  if (typeof rule === 'function') return { needsApproval: (input, call) => rule(input, optionsOf(call)) };
+  return rule ? { needsApproval: () => true, alwaysAsks: true } : {};
 }

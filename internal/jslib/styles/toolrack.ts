@@ -42,7 +42,7 @@ export const toolrack: Style<Tool> = {
     input: schemaOf(tool.input),
     output: tool.output === undefined ? undefined : schemaOf(tool.output),
     idempotent: tool.idempotent,
-    needsApproval: approvalOf(tool.needsApproval, ctxOf),
+    ...approvalOf(tool.needsApproval, ctxOf),
     execute: (input, call) => tool.execute(input, ctxOf(call)),
   }),
 };
