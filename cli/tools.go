@@ -34,7 +34,10 @@ func (a *app) toolsCommand() *cobra.Command {
 }
 
 func (a *app) listCommand() *cobra.Command {
-	command := &cobra.Command{Use: "list", Short: "List the tools", Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions}
+	command := &cobra.Command{
+		Use: "list", Short: "List the tools",
+		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions, PreRunE: refuseServer("GET /v1/tools"),
+	}
 	asJSON := jsonFlag(command)
 	format := command.Flags().String("format", "", "print definitions ready to send: "+strings.Join(llm.Formats(), ", "))
 	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(llm.Formats(), cobra.ShellCompDirectiveNoFileComp))
@@ -74,7 +77,7 @@ func (a *app) listCommand() *cobra.Command {
 func (a *app) showCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "show NAME", Short: "Show a tool's description, place and arguments",
-		Args: takes(1, 1), ValidArgsFunction: a.completeTool,
+		Args: takes(1, 1), ValidArgsFunction: a.completeTool, PreRunE: refuseServer("GET /v1/tools"),
 	}
 	asJSON := jsonFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -109,7 +112,7 @@ func show(t tool.Tool) error {
 			fmt.Fprintf(table, "%s:\t%s\n", row[0], row[1])
 		}
 	}
-	if t.NeedsApproval {
+	if t.AlwaysAsks() {
 		fmt.Fprintln(table, "Approval:\tneeded for every call")
 	}
 	if parameters := parametersOf(t.InputSchema); len(parameters) > 0 {
