@@ -89,7 +89,8 @@ WITH sums AS (
 
 -- name: own_sums
 WITH sums AS (
-  SELECT tool, started - started % $3 AS started, 1 AS calls, CASE code WHEN '' THEN 0 ELSE 1 END AS errors, micros, micros AS slowest
+  SELECT tool, started - started % $3 AS started, 1 AS calls,
+    CASE WHEN code IN ('', 'approval_required') THEN 0 ELSE 1 END AS errors, micros, micros AS slowest
   FROM calls
   WHERE tenant = $1 AND ($2 = '' OR tool = $2) AND id >= $4 AND id < $5 AND user_name = $6 AND ($7 = '' OR agent = $7))
 

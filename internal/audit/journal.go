@@ -114,7 +114,7 @@ func insertGroups(ctx context.Context, tx *store.Tx, groups [][]byte) error {
 		for _, step := range steps {
 			key := bucket{values[tenantColumn].(string), name, step.Microseconds(), started - started%step.Microseconds()}
 			s := sums[key]
-			if values[codeColumn] != "" {
+			if code := values[codeColumn]; code != "" && code != string(tool.ApprovalRequired) {
 				s.errors++
 			}
 			sums[key] = sum{s.calls + 1, s.errors, s.micros + micros, max(s.slowest, micros)}

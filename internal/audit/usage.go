@@ -19,7 +19,7 @@ type Period struct {
 	Step time.Duration
 }
 
-// Usage sums calls.
+// Usage sums calls. One that waited for approval is no error.
 type Usage struct {
 	Tool          string
 	Start         time.Time
