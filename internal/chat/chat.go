@@ -15,6 +15,9 @@ import (
 	"github.com/toolrack/toolrack/tool"
 )
 
+// MaxTurns is how many turns one tenant may have running in a process. Each holds a request to the model on the server's key.
+const MaxTurns = 256
+
 // Options are what an [Assistant] is made of.
 type Options struct {
 	DB   *store.DB
@@ -43,12 +46,14 @@ type Assistant struct {
 
 	mu      sync.Mutex
 	running map[key]context.CancelFunc
-	turns   sync.WaitGroup
+	// admitted counts the turns of each tenant that has any.
+	admitted map[string]int
+	turns    sync.WaitGroup
 }
 
 // New returns an assistant. Without a retention, it does no work until it is used.
 func New(options Options) *Assistant {
-	a := &Assistant{options: options, running: map[key]context.CancelFunc{}}
+	a := &Assistant{options: options, running: map[key]context.CancelFunc{}, admitted: map[string]int{}}
 	a.closing, a.close = context.WithCancel(context.Background())
 	if options.Retention > 0 {
 		a.turns.Go(a.retain)

@@ -29,7 +29,8 @@ type turn struct {
 }
 
 // Turn has the model answer, and returns when it has, or is paused or stopped. To end ctx stops it, and its calls too.
-// An error means that the turn did not start and emit was not called; it is [tool.Conflict] while another turn runs.
+// An error means that the turn did not start and emit was not called; it is [tool.Conflict] while another turn runs,
+// and [tool.RateLimited] past [MaxTurns].
 // Otherwise emit is called on this goroutine, from [Started] to [Ended].
 func (a *Assistant) Turn(ctx context.Context, in Input, emit func(Event)) error {
 	if err := in.check(); err != nil {
@@ -48,10 +49,11 @@ func (a *Assistant) Turn(ctx context.Context, in Input, emit func(Event)) error 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(a.closing, cancel)()
-	if err := a.admit(); err != nil {
+	tenant := tool.CallerFrom(ctx).Tenant
+	if err := a.admit(tenant); err != nil {
 		return err
 	}
-	defer a.turns.Done()
+	defer a.release(tenant)
 
 	t := &turn{transcript: newTranscript(ctx, a.options.DB, in.Conversation), core: a.options.Core, settings: settings, emit: emit}
 	// Waiting for the disk would delay the first token, and the next save does it.
@@ -84,14 +86,29 @@ func (a *Assistant) Turn(ctx context.Context, in Input, emit func(Event)) error 
 	return nil
 }
 
-func (a *Assistant) admit() error {
+func (a *Assistant) admit(tenant string) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.closing.Err() != nil {
 		return tool.Errorf(tool.Unavailable, "the server is shutting down")
 	}
+	if a.admitted[tenant] >= MaxTurns {
+		failure := tool.Errorf(tool.RateLimited, "%s has %d turns of the assistant running, which is the most at once. Ask again shortly", tenant, MaxTurns)
+		failure.RetryAfter = time.Second
+		return failure
+	}
+	a.admitted[tenant]++
 	a.turns.Add(1)
 	return nil
+}
+
+func (a *Assistant) release(tenant string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.admitted[tenant]--; a.admitted[tenant] == 0 {
+		delete(a.admitted, tenant)
+	}
+	a.turns.Done()
 }
 
 func (in *Input) check() error {
