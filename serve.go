@@ -41,7 +41,7 @@ func (r *Rack) TrustedHandler() http.Handler {
 			return
 		}
 		if agent != "" {
-			ctx, err := r.asAgent(request.Context(), agent)
+			ctx, _, err := r.core.AsAgent(request.Context(), agent)
 			if err != nil {
 				rest.ProblemOf(tool.AsError(err)).Write(w)
 				return
@@ -62,20 +62,6 @@ func mcpEndpoint(path string) (agent string, ok bool) {
 	path, isAgent := strings.CutPrefix(path, "/agents/")
 	agent, endpoint, _ := strings.Cut(path, "/")
 	return agent, isAgent && agent != "" && endpoint == "mcp"
-}
-
-// asAgent narrows the context's caller to an agent. To a token that is bound to one, no other exists.
-func (r *Rack) asAgent(ctx context.Context, name string) (context.Context, error) {
-	caller := tool.CallerFrom(ctx)
-	_, found, err := r.core.Agent(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	if !found || caller.Agent != "" && caller.Agent != name {
-		return nil, tool.Errorf(tool.NotFound, "there is no agent named %.80q", name)
-	}
-	caller.Agent = name
-	return tool.WithCaller(ctx, caller), nil
 }
 
 // Serve answers on listener with [Rack.Handler] until ctx ends. It then drains as [Operation] says: /readyz fails,

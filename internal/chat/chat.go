@@ -4,6 +4,7 @@
 package chat
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -87,27 +88,17 @@ func (a *Assistant) Status(ctx context.Context, agent string) Status {
 	return Status{Ready: true, Model: settings.Model.String()}
 }
 
-// prepare narrows the caller to an agent, and finds the settings. To a token that is bound to an agent, no other exists.
-func (a *Assistant) prepare(ctx context.Context, name string) (context.Context, Settings, error) {
-	caller := tool.CallerFrom(ctx)
-	if name == "" {
-		name = caller.Agent
-	}
+// prepare narrows the caller to an agent, and finds the settings.
+func (a *Assistant) prepare(ctx context.Context, name string) (_ context.Context, _ Settings, err error) {
 	var agent core.Agent
-	if name != "" {
-		var found bool
-		var err error
-		if agent, found, err = a.options.Core.Agent(ctx, name); err != nil {
+	if name = cmp.Or(name, tool.CallerFrom(ctx).Agent); name != "" {
+		if ctx, agent, err = a.options.Core.AsAgent(ctx, name); err != nil {
 			return nil, Settings{}, err
 		}
-		if !found || caller.Agent != "" && caller.Agent != name {
-			return nil, Settings{}, tool.Errorf(tool.NotFound, "there is no agent named %.80q", name)
-		}
 	}
-	caller.Agent = name
 	settings, err := a.options.Settings(ctx, agent.Model)
 	if agent.Instructions != "" {
 		settings.Instructions = agent.Instructions
 	}
-	return tool.WithCaller(ctx, caller), settings, err
+	return ctx, settings, err
 }

@@ -107,6 +107,20 @@ func (c *Core) Reserved(tenant string) map[string]bool {
 	return names
 }
 
+// AsAgent narrows the context's caller to an agent. To a token that is bound to one, no other exists.
+func (c *Core) AsAgent(ctx context.Context, name string) (context.Context, Agent, error) {
+	caller := tool.CallerFrom(ctx)
+	agent, found, err := c.Agent(ctx, name)
+	if err != nil {
+		return nil, Agent{}, err
+	}
+	if !found || caller.Agent != "" && caller.Agent != name {
+		return nil, Agent{}, tool.Errorf(tool.NotFound, "there is no agent named %.80q", name)
+	}
+	caller.Agent = name
+	return tool.WithCaller(ctx, caller), agent, nil
+}
+
 // Agent returns the named agent of the caller's tenant: one in stock, or one that exists by having Go tools.
 func (c *Core) Agent(ctx context.Context, name string) (agent Agent, found bool, err error) {
 	caller := tool.CallerFrom(ctx)

@@ -104,12 +104,6 @@ func (r *Registry) Agent(ctx context.Context, name string) (Agent, error) {
 	return agent, err
 }
 
-// HasAgent tells anyone in a tenant whether it has the agent: a stored one, or one that Go tools were added for.
-func (r *Registry) HasAgent(ctx context.Context, name string) (bool, error) {
-	_, found, err := r.options.Core.Agent(ctx, name)
-	return found, err
-}
-
 // DeleteAgent removes an agent. Tokens that are bound to it no longer reach its tools.
 func (r *Registry) DeleteAgent(ctx context.Context, name string) error {
 	return r.remove(ctx, topicStock, "agent", name)

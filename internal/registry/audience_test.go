@@ -98,8 +98,8 @@ func TestAgentsAndFunctions(t *testing.T) {
 		p.expect("", errOf(p.PutAgent(manager, registry.Agent{Name: "clerk", Functions: true})))
 		p.answers(through("clerk"), "whoami", "clerk")
 		p.answers(through("clerk"), "payroll", "not_found")
-		ours, _ := p.HasAgent(caller, "clerk")
-		theirs, _ := p.HasAgent(stranger, "clerk")
+		_, ours, _ := p.core.Agent(caller, "clerk")
+		_, theirs, _ := p.core.Agent(stranger, "clerk")
 		if !ours || theirs {
 			t.Errorf("the agent exists for its tenant: %v, and for another: %v", ours, theirs)
 		}
