@@ -65,7 +65,7 @@ func TestAdministration(t *testing.T) {
 		ada, secret, err := c.CreateToken(manager, Token{User: "ada", Role: tool.RoleCaller, Namespaces: []string{"s", "n", "s"}, Agent: "help"})
 		must(t, err)
 		caller := signIn(t, c, secret)
-		if got := fmt.Sprint(tool.CallerFrom(signIn(t, other, secret))); got != "{acme ada help [n s] caller false}" {
+		if got := fmt.Sprint(tool.CallerFrom(signIn(t, other, secret))); got != "{acme ada help [n s] caller [mia] false}" {
 			t.Errorf("signed in as %s", got)
 		}
 		operators, err := c.Tokens(operator, "")
@@ -155,7 +155,7 @@ func TestOIDC(t *testing.T) {
 		t.Errorf("while the provider is down: %v", err)
 	}
 	storetest.Eventually(t, "discovery is tried again", func() bool { return errOf(c.Authenticate(t.Context(), good)) == nil })
-	if got := fmt.Sprint(tool.CallerFrom(signIn(t, c, good))); got != "{default ada  [north] developer false}" {
+	if got := fmt.Sprint(tool.CallerFrom(signIn(t, c, good))); got != "{default ada  [north] developer [] false}" {
 		t.Errorf("signed in as %s", got)
 	}
 	forged := sign(jwt.MapClaims{"sub": "eve"})
