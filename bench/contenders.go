@@ -37,15 +37,31 @@ var (
 	bun        = &contender{name: "Bun", processes: 1, command: bunCommand}
 	bunPerCore = &contender{name: "Bun per core", processes: runtime.NumCPU(), command: bunCommand}
 	node       = &contender{name: "Node", processes: 1, command: nodeCommand, fromScratch: nodeFromScratch}
+	fastMCP    = &contender{name: "FastMCP", processes: runtime.NumCPU(), command: fastMCPCommand}
 
-	contenders = []*contender{toolrack, bun, bunPerCore, node}
+	contenders = []*contender{toolrack, bun, bunPerCore, node, fastMCP}
 )
 
-func toolrackCommand(_ context.Context, t *trial, over transport) ([]string, error) {
-	if over == overHTTP {
-		return []string{t.toolrack, "serve", "--addr", loopback + ":0"}, nil
+func toolrackCommand(ctx context.Context, t *trial, over transport) ([]string, error) {
+	program := []string{t.toolrack}
+	if t.project.inGo {
+		// A folder of its own keeps it from the peers' tool, which has the same name.
+		dir, err := os.MkdirTemp(t.work, "go-")
+		if err != nil {
+			return nil, err
+		}
+		program = []string{filepath.Join(dir, "gotool"), "-C", dir}
+		if err := t.build(ctx, program[0], "./bench/gotool"); err != nil {
+			return nil, err
+		}
 	}
-	return []string{t.toolrack, "mcp"}, nil
+	if over == overStdio {
+		return append(program, "mcp"), nil
+	}
+	// The quota is still counted, but no machine reaches it.
+	raise := slices.Concat(program, []string{"tenants", "set", "default", "--calls-per-second", "10000000"})
+	_, err := output(t.command(ctx, t.project.dir, t.project.env, raise...))
+	return append(program, "serve", "--addr", loopback+":0"), err
 }
 
 func bunCommand(ctx context.Context, t *trial, over transport) ([]string, error) {

@@ -1,4 +1,4 @@
-// Bench compares toolrack with the official MCP TypeScript SDK on Bun and on Node, serving the same tool files.
+// Bench compares toolrack with the official MCP TypeScript SDK on Bun and on Node, serving the same tool files, and with FastMCP.
 package main
 
 import (
@@ -26,7 +26,7 @@ type pace struct {
 }
 
 var (
-	fullPace  = pace{rounds: 5, warm: 3 * time.Second, window: 1200 * time.Millisecond}
+	fullPace  = pace{rounds: 5, warm: 3 * time.Second, window: 800 * time.Millisecond}
 	quickPace = pace{rounds: 1, warm: 300 * time.Millisecond, window: 400 * time.Millisecond}
 )
 

@@ -21,10 +21,11 @@ var (
 )
 
 var measures = []measure{
-	{"start", "stdio, small zod tool", "quote", quotes, starts, stdioPeers, onlyBun},
+	{"start", "stdio, small zod tool", "quote", quotes, starts, append(stdioPeers, fastMCP), onlyBun},
 	{"start-plain", "stdio, tool with no package, web or Node API", "plain", sums, starts, stdioPeers, onlyBun},
-	{"stdio", "stdio, small zod tool", "quote", quotes, oneAtATime, stdioPeers, stdioPeers},
-	{"http", "HTTP, small zod tool", "quote", quotes, underLoad, httpPeers, bothBuns},
+	{"stdio", "stdio, small zod tool", "quote", quotes, oneAtATime, append(stdioPeers, fastMCP), stdioPeers},
+	{"http", "HTTP, small zod tool", "quote", quotes, underLoad, append(httpPeers, fastMCP), bothBuns},
+	{"http-go", "HTTP, Go tool against the small zod tool", "quote", quotesInGo, underLoad, bothBuns, bothBuns},
 	{"http-session", "HTTP in sessions of MCP " + sessionRevision + ", small zod tool", "quote", quotes, underLoadInSessions, httpPeers, bothBuns},
 	{"relay", "HTTP, relay of a 2 KB JSON API", "relay", orders, underLoad, httpPeers, bothBuns},
 	{"rows", "HTTP, 20 KB of rows", "rows", totals, underLoad, httpPeers, bothBuns},

@@ -90,7 +90,8 @@ func (r *rig) describe(ctx context.Context) string {
 		r.rounds, statelessRevision, connections)
 	fmt.Fprintf(&text, "- Hardware: %s, %d cores, %.1f GB; Linux %s on %s; load average %s at the start.\n",
 		known(procField("/proc/cpuinfo", "model name")), runtime.NumCPU(), total/1000, known(string(kernel), err), runtime.GOARCH, lastMinute)
-	fmt.Fprintf(&text, "- Versions: %s; Bun %s; Node %s; %s %s; zod %s; glob %s.\n",
-		version(r.toolrack), version(r.bun), version(r.node), sdkPackage, r.pinned[sdkPackage], r.pinned["zod"], r.pinned["glob"])
+	fmt.Fprintf(&text, "- Versions: %s; Bun %s; Node %s; %s %s; zod %s; glob %s; FastMCP %s on %s.\n",
+		version(r.toolrack), version(r.bun), version(r.node), sdkPackage, r.pinned[sdkPackage], r.pinned["zod"], r.pinned["glob"],
+		known(r.fastMCPVersion()), version("python3"))
 	return text.String()
 }

@@ -59,6 +59,8 @@ func (r *rig) setUp(ctx context.Context) error {
 		"PATH=" + filepath.Dir(r.node) + string(filepath.ListSeparator) + os.Getenv("PATH"),
 		"NO_PROXY=" + loopback + "," + os.Getenv("NO_PROXY"),
 		"NODE_ENV=production",
+		"FASTMCP_CHECK_FOR_UPDATES=off",
+		"FASTMCP_LOG_LEVEL=WARNING",
 		"NODE_COMPILE_CACHE=" + filepath.Join(r.work, "node-cache"),
 		"TOOLRACK_CACHE=" + filepath.Join(r.work, "toolrack-cache"),
 		"TOOLRACK_TOKEN=" + token,
@@ -115,8 +117,12 @@ func (r *rig) buildToolrack(ctx context.Context) (err error) {
 	}
 	fmt.Fprintln(r.progress, "building toolrack")
 	r.toolrack = filepath.Join(r.work, "toolrack")
-	env := []string{"CGO_ENABLED=0"}
-	_, err = output(r.command(ctx, filepath.Dir(r.source), env, "go", "build", "-o", r.toolrack, "./cmd/toolrack"))
+	return r.build(ctx, r.toolrack, "./cmd/toolrack")
+}
+
+// build compiles a program of this module as a release is compiled.
+func (r *rig) build(ctx context.Context, binary, pkg string) error {
+	_, err := output(r.command(ctx, filepath.Dir(r.source), []string{"CGO_ENABLED=0"}, "go", "build", "-o", binary, pkg))
 	return err
 }
 

@@ -15,6 +15,8 @@ type project struct {
 	dir, tool, file string
 	env             []string
 	calls           []call
+	// inGo has toolrack serve the tool of gotool/ in place of the file.
+	inGo bool
 }
 
 // A call is an input, and the result that the benchmark has worked out for it.
@@ -54,6 +56,11 @@ func quotes(_ context.Context, p *project) error {
 		})
 	}
 	return nil
+}
+
+func quotesInGo(ctx context.Context, p *project) error {
+	p.inGo = true
+	return quotes(ctx, p)
 }
 
 func sums(_ context.Context, p *project) error {
