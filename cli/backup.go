@@ -48,7 +48,8 @@ func writeNewFile(name string, write func(part *os.File) error) error {
 func (a *app) restoreCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "restore FILE", Short: "Fill an empty database from a backup", Args: takes(1, 1),
-		Long: "Fill an empty database from a backup, or with - from standard input. With --db, this moves a registry between SQLite and PostgreSQL.",
+		Long:    "Fill an empty database from a backup, or with - from standard input. With --db, this moves a registry between SQLite and PostgreSQL.",
+		PreRunE: refuseServer("name the server's database with --db"),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			archive := os.Stdin
 			if args[0] != "-" {

@@ -35,7 +35,7 @@ func (a *app) callCommand() *cobra.Command {
   %[1]s call weather --input '{"city": "Oslo", "days": 3}'`, a.name),
 		Args:              takes(1, -1),
 		ValidArgsFunction: a.completeCall,
-		PreRunE:           refuseServer("POST /v1/tools/NAME"),
+		PreRunE:           refuseServer("use the server's console or POST /v1/tools/NAME"),
 	}
 	input := command.Flags().String("input", "", "the whole input: `JSON`, @FILE, or - for standard input")
 	yes := command.Flags().BoolP("yes", "y", false, "approve the call, if the tool needs approval")

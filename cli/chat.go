@@ -24,7 +24,7 @@ func (a *app) chatCommand() *cobra.Command {
 		Use:     "chat [QUESTION]",
 		Short:   "Ask the assistant, which answers with the project's tools",
 		Long:    "Ask the assistant. Without a question it holds a conversation on the terminal, or reads one question from standard input.",
-		PreRunE: refuseServer("POST /v1/chat"),
+		PreRunE: refuseServer("use the server's console or POST /v1/chat"),
 	}
 	var c conversation
 	command.Flags().StringVar(&c.agent, "agent", "", "answer as the agent `NAME`")

@@ -64,14 +64,14 @@ func (a *app) administer(command *cobra.Command, run func(ctx context.Context, c
 }
 
 // refuseServer is for a command that works on the project alone, but that someone who has named a server would take
-// to act there. route is what does the same on a server. As in administer, --db overrules the variable.
-func refuseServer(route string) func(*cobra.Command, []string) error {
+// to act there. advice says how to do the same on a server. As in administer, --db overrules the variable.
+func refuseServer(advice string) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, _ []string) error {
 		if os.Getenv(serverVariable) == "" || command.Flags().Changed("db") {
 			return nil
 		}
-		return usagef("%s is set, but %s works only on the project on this machine. Unset it to go on here, or use the server's console or %s",
-			serverVariable, command.CommandPath(), route)
+		return usagef("%s is set, but %s works only on the project on this machine. Unset it to go on here, or %s",
+			serverVariable, command.CommandPath(), advice)
 	}
 }
 

@@ -36,7 +36,7 @@ func (a *app) toolsCommand() *cobra.Command {
 func (a *app) listCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "list", Short: "List the tools",
-		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions, PreRunE: refuseServer("GET /v1/tools"),
+		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions, PreRunE: refuseServer("use the server's console or GET /v1/tools"),
 	}
 	asJSON := jsonFlag(command)
 	format := command.Flags().String("format", "", "print definitions ready to send: "+strings.Join(llm.Formats(), ", "))
@@ -77,7 +77,7 @@ func (a *app) listCommand() *cobra.Command {
 func (a *app) showCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "show NAME", Short: "Show a tool's description, place and arguments",
-		Args: takes(1, 1), ValidArgsFunction: a.completeTool, PreRunE: refuseServer("GET /v1/tools"),
+		Args: takes(1, 1), ValidArgsFunction: a.completeTool, PreRunE: refuseServer("use the server's console or GET /v1/tools"),
 	}
 	asJSON := jsonFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
