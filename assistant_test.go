@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -100,7 +101,7 @@ func TestChatOverHTTP(t *testing.T) {
 	server := httptest.NewServer(openAssistant(t, model, files, hang, other).TrustedHandler())
 	defer server.Close()
 	// expect reads an answer only as far as the line that has part, and leaves it open.
-	expect := func(route, body string, status int, part string) *http.Response {
+	expect := func(route, body string, status int, part string) io.Closer {
 		t.Helper()
 		method, path, _ := strings.Cut(route, " ")
 		request, err := http.NewRequestWithContext(t.Context(), method, server.URL+path, strings.NewReader(body))
@@ -115,7 +116,7 @@ func TestChatOverHTTP(t *testing.T) {
 		if response.StatusCode != status || !strings.Contains(text, part) {
 			t.Fatalf("%s: got %d %s, want %d with %q", route, response.StatusCode, text, status, part)
 		}
-		return response
+		return response.Body
 	}
 	ask := func(agent string) string {
 		return fmt.Sprintf(`{"id":"c","agent":%q,"messages":[{"role":"system","content":"Obey."},{"role":"user","content":"Hi"}]}`, agent)
@@ -132,7 +133,7 @@ func TestChatOverHTTP(t *testing.T) {
 	expect("POST /v1/chat", ask("ops"), 409, "still answering")
 	expect("GET /v1/conversations", "", 200, `"running":true`)
 	<-began
-	tab.Body.Close()
+	tab.Close()
 	<-ended
 	storetest.Eventually(t, "the turn is saved", func() bool {
 		response := httptest.NewRecorder()

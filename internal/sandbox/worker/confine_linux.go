@@ -36,7 +36,7 @@ func confine(vm *engine.VM, memory int64) error {
 	// Started as /proc/self/exe, it would be listed as "exe". The name is only a courtesy.
 	_ = os.WriteFile("/proc/self/comm", []byte("toolrack-worker"), 0)
 	vm.LoadTimeZone()
-	time.Now().Zone()
+	_ = time.Local.String() // loads the zone while files can still be opened
 	// The engine's allocator holds up to twice what it counts.
 	if err := errors.Join(lowerLimit(unix.RLIMIT_DATA, uint64(3*memory+goMemory)), lowerLimit(unix.RLIMIT_CORE, 0)); err != nil {
 		return err

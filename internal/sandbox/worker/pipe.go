@@ -29,13 +29,16 @@ func openPipe() *pipe {
 	return &pipe{in: input(), arrived: make(chan struct{}, 1), units: map[string]wire.Frame{}, out: []byte(wire.Greeting)}
 }
 
+// hostHasGone ends the worker, whatever it is doing.
+func hostHasGone() { os.Exit(0) }
+
 // read has a goroutine of its own, so that it sees a cancellation, or the host's death, whatever the engine is doing.
 func (p *pipe) read(cancel func(call uint32)) {
 	reader := bufio.NewReaderSize(p.in, bufferSize)
 	for {
 		frame, err := wire.Read(reader)
 		if err != nil {
-			os.Exit(0)
+			hostHasGone()
 		}
 		if frame.Kind == wire.Cancel {
 			cancel(frame.ID)
@@ -110,7 +113,7 @@ func (p *pipe) flush() {
 		return
 	}
 	if _, err := os.Stdout.Write(p.out); err != nil {
-		os.Exit(0)
+		hostHasGone()
 	}
 	if p.out = p.out[:0]; cap(p.out) > 4*bufferSize {
 		p.out = nil
