@@ -16,9 +16,9 @@ import (
 	"github.com/toolrack/toolrack/tool"
 )
 
-// logAMillion records calls of a thousand tools and 53 users, and gives the id of one. Half are of the last day and half
+// logCalls records calls of a thousand tools and 53 users, and gives the id of one. Half are of the last day and half
 // of the 88 before, so that every tool has a sum for each bar of a chart.
-func logAMillion(b *testing.B, location string) string {
+func logCalls(b *testing.B, location string, count int) string {
 	db, err := store.Open(b.Context(), location)
 	if err != nil {
 		b.Fatal(err)
@@ -26,19 +26,19 @@ func logAMillion(b *testing.B, location string) string {
 	defer db.Close()
 	log := audit.New(db, audit.Options{})
 	defer log.Close()
-	const day, half, writers = 24 * time.Hour, million / 2, 500
-	now := time.Now()
+	const day, writers = 24 * time.Hour, 500
+	now, half := time.Now(), count/2
 	id := func(i int) string {
-		age := day / half * time.Duration(million-i)
+		age := day / time.Duration(half) * time.Duration(count-i)
 		if i < half {
-			age = day + 88*day/half*time.Duration(half-i)
+			age = day + 88*day/time.Duration(half)*time.Duration(half-i)
 		}
 		return fmt.Sprintf("%016x%016x", now.Add(-age).UnixMicro(), i)
 	}
 	var group sync.WaitGroup
 	for writer := range writers {
 		group.Go(func() {
-			for i := writer; i < million; i += writers {
+			for i := writer; i < count; i += writers {
 				call := audit.Call{
 					ID: id(i), Tenant: tool.DefaultTenant, User: fmt.Sprint("u", i%53), Tool: fmt.Sprint("quote_", i%1000),
 					Duration: time.Duration(i%97) * time.Millisecond, Input: order, Result: `{"cents":1000}`,
@@ -54,13 +54,13 @@ func logAMillion(b *testing.B, location string) string {
 		})
 	}
 	group.Wait()
-	return id(million / 2)
+	return id(half)
 }
 
 // BenchmarkConsole renders each page with 1,000 tools and a million calls in the log.
 func BenchmarkConsole(b *testing.B) {
 	location := filepath.Join(b.TempDir(), "bench.db")
-	id := logAMillion(b, location)
+	id := logCalls(b, location, million)
 	r := registry{b, open(b, toolrack.Options{DB: location, Tools: quotes(1000)}).Handler()}
 	caller := regexp.MustCompile(`trk_\w+`).FindString(r.send(token, "POST /console/settings/tokens?user=u7&role=caller", "", "trk_"))
 	r.send(token, "GET /console/calls", "", "quote_")

@@ -16,12 +16,12 @@ func word(n uint64) string {
 	return "w" + strings.Map(func(digit rune) rune { return rune("bcdfghjkmp"[digit-'0']) }, fmt.Sprint(n))
 }
 
-// BenchmarkSearchDocuments calls search_docs on 10,000 documents, each of three sections of 80 words.
+// documents are a project's files, each of three sections of 80 words, and the source of those words.
 // Their words follow Zipf's law, less the 30 most common, which in English are those that a search drops.
-func BenchmarkSearchDocuments(b *testing.B) {
+func documents(count int) (map[string]string, *rand.Zipf) {
 	zipf := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.01, 30, 30_000)
 	files := map[string]string{"toolrack.toml": "[assistant]\ndocs = [\"docs\"]"}
-	for i := range 10_000 {
+	for i := range count {
 		var text strings.Builder
 		for range 3 {
 			fmt.Fprintf(&text, "\n\n## %s %s\n", word(zipf.Uint64()), word(zipf.Uint64()))
@@ -31,6 +31,12 @@ func BenchmarkSearchDocuments(b *testing.B) {
 		}
 		files[fmt.Sprintf("docs/%d/%d.md", i/100, i)] = text.String()
 	}
+	return files, zipf
+}
+
+// BenchmarkSearchDocuments calls search_docs on 10,000 documents.
+func BenchmarkSearchDocuments(b *testing.B) {
+	files, zipf := documents(10_000)
 	rack := open(b, toolrack.Options{Dir: testenv.Project(b, files)})
 	search := func(b *testing.B, ranks ...uint64) {
 		question := "what is the"

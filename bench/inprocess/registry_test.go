@@ -42,7 +42,7 @@ func (r registry) send(bearer, route, body, want string) string {
 	r.handler.ServeHTTP(response, request)
 	answer := response.Body.String()
 	if !strings.Contains(answer, want) {
-		r.b.Errorf("%s: no %s in %s", route, want, answer)
+		r.b.Errorf("%s: no %s in %.500s", route, want, answer)
 	}
 	return answer
 }
@@ -135,14 +135,19 @@ func BenchmarkAuthenticationAndAudit(b *testing.B) {
 	}
 }
 
-// memory sums the proportional set size of this process and its workers, in bytes.
-func memory(b *testing.B) (total int64) {
-	processes := []string{"self"}
+// children gives the ids of the processes that this one has started.
+func children() (processes []string) {
 	lists, _ := filepath.Glob("/proc/self/task/*/children")
 	for _, list := range lists {
-		children, _ := os.ReadFile(list) // A thread may have ended.
-		processes = append(processes, strings.Fields(string(children))...)
+		ids, _ := os.ReadFile(list) // A thread may have ended.
+		processes = append(processes, strings.Fields(string(ids))...)
 	}
+	return processes
+}
+
+// memory sums the proportional set size of this process and its workers, in bytes.
+func memory(b *testing.B) (total int64) {
+	processes := append(children(), "self")
 	if len(processes) == 1 {
 		b.Fatal("no worker was found in /proc")
 	}
