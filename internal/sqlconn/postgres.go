@@ -140,7 +140,7 @@ func postgresRefusal(err error) error {
 
 func (c *postgres) ready(_ string, idle time.Duration) bool {
 	// A write is not tried twice, so look first for a server's farewell. Unlike Ping, that takes no round trip.
-	return !c.settings.Write || idle < 100*time.Millisecond || c.conn.CheckConn() == nil //nolint:staticcheck // see above
+	return !c.settings.Write || idle < 10*time.Millisecond || c.conn.CheckConn() == nil //nolint:staticcheck // see above
 }
 
 func (c *postgres) clean() bool { return c.wiped && !c.conn.IsClosed() }

@@ -1,5 +1,4 @@
 // http.ClientRequest, over the host's operations that fetch uses too: grants, secrets and connections are the same.
-import { addAbortSignal } from 'node:stream';
 import {
   request as ask,
   type Body,
@@ -14,7 +13,7 @@ import { IncomingMessage, joinHeaders } from './http/incoming';
 import { OutgoingMessage } from './http/outgoing';
 import { type RequestOptions, requestArguments, type Target, targetOf, urlOf } from './http/target';
 import type { Agent } from './http-agent';
-import { coded, notSupported } from './misuse';
+import { abortError, coded, notSupported } from './misuse';
 import { Socket } from './net-socket';
 
 export { IncomingMessage, OutgoingMessage };
@@ -77,8 +76,16 @@ export class ClientRequest extends OutgoingMessage {
     });
     const timeout = options.timeout ?? this.agent.options?.timeout;
     if (timeout !== undefined) socket.setTimeout(timeout);
-    if (options.signal) addAbortSignal(options.signal, this);
+    if (options.signal) this.#heed(options.signal);
     nextTick(() => this.destroyed || this.emit('socket', socket));
+  }
+
+  /** A stream would stop listening once its body is written, and a request must until its response is over. */
+  #heed(signal: AbortSignal): void {
+    const abort = (): void => void this.destroy(abortError(signal));
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort);
+    this.once('close', () => signal.removeEventListener('abort', abort));
   }
 
   #setInitialHeaders({ headers, auth, setHost }: RequestOptions): void {

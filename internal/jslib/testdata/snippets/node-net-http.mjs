@@ -62,7 +62,7 @@ export async function timedOutRequest() {
 }
 
 export async function abortedRequest() {
-  const [error] = await once(http.get(`${origin}/slow?ms=20000`, { signal: AbortSignal.timeout(20) }), 'error');
+  const [error] = await once(http.get(`${origin}/slow?ms=20000`, { signal: AbortSignal.timeout(400) }), 'error');
   return [error.name, error.code];
 }
 
