@@ -37,6 +37,12 @@ func latencies(t *testing.T, caller client) (p50, p99 time.Duration) {
 		}
 		took[i] = time.Since(began)
 	}
+	var parts []time.Duration
+	for part := range slices.Chunk(took, len(took)/5) {
+		slices.Sort(part)
+		parts = append(parts, part[len(part)*99/100].Round(10*time.Microsecond))
+	}
+	t.Logf("the p99 of each fifth: %v", parts)
 	slices.Sort(took)
 	return took[len(took)/2], took[len(took)*99/100]
 }
