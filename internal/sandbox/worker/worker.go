@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -63,8 +62,6 @@ func Main(limits Limits) {
 	w := &worker{limits: limits, vm: engine.New(limits.Memory), started: time.Now(), timer: time.NewTimer(time.Hour)}
 	w.timer.Stop()
 	w.pipe = openPipe()
-	// The engine's memory is not Go's, so Go's heap is small and would be collected very often.
-	debug.SetGCPercent(200)
 	if err := confine(w.vm, limits.Memory); err != nil {
 		fail(fmt.Errorf("cannot confine the worker: %w", err))
 	}
