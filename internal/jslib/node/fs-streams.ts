@@ -7,6 +7,7 @@ import { integerOf, type Options, optionsOf, pathOf } from './fs/arguments';
 type Done = (error?: Error | null) => void;
 
 interface StreamOptions {
+  highWaterMark?: number;
   fd?: number | FileHandle | null;
   flags?: string;
   start?: number;
@@ -98,19 +99,25 @@ function extend(Stream: { prototype: object }, Base: { prototype: object }, memb
     Object.defineProperties(Stream.prototype, Object.getOwnPropertyDescriptors(source));
 }
 
+/** Each chunk is a trip to the host, so a long file's chunks grow, unless their size was asked for. */
+const growing = new WeakSet<FileReader>();
+const largestChunk = 1 << 20;
+
 export function ReadStream(this: FileReader, path: unknown, given?: unknown): Readable {
   if (!(this instanceof ReadStream)) return createReadStream(path, given);
   const options = optionsOf<StreamOptions>(given);
   const { start = 0, end = Infinity } = options;
   this.end = end === Infinity ? end : integerOf(end, 'end', start);
   this.bytesRead = 0;
+  if (options.highWaterMark === undefined) growing.add(this);
   begin(this, Readable, path, options, 'r');
   return this;
 }
 
 extend(ReadStream, Readable, {
   _read(this: FileReader, wanted: number): void {
-    const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(wanted, this.end + 1 - (this.pos ?? this.bytesRead))));
+    const most = growing.has(this) && this.bytesRead >= largestChunk ? largestChunk : wanted;
+    const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(most, this.end + 1 - (this.pos ?? this.bytesRead))));
     transfer(
       this,
       (done) => fs.read(this.fd as number, buffer, 0, buffer.length, this.pos ?? null, done),

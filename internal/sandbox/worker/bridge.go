@@ -3,6 +3,7 @@ package worker
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/native"
@@ -100,6 +101,11 @@ func (w *worker) wake(args []any) (any, error) {
 	return nil, nil
 }
 
+func isLarge(arg any) bool {
+	data, _ := arg.([]byte)
+	return len(data) >= bufferSize
+}
+
 func (w *worker) native(linked map[string]engine.Value, name string) (any, error) {
 	if _, ok := linked[name]; !ok {
 		f := native.Lookup(name)
@@ -116,6 +122,10 @@ func (w *worker) native(linked map[string]engine.Value, name string) (any, error
 			// Finalisers run only after a collection, and the engine does not know of the Go memory behind a handle.
 			if w.natives.Crowded() {
 				w.vm.CollectSoon()
+			}
+			// The host can fetch the next piece of a stream while this one is worked on.
+			if slices.ContainsFunc(args, isLarge) {
+				w.pipe.flush()
 			}
 			result, err = f(&w.natives, args)
 			if failure, ok := errors.AsType[*native.Error](err); ok {
