@@ -14,6 +14,8 @@ import (
 
 func TestATenantsTurnsAreBounded(t *testing.T) {
 	f := setUp(t, llmtest.Models()[0], storetest.SQLite(t))
+	// A turn that is let go may reach the model before its own context has heard of the end.
+	f.model.Respond(func(llmtest.Request) llmtest.Answer { return llmtest.Answer{Text: "Late."} })
 	control, err := access.New(t.Context(), f.db, access.Options{})
 	storetest.Must(t, err)
 	defer control.Close()

@@ -186,7 +186,7 @@ func TestSecretsInFiles(t *testing.T) {
 }
 
 func TestFileLimits(t *testing.T) {
-	g := openGranted(t, "[allow]\nwrite = ['data']", map[string]string{"data/a": "a"})
+	g := openGranted(t, "[limits]\ncpu = '2m'\n[allow]\nwrite = ['data']", map[string]string{"data/a": "a"})
 	g.expect(t, [][]string{
 		{`return Promise.all(Array.from({ length: 12000 }, () => fs.promises.readFile('data/a'))).then((all) => all.length)`, "ok 12000"},
 		{`fs.writeFileSync('data/huge', ''); fs.truncateSync('data/huge', 2 ** 30); fs.readFileSync('data/huge')`, "Read it as a stream"},

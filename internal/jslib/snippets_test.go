@@ -30,6 +30,9 @@ export const run = defineTool({ execute: async ({ name }) => JSON.stringify((awa
 `
 
 const snippetGrants = `include = [".tools/run.ts"]
+# The race detector slows the engine many times over.
+[limits]
+cpu = "2m"
 [allow]
 write = ["."]
 run = ["sh", "echo", "cat", "printenv", "sleep", "git", "tr", "false"]
