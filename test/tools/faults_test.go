@@ -35,7 +35,12 @@ func TestFaults(t *testing.T) {
 		{name: "cyclic result", execute: `() => { const m = new Map(); return m.set('m', m); }`, want: "tool_error: the result cannot be written as JSON"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			f := open(t, files{"toolrack.toml": tightLimits, "tools/t.js": preamble + `
+			// On a busy machine, a short cpu limit could come before the fault that is meant.
+			limits := tightLimits
+			if !strings.HasPrefix(c.want, "timeout") {
+				limits = strings.Replace(limits, "400ms", "1m", 1)
+			}
+			f := open(t, files{"toolrack.toml": limits, "tools/t.js": preamble + `
 				let release;
 				export const bad = make(() => { release(); return (` + c.execute + `)(); });
 				export const bystander = make(async () => { await new Promise((r) => { release = r; console.log('waiting'); }); await sleep(5); return 'unharmed'; });
