@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,14 +28,8 @@ func (c *Compiler) dataCode(ctx context.Context, name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	pkg, err := packages.Resolve(ctx, "", "cldr-"+match[1])
+	data, err := packages.ReadFile(ctx, "cldr-"+match[1], match[2][1:]+".json")
 	if err := errors.Join(err, packages.Close()); err != nil {
-		return nil, err
-	}
-	data, err := os.ReadFile(filepath.Join(pkg.Dir, match[2]+".json"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s %s has no such data", pkg.Name, pkg.Version)
-	} else if err != nil {
 		return nil, err
 	}
 	var compact bytes.Buffer

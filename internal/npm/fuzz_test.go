@@ -29,14 +29,14 @@ func FuzzUnpack(f *testing.F) {
 			return
 		}
 		outer := t.TempDir()
-		sizes, _ := unpack(t.Context(), &archive, filepath.Join(outer, "inner"))
+		sums, _ := unpack(t.Context(), &archive, filepath.Join(outer, "inner"))
 		_ = fs.WalkDir(os.DirFS(outer), ".", func(path string, entry fs.DirEntry, _ error) error {
 			if inside := path == "." || strings.HasPrefix(path+"/", "inner/"); !inside || entry.Type()&^fs.ModeDir != 0 {
 				t.Errorf("%q made %s, of type %v", name, path, entry.Type())
 			}
 			return nil
 		})
-		for listed := range sizes {
+		for listed := range sums {
 			if _, err := os.Stat(filepath.Join(outer, "inner", listed)); err != nil {
 				t.Errorf("%q is listed: %v", listed, err)
 			}

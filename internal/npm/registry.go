@@ -1,11 +1,13 @@
 package npm
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"net/url"
 	"os"
@@ -168,20 +170,24 @@ func (r *registry) index(ctx context.Context, name string, refresh bool) (*index
 	})
 }
 
+// readIndex takes a file that is damaged for a missing one.
 func readIndex(file string) (idx *index, fresh bool) {
 	info, statErr := os.Stat(file)
 	data, readErr := os.ReadFile(file)
+	sum, data, _ := bytes.Cut(data, []byte("\n"))
 	idx = &index{cached: true}
-	if statErr != nil || readErr != nil || json.Unmarshal(data, idx) != nil {
+	if statErr != nil || readErr != nil || string(sum) != indexSum(data) || json.Unmarshal(data, idx) != nil {
 		return nil, false
 	}
 	return idx, time.Since(info.ModTime()).Abs() < metadataFresh
 }
 
+func indexSum(data []byte) string { return fmt.Sprint(crc32.ChecksumIEEE(data)) }
+
 // save ignores failure, which costs only a later request.
 func (idx *index) save(file string) {
 	if data, err := json.Marshal(idx); err == nil && os.MkdirAll(filepath.Dir(file), 0o755) == nil {
-		_ = replaceFile(file, data, 0o600)
+		_ = replaceFile(file, append([]byte(indexSum(data)+"\n"), data...), 0o600)
 	}
 }
 

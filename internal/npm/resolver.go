@@ -109,7 +109,7 @@ func newResolver(o Options) (r *Resolver, dir string, err error) {
 }
 
 // Resolve returns the package that the file importer means by name, and fetches
-// it if the store lacks it. The name has no subpath.
+// it if the store lacks it or has it damaged. The name has no subpath.
 func (r *Resolver) Resolve(ctx context.Context, importer, name string) (Package, error) {
 	pkg, made, err := r.resolve(ctx, importer, name)
 	if err != nil {
@@ -117,6 +117,16 @@ func (r *Resolver) Resolve(ctx context.Context, importer, name string) (Package,
 	}
 	r.record(made)
 	return pkg, nil
+}
+
+// ReadFile returns one file of a package, for a resolver from [OpenPinned]. Unlike Resolve it
+// checks no other file, which suits a large package of data. The path has forward slashes.
+func (r *Resolver) ReadFile(ctx context.Context, name, file string) ([]byte, error) {
+	rel, err := r.pinned.resolve(nil, name)
+	if err != nil {
+		return nil, err
+	}
+	return r.store.read(ctx, rel, file)
 }
 
 // resolve is Resolve, but leaves it to the caller whether its choices enter the lock.

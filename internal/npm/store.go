@@ -3,10 +3,11 @@ package npm
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,7 +17,6 @@ import (
 )
 
 const (
-	receiptName   = "receipt.json"
 	stagingFolder = ".staging"
 	mutexName     = ".mutex"
 	// abandonedAfter is the age at which a staging folder must belong to a process that was killed.
@@ -33,12 +33,6 @@ type store struct {
 	entries  memo[*entry]
 }
 
-// receipt lies beside a package and says what was unpacked.
-type receipt struct {
-	release
-	Sizes map[string]int64
-}
-
 // entry is a package of the store, as an importer.
 type entry struct {
 	release
@@ -46,38 +40,15 @@ type entry struct {
 	manifest *manifest
 }
 
-// key names a release's folder. The hash keeps apart what two registries publish under one name.
+// key names a release's folder. The hash keeps apart what two registries publish under one name,
+// and the entries of programs that could not read each other's receipts.
 func (r release) key() string {
-	sum := sha256.Sum256([]byte(r.id() + " " + r.Integrity))
+	sum := sha256.Sum256([]byte(r.id() + " " + r.Integrity + " " + receiptFormat))
 	return fmt.Sprintf("%.80s-%x", strings.ReplaceAll(r.id(), "/", "+"), sum[:16])
 }
 
 func packageDir(folder, name string) string {
 	return filepath.Join(folder, "node_modules", filepath.FromSlash(name))
-}
-
-func readReceipt(folder string) (receipt, error) {
-	var rc receipt
-	data, err := os.ReadFile(filepath.Join(folder, receiptName))
-	if err == nil {
-		err = json.Unmarshal(data, &rc)
-	}
-	return rc, err
-}
-
-// intact reports whether every file of an entry is there, at its size.
-func intact(folder string) bool {
-	rc, err := readReceipt(folder)
-	if err != nil || rc.key() != filepath.Base(folder) || len(rc.Sizes) == 0 {
-		return false
-	}
-	dir := packageDir(folder, rc.Name)
-	for name, size := range rc.Sizes {
-		if info, err := os.Lstat(filepath.Join(dir, name)); err != nil || info.Size() != size {
-			return false
-		}
-	}
-	return true
 }
 
 // owner returns the entry that the folder from lies in, or nil.
@@ -115,12 +86,36 @@ func (s *store) fetch(ctx context.Context, rel release) (Package, error) {
 	folder := filepath.Join(s.dir, rel.key())
 	return s.fetched.get(ctx, s.work, folder, func(ctx context.Context) (Package, error) {
 		if !intact(folder) {
+			what := rel.id()
+			if exists(folder) {
+				what += " again, since its copy in the cache is damaged"
+			}
 			if err := s.install(ctx, rel, folder); err != nil {
-				return Package{}, fmt.Errorf("fetching %s: %w", rel.id(), err)
+				return Package{}, fmt.Errorf("fetching %s: %w", what, err)
 			}
 		}
 		return Package{rel.Name, rel.Version, packageDir(folder, rel.Name)}, nil
 	})
+}
+
+// read returns one file of rel. It checks that file alone, unless the package has to be fetched.
+func (s *store) read(ctx context.Context, rel release, file string) ([]byte, error) {
+	folder := filepath.Join(s.dir, rel.key())
+	path := filepath.Join(packageDir(folder, rel.Name), file)
+	rc, receiptErr := readReceipt(folder)
+	sum, listed := rc.Sums[file]
+	data, err := os.ReadFile(path)
+	asUnpacked := listed && err == nil && crc32.ChecksumIEEE(data) == sum || !listed && errors.Is(err, fs.ErrNotExist)
+	if receiptErr != nil || !asUnpacked {
+		if _, err := s.fetch(ctx, rel); err != nil {
+			return nil, err
+		}
+		data, err = os.ReadFile(path)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s %s has no such data", rel.Name, rel.Version)
+	}
+	return data, err
 }
 
 func (s *store) install(ctx context.Context, rel release, folder string) error {
@@ -140,11 +135,11 @@ func (s *store) install(ctx context.Context, rel release, folder string) error {
 		return err
 	}
 	built := filepath.Join(staging, "entry")
-	sizes, err := unpack(ctx, archive, packageDir(built, rel.Name))
+	sums, err := unpack(ctx, archive, packageDir(built, rel.Name))
 	if err != nil {
 		return fmt.Errorf("its archive cannot be unpacked: %w", err)
 	}
-	if err := os.WriteFile(filepath.Join(built, receiptName), readableJSON(receipt{rel, sizes}), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(built, receiptName), readableJSON(receipt{rel, sums}), 0o644); err != nil {
 		return err
 	}
 

@@ -2,7 +2,10 @@ package npm
 
 import (
 	"archive/tar"
+	"bytes"
 	"errors"
+	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -62,6 +65,8 @@ func TestDamagedEntryIsFetchedAgainByRacingResolvers(t *testing.T) {
 	for name, damage := range map[string]func(dir string) error{
 		"file deleted":   func(dir string) error { return os.Remove(filepath.Join(dir, "lib/deep.js")) },
 		"file truncated": func(dir string) error { return os.Truncate(filepath.Join(dir, "lib/deep.js"), 1) },
+		"bit flipped":    func(dir string) error { return os.WriteFile(filepath.Join(dir, "lib/deep.js"), []byte("whold"), 0o600) },
+		"file zeroed":    func(dir string) error { return os.WriteFile(filepath.Join(dir, "lib/deep.js"), make([]byte, 5), 0o600) },
 		"receipt empty":  func(dir string) error { return os.Truncate(filepath.Join(dir, "../..", receiptName), 0) },
 		"entry deleted":  func(dir string) error { return os.RemoveAll(filepath.Join(dir, "../..")) },
 	} {
@@ -86,4 +91,80 @@ func TestDamagedEntryIsFetchedAgainByRacingResolvers(t *testing.T) {
 			equal(t, len(listFiles(t, filepath.Join(f.Cache, stagingFolder))), 0)
 		})
 	}
+}
+
+func flipBit(t *testing.T, path string, at int) {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	must(t, err)
+	data[at] ^= 1
+	must(t, os.WriteFile(path, data, 0o600))
+}
+
+func TestDamageToAnyFileIsNoticed(t *testing.T) {
+	f := newFixture(t, nil)
+	f.registry.publish("zod@4.0.0", "", files{"Twin.js": "upper", "twin.js": "lower", "long.js": strings.Repeat("x", 300<<10)})
+	folder := filepath.Join(f.expect("zod", "zod@4.0.0").Dir, "../..")
+	for _, name := range listFiles(t, folder) {
+		path := filepath.Join(folder, name)
+		want, err := os.ReadFile(path)
+		must(t, err)
+		for _, at := range []int{0, len(want) / 2, len(want) - 1} {
+			flipBit(t, path, at)
+			f.expect("zod", "zod@4.0.0")
+			if got, _ := os.ReadFile(path); !bytes.Equal(got, want) {
+				t.Fatalf("%s was not repaired at byte %d", name, at)
+			}
+		}
+	}
+}
+
+func TestDamagedEntryWithoutRegistry(t *testing.T) {
+	f := newFixture(t, nil)
+	f.registry.publish("zod@4.0.0", "")
+	flipBit(t, filepath.Join(f.expect("zod", "zod@4.0.0").Dir, "index.js"), 3)
+	f.registry.onRequest(func(http.ResponseWriter, *http.Request) bool { panic(http.ErrAbortHandler) })
+	_, err := f.try("zod")
+	failsWith(t, err, "zod@4.0.0", "in the cache is damaged", "cannot reach the registry")
+	f.registry.onRequest(nil)
+	f.expect("zod", "zod@4.0.0")
+}
+
+func TestDamagedListOfVersionsIsFetchedAgain(t *testing.T) {
+	f := newFixture(t, nil)
+	f.registry.publish("zod@4.0.0", "")
+	f.expect("zod", "zod@4.0.0")
+	must(t, os.Remove(f.path(lockName)))
+	lists := filepath.Join(f.Cache, metadataFolder)
+	path := filepath.Join(lists, listFiles(t, lists)[0])
+	data, err := os.ReadFile(path)
+	must(t, err)
+	flipBit(t, path, bytes.LastIndex(data, []byte(`0":{`))) // it now offers 4.0.1
+	f.expect("zod", "zod@4.0.0")
+}
+
+func TestReadFileChecksThatFileAlone(t *testing.T) {
+	f := newFixture(t, nil)
+	integrity := f.registry.publish("data@1.0.0", "", files{"en/a.json": "1", "de/a.json": "2"})
+	lock := fmt.Appendf(nil, `{"lockfileVersion":3,"packages":{"node_modules/data":{"version":"1.0.0","integrity":%q}}}`, integrity)
+	expect := func(file, want string, downloads int) {
+		t.Helper()
+		r, err := OpenPinned(f.Options, lock)
+		must(t, err)
+		data, err := r.ReadFile(t.Context(), "data", file)
+		if err != nil {
+			data = []byte(err.Error())
+		}
+		must(t, r.Close())
+		equal(t, string(data), want)
+		equal(t, len(f.registry.seen()), downloads)
+	}
+	expect("en/a.json", "1", 1)
+	dir := packageDir(filepath.Join(f.Cache, release{Name: "data", Version: "1.0.0", Integrity: integrity}.key()), "data")
+	flipBit(t, filepath.Join(dir, "de/a.json"), 0)
+	expect("en/a.json", "1", 0)
+	expect("fr/a.json", "data 1.0.0 has no such data", 0)
+	expect("de/a.json", "2", 1)
+	must(t, os.Remove(filepath.Join(dir, "de/a.json")))
+	expect("de/a.json", "2", 1)
 }

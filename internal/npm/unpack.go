@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"os"
 	"path"
@@ -19,8 +20,8 @@ const (
 	maxEntries  = 100_000
 )
 
-// unpack writes the regular files of a package's archive into dir, and returns their sizes.
-func unpack(ctx context.Context, archive io.Reader, dir string) (map[string]int64, error) {
+// unpack writes the regular files of a package's archive into dir, and returns their checksums.
+func unpack(ctx context.Context, archive io.Reader, dir string) (map[string]uint32, error) {
 	unzipped, err := gzip.NewReader(archive)
 	if err != nil {
 		return nil, err
@@ -36,8 +37,8 @@ func unpack(ctx context.Context, archive io.Reader, dir string) (map[string]int6
 	out := &treeWriter{root: root, buf: make([]byte, 256<<10)}
 	defer out.leave()
 
-	sizes := map[string]int64{}
-	lastSpelling := map[string]string{}
+	sums := map[string]uint32{}
+	spellings := map[string][]string{}
 	reader := tar.NewReader(unzipped)
 	for count, total := 1, int64(0); ; count++ {
 		h, err := reader.Next()
@@ -57,21 +58,31 @@ func unpack(ctx context.Context, archive io.Reader, dir string) (map[string]int6
 		if h.Typeflag != tar.TypeReg || name == "." || neverImported(name) {
 			continue
 		}
-		if err := out.write(name, reader); err != nil {
+		sum := crc32.NewIEEE()
+		if err := out.write(name, io.TeeReader(reader, sum)); err != nil {
 			return nil, err
 		}
-		sizes[name] = h.Size
-		// Where the file system ignores case, this file has replaced its namesake.
-		folded := strings.ToLower(name)
-		if other, ok := lastSpelling[folded]; ok && other != name {
-			delete(sizes, other)
+		if _, again := sums[name]; !again {
+			folded := strings.ToLower(name)
+			spellings[folded] = append(spellings[folded], name)
 		}
-		lastSpelling[folded] = name
+		sums[name] = sum.Sum32()
 	}
-	if _, ok := sizes["package.json"]; !ok {
+	if _, ok := sums["package.json"]; !ok {
 		return nil, errors.New("it has no package.json")
 	}
-	return sizes, nil
+	// Where the file system ignores case, a file has replaced its namesakes.
+	for _, names := range spellings {
+		if len(names) == 1 {
+			continue
+		}
+		for _, name := range names {
+			if sums[name], err = fileSum(filepath.Join(dir, name), out.buf); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return sums, nil
 }
 
 // memberPath drops the archive's top folder, whose name varies, and refuses a way out.
