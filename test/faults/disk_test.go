@@ -3,17 +3,26 @@
 package faults_test
 
 import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"crypto/sha512"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
+	"testing/fstest"
 
 	"github.com/toolrack/toolrack/internal/testenv"
 )
@@ -133,4 +142,71 @@ func TestDamagedCache(t *testing.T) {
 		rack.start()
 		check("in a new server after " + damage.name)
 	}
+}
+
+// greetingRegistry is an npm registry with one package. It drops every connection while down is set.
+func greetingRegistry(t *testing.T, down *atomic.Bool) string {
+	var archive bytes.Buffer
+	zipped := gzip.NewWriter(&archive)
+	files := tar.NewWriter(zipped)
+	must(t, errors.Join(files.AddFS(fstest.MapFS{
+		"package/package.json": {Data: []byte(`{"name":"greeting","version":"1.0.0","main":"one.js"}`)},
+		"package/one.js":       {Data: []byte(`export default "hello";`)},
+		"package/two.js":       {Data: []byte(`export default "other";`)},
+	}), files.Close(), zipped.Close()))
+	sum := sha512.Sum512(archive.Bytes())
+	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case down.Load():
+			panic(http.ErrAbortHandler)
+		case strings.HasSuffix(r.URL.Path, ".tgz"):
+			_, _ = w.Write(archive.Bytes())
+		default:
+			fmt.Fprintf(w, `{"versions":{"1.0.0":{"dist":{"integrity":"sha512-%s"}}}}`, base64.StdEncoding.EncodeToString(sum[:]))
+		}
+	}))
+	t.Cleanup(registry.Close)
+	return registry.URL
+}
+
+func TestDamagedCachedPackage(t *testing.T) {
+	var down atomic.Bool
+	cache := t.TempDir()
+	project := testenv.Project(t, map[string]string{"package.json": `{"dependencies":{"greeting":"1"}}`, "tools/greet.ts": ""})
+	registry := greetingRegistry(t, &down)
+	env := append(os.Environ(), "TOOLRACK_CACHE="+cache, "TOOLRACK_DB=", "npm_config_registry="+registry, "NPM_CONFIG_REGISTRY="+registry)
+	expect := func(revision, want string) {
+		t.Helper()
+		must(t, os.WriteFile(filepath.Join(project, "tools/greet.ts"), []byte(source(t, "packaged.ts", "REVISION", revision)), 0o600))
+		call := exec.Command(testenv.Binary(t), "-C", project, "call", "greet")
+		call.Env = env
+		if output, _ := call.CombinedOutput(); !regexp.MustCompile(want).Match(output) {
+			t.Errorf("%s: got %q, want %s", revision, output, want)
+		}
+	}
+	// Each keeps the file's size, and all but the zeros leave a package that compiles.
+	damage := func(file, from, to string) {
+		t.Helper()
+		paths, _ := filepath.Glob(filepath.Join(cache, "packages/*/node_modules/greeting", file))
+		if len(paths) != 1 {
+			t.Fatalf("the cache has %q", paths)
+		}
+		content, err := os.ReadFile(paths[0])
+		must(t, errors.Join(err, os.WriteFile(paths[0], bytes.Replace(content, []byte(from), []byte(to), 1), 0o600)))
+	}
+	const whole = `^hello\n$`
+	expect("at first", whole)
+	damage("one.js", "hello", "iello")
+	expect("after a flipped bit", whole)
+	damage("one.js", "export", "\x00\x00\x00\x00\x00\x00")
+	expect("after zeros", whole)
+	damage("package.json", "one.js", "two.js")
+	expect("after a change to the manifest", whole)
+
+	down.Store(true)
+	damage("one.js", "hello", "iello")
+	expect("after a change to the manifest", whole) // nothing is built, so no package is read
+	expect("without the registry", `greeting@1\.0\.0 again, since its copy in the cache is damaged: cannot reach the registry`)
+	down.Store(false)
+	expect("without the registry", whole) // the failure was not cached
 }
