@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolrack/toolrack/internal/guard"
+	"github.com/toolrack/toolrack/internal/jsonindex"
 	"github.com/toolrack/toolrack/internal/replay"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -224,7 +225,9 @@ func wellFormed(value *json.RawMessage) error {
 		*value = nil
 		return nil
 	}
-	if jsontext.Value(*value).IsValid(jsontext.AllowDuplicateNames(true)) {
+	index := jsonindex.Get()
+	defer index.Release()
+	if index.Read(*value, jsonindex.MaxDepth) == nil && !index.BadUnicode {
 		return nil
 	}
 	mended := jsontext.Value(*value).Clone()

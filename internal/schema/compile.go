@@ -36,7 +36,7 @@ func (c *compiler) fail(v int32, format string, args ...any) {
 
 func (c *compiler) is(v int32, want kinds) bool {
 	if c.kind(v)&want == 0 {
-		c.fail(v, "expected %s, got %s", want, clip(string(c.raw(v)), 60))
+		c.fail(v, "expected %s, got %s", nameKinds(want), clip(string(c.Raw(v)), 60))
 	}
 	return c.kind(v)&want != 0
 }
@@ -45,11 +45,11 @@ func (c *compiler) string(v int32) string {
 	if !c.is(v, kindString) {
 		return ""
 	}
-	return string(c.text(v))
+	return string(c.Text(v))
 }
 
 func (c *compiler) count(v int32) int {
-	number, _ := strconv.ParseFloat(string(c.raw(v)), 64)
+	number, _ := strconv.ParseFloat(string(c.Raw(v)), 64)
 	if c.is(v, kindInteger) && number < 0 {
 		c.fail(v, "must not be negative")
 	}
@@ -60,7 +60,8 @@ func (c *compiler) limit(v int32, side int, exclusive bool) limit {
 	if !c.is(v, kindNumber) {
 		return limit{}
 	}
-	return limit{parseDecimal(c.raw(v)), string(c.raw(v)), side, exclusive}
+	nearest, _ := strconv.ParseFloat(string(c.Raw(v)), 64) // one out of range is infinite
+	return limit{parseDecimal(c.Raw(v)), nearest, string(c.Raw(v)), side, exclusive}
 }
 
 func (c *compiler) pattern(v int32) *pattern {
@@ -70,7 +71,7 @@ func (c *compiler) pattern(v int32) *pattern {
 
 func (c *compiler) list(v int32, base *url.URL) (nodes []*node) {
 	if c.is(v, kindArray) {
-		for _, child := range c.children(v) {
+		for _, child := range c.Children(v) {
 			nodes = append(nodes, c.node(child, base))
 		}
 	}
@@ -80,8 +81,8 @@ func (c *compiler) list(v int32, base *url.URL) (nodes []*node) {
 // each visits the members of what must be an object.
 func (c *compiler) each(v int32, visit func(name string, child int32)) {
 	if c.is(v, kindObject) {
-		for _, child := range c.children(v) {
-			visit(string(c.text(child-1)), child)
+		for _, child := range c.Children(v) {
+			visit(string(c.Text(child-1)), child)
 		}
 	}
 }
@@ -99,7 +100,7 @@ func (c *compiler) node(v int32, base *url.URL) *node {
 	n := c.newNode(v)
 	c.byAt[v] = n
 	if c.kind(v) == kindBoolean {
-		if c.raw(v)[0] == 'f' {
+		if c.Raw(v)[0] == 'f' {
 			n.types = 0
 		}
 		return n
@@ -107,7 +108,7 @@ func (c *compiler) node(v int32, base *url.URL) *node {
 	if !c.is(v, kindObject) {
 		return n
 	}
-	if id := c.member(v, "$id"); id != 0 {
+	if id := c.Member(v, "$id"); id != 0 {
 		if address, err := base.Parse(c.string(id)); err == nil {
 			c.named[address.String()] = v
 			base = address
@@ -131,7 +132,7 @@ var typeNames = [...]struct {
 	{"boolean", "a boolean", kindBoolean}, {"object", "an object", kindObject}, {"array", "an array", kindArray}, {"null", "null", kindNull},
 }
 
-func (k kinds) String() string {
+func nameKinds(k kinds) string {
 	var phrases []string
 	for _, t := range typeNames {
 		if k&t.kinds == t.kinds {
@@ -143,7 +144,7 @@ func (k kinds) String() string {
 
 func (c *compiler) types(v int32) (types kinds) {
 	if c.kind(v) == kindArray {
-		for _, child := range c.children(v) {
+		for _, child := range c.Children(v) {
 			types |= c.types(child)
 		}
 		return types
@@ -164,7 +165,7 @@ func (c *compiler) choose(n *node, values ...int32) {
 	n.choices, n.allowed = nil, map[string]bool{}
 	for _, v := range values {
 		if key := string(c.canonical(nil, v)); before == nil || before[key] {
-			n.choices, n.allowed[key] = append(n.choices, string(c.raw(v))), true
+			n.choices, n.allowed[key] = append(n.choices, string(c.Raw(v))), true
 		}
 	}
 }
@@ -173,7 +174,7 @@ func (c *compiler) require(n *node, v int32) {
 	if !c.is(v, kindArray) {
 		return
 	}
-	for _, child := range c.children(v) {
+	for _, child := range c.Children(v) {
 		if f := n.field(c.string(child)); !f.required {
 			f.required = true
 			n.required++
@@ -183,7 +184,7 @@ func (c *compiler) require(n *node, v int32) {
 
 // isOn says whether a node has a keyword with the value true.
 func (c *compiler) isOn(n *node, keyword string) bool {
-	return string(c.raw(c.member(n.at, keyword))) == "true"
+	return string(c.Raw(c.Member(n.at, keyword))) == "true"
 }
 
 // valueKeyword reads the keywords that hold no schema.
@@ -202,12 +203,12 @@ func (c *compiler) valueKeyword(n *node, keyword string, v int32) {
 	case scriptKeyword:
 		n.script = scriptType(c.string(v))
 	case "default":
-		n.fallback = string(c.raw(v))
+		n.fallback = string(c.Raw(v))
 	case "const":
 		c.choose(n, v)
 	case "enum":
 		var values []int32
-		for _, child := range c.children(v) {
+		for _, child := range c.Children(v) {
 			values = append(values, child)
 		}
 		if c.is(v, kindArray) {
@@ -287,11 +288,11 @@ func (c *compiler) schemaKeyword(n *node, keyword string, v int32, base *url.URL
 			break
 		}
 		n.prefix = c.list(v, base)
-		if rest := c.member(n.at, "additionalItems"); rest != 0 {
+		if rest := c.Member(n.at, "additionalItems"); rest != 0 {
 			n.items = c.node(rest, base)
 		}
 	case "contains":
-		if n.contains = c.node(v, base); c.member(n.at, "minContains") == 0 {
+		if n.contains = c.node(v, base); c.Member(n.at, "minContains") == 0 {
 			n.containsCount.least = 1
 		}
 	case "unevaluatedItems":
@@ -307,6 +308,9 @@ func (c *compiler) schemaKeyword(n *node, keyword string, v int32, base *url.URL
 			n.field(name).schema = c.node(child, base)
 		})
 		n.fields = append(n.fields, slices.DeleteFunc(required, func(f *field) bool { return f.schema != nil })...)
+		for position, f := range n.fields {
+			f.position = position
+		}
 	case "patternProperties":
 		c.each(v, func(_ string, child int32) {
 			n.patterned = append(n.patterned, patterned{c.pattern(child - 1), c.node(child, base)})

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,6 +12,8 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolrack/toolrack/internal/jsonindex"
 )
 
 // The limits of a call's input.
@@ -25,34 +26,24 @@ const (
 
 var errTooLarge = fmt.Errorf("the input is larger than %d MB", MaxSize>>20)
 
-// A document is JSON text with an index of its values, in the order in which they start.
-// A value is named by its place in the index. The name of a member stands just before its value.
+// A document is indexed JSON text. In it a number such as 1.0 is an integer, and a value's mark is its [edit].
 type document struct {
-	source []byte
-	values []value
+	jsonindex.Index
 	// wide says that some number may be more than a float64 holds.
 	wide bool
 }
 
-type value struct {
-	start, end int32
-	// next is the place after this value and all that it holds.
-	next int32
-	kind kinds
-	edit edit
-}
-
-// kinds is a set of JSON's types. A value has exactly one.
-type kinds uint8
+// kinds is a set of JSON's types.
+type kinds = jsonindex.Kind
 
 const (
-	kindString kinds = 1 << iota
-	kindInteger
-	kindFraction
-	kindBoolean
-	kindObject
-	kindArray
-	kindNull
+	kindString   = jsonindex.String
+	kindInteger  = jsonindex.Integer
+	kindFraction = jsonindex.Fraction
+	kindBoolean  = jsonindex.Boolean
+	kindObject   = jsonindex.Object
+	kindArray    = jsonindex.Array
+	kindNull     = jsonindex.Null
 
 	kindNumber    = kindInteger | kindFraction
 	kindContainer = kindObject | kindArray
@@ -79,141 +70,81 @@ func kindOf(raw []byte) kinds {
 	return kindFraction
 }
 
-// A parser indexes documents, and keeps its memory from one to the next.
-type parser struct {
-	decoder jsontext.Decoder
-	buffer  bytes.Buffer
-	open    []int32
-}
-
-// lenient takes what JSON.stringify and hand-written files can hold: half of a surrogate pair, or a repeated key.
-var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
-
-// parse fills d from source. Its error continues a sentence that names the text.
-func (p *parser) parse(d *document, source []byte, depth int, options ...jsontext.Options) error {
-	*d = document{source: source, values: d.values[:0]}
-	p.buffer, p.open = *bytes.NewBuffer(source), p.open[:0]
-	p.decoder.Reset(&p.buffer, options...)
-	for {
-		switch kind := p.decoder.PeekKind(); kind {
-		case '{', '[', '}', ']':
-			if _, err := p.decoder.ReadToken(); err != nil {
-				return syntaxError(err)
-			}
-			end := int32(p.decoder.InputOffset())
-			if kind == '}' || kind == ']' {
-				closed := &d.values[p.open[len(p.open)-1]]
-				closed.end, closed.next, p.open = end, int32(len(d.values)), p.open[:len(p.open)-1]
-				break
-			}
-			if p.open = append(p.open, int32(len(d.values))); len(p.open) > depth {
-				return fmt.Errorf("is nested more than %d levels deep", depth)
-			}
-			d.add(value{start: end - 1, kind: kindOf(source[end-1:])})
-		default:
-			raw, err := p.decoder.ReadValue()
-			if err != nil {
-				return syntaxError(err)
-			}
-			if kind == '0' && len(raw) > maxNumber {
+// parse fills d from source. It takes what JSON.stringify and hand-written files can hold: half of a surrogate pair,
+// or a repeated key. Its error continues a sentence that names the text.
+func (d *document) parse(source []byte, depth int) error {
+	if err := d.Read(source, depth); errors.Is(err, jsonindex.ErrDepth) {
+		return fmt.Errorf("is nested more than %d levels deep", depth)
+	} else if err != nil {
+		return syntaxError(source)
+	}
+	d.wide = false
+	for v := range d.Values {
+		// Short integers are the commonest numbers, and need no second look.
+		if value := &d.Values[v]; value.Kind == kindFraction || value.Kind == kindInteger && value.End-value.Start > safeDigits {
+			raw := d.Raw(int32(v))
+			if len(raw) > maxNumber {
 				return fmt.Errorf("has a number of more than %d digits", maxNumber)
 			}
-			d.wide = d.wide || kind == '0' && isWide(raw)
-			end := int32(p.decoder.InputOffset())
-			d.add(value{start: end - int32(len(raw)), end: end, next: int32(len(d.values)) + 1, kind: kindOf(raw)})
+			value.Kind, d.wide = kindOf(raw), d.wide || isWide(raw)
 		}
-		if len(p.open) == 0 {
-			break
-		}
-	}
-	if end := d.values[0].end; len(bytes.Trim(source[end:], " \t\r\n")) > 0 {
-		return fmt.Errorf("is not valid JSON: more text follows its end at byte %d", end)
 	}
 	return nil
 }
 
-// add doubles the index when it is full. Append grows a long slice by a quarter, and so copies it five times over.
-func (d *document) add(v value) {
-	if len(d.values) == cap(d.values) {
-		d.values = slices.Grow(d.values, max(len(d.values), 32))
+// parseStrictly refuses those two as well.
+func (d *document) parseStrictly(source []byte) error {
+	if err := d.parse(source, MaxDepth); err != nil {
+		return err
 	}
-	d.values = append(d.values, v)
+	if d.BadUnicode {
+		return syntaxError(source)
+	}
+	if name := d.Repeated(); name != 0 {
+		return fmt.Errorf("has a duplicate key, %q. Give each key once", clip(string(d.Text(name)), 80))
+	}
+	return nil
 }
 
-func syntaxError(err error) error {
+func syntaxError(source []byte) error {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(source), jsontext.AllowDuplicateNames(true))
+	_, err := decoder.ReadValue()
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
+	case err == nil:
+		return fmt.Errorf("is not valid JSON: more text follows its end at byte %d", decoder.InputOffset())
 	case !ok || errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("is not valid JSON: it ends too early")
-	case errors.Is(err, jsontext.ErrDuplicateName):
-		return fmt.Errorf("has a duplicate key, %q. Give each key once", clip(syntax.JSONPointer.LastToken(), 80))
 	}
 	return fmt.Errorf("is not valid JSON: %s, at byte %d", clip(syntax.Err.Error(), 120), syntax.ByteOffset)
 }
 
-func (d *document) kind(v int32) kinds { return d.values[v].kind }
-
-func (d *document) raw(v int32) []byte { return d.source[d.values[v].start:d.values[v].end] }
-
-// text gives the content of a string.
-func (d *document) text(v int32) []byte {
-	raw := d.raw(v)
-	if bytes.IndexByte(raw, '\\') < 0 {
-		return raw[1 : len(raw)-1]
-	}
-	text, _ := jsontext.AppendUnquote(nil, raw) // what is not Unicode is replaced
-	return text
-}
-
-// children gives the items of an array or the members' values of an object, each with its position.
-func (d *document) children(v int32) iter.Seq2[int, int32] {
-	var name int32
-	if d.kind(v) == kindObject {
-		name = 1
-	}
-	return func(yield func(int, int32) bool) {
-		for i, child := 0, v+1+name; child < d.values[v].next; i, child = i+1, d.values[child].next+name {
-			if !yield(i, child) {
-				return
-			}
-		}
-	}
-}
+func (d *document) kind(v int32) kinds { return d.Values[v].Kind }
 
 func (d *document) length(v int32) (length int) {
-	for range d.children(v) {
+	for range d.Children(v) {
 		length++
 	}
 	return length
-}
-
-// member gives the value that an object has under a name, or 0 when there is none.
-func (d *document) member(v int32, name string) int32 {
-	for _, child := range d.children(v) {
-		if string(d.text(child-1)) == name {
-			return child
-		}
-	}
-	return 0
 }
 
 // canonical appends a text that two values share only when JSON Schema holds them equal.
 func (d *document) canonical(out []byte, v int32) []byte {
 	switch d.kind(v) {
 	case kindString:
-		text := d.text(v)
+		text := d.Text(v)
 		return append(append(strconv.AppendInt(append(out, '"'), int64(len(text)), 10), ':'), text...)
 	case kindInteger, kindFraction:
-		return parseDecimal(d.raw(v)).append(out)
+		return parseDecimal(d.Raw(v)).append(out)
 	case kindArray, kindObject:
 		var children []int32
-		for _, child := range d.children(v) {
+		for _, child := range d.Children(v) {
 			children = append(children, child)
 		}
 		if d.kind(v) == kindObject {
-			slices.SortFunc(children, func(a, b int32) int { return bytes.Compare(d.text(a-1), d.text(b-1)) })
+			slices.SortFunc(children, func(a, b int32) int { return bytes.Compare(d.Text(a-1), d.Text(b-1)) })
 		}
-		out = append(out, d.raw(v)[0])
+		out = append(out, d.Raw(v)[0])
 		for _, child := range children {
 			if d.kind(v) == kindObject {
 				out = d.canonical(out, child-1)
@@ -222,20 +153,20 @@ func (d *document) canonical(out []byte, v int32) []byte {
 		}
 		return append(out, ')')
 	}
-	return append(out, d.raw(v)...)
+	return append(out, d.Raw(v)...)
 }
 
 // path names a value as a person would, such as guests[2].name. It is empty for the whole.
 func (d *document) path(v int32) (path string) {
 	for at := int32(0); at < v; {
-		for i, child := range d.children(at) {
-			if v >= d.values[child].next {
+		for i, child := range d.Children(at) {
+			if v >= d.Values[child].Next {
 				continue
 			}
 			if d.kind(at) == kindArray {
 				path += "[" + strconv.Itoa(i) + "]"
 			} else {
-				path = join(path, string(d.text(child-1)))
+				path = join(path, string(d.Text(child-1)))
 			}
 			at = child
 			break

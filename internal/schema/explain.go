@@ -84,10 +84,10 @@ func (p *pass) explainUnion(branches []*node, v int32) bool {
 	if score.faults < tagFault || p.kind(v) != kindObject {
 		return p.check(best, v, true)
 	}
-	for _, member := range p.children(v) {
+	for _, member := range p.Children(v) {
 		tags := &node{kinds: kindAny}
 		for _, branch := range candidates {
-			if tag, _ := p.schemaOfMember(branch.target(), member); tag != nil && tag.allowed != nil && !p.isChoice(tag, member) {
+			if tag, _ := p.schemaOfMember(branch.target(), member, 0); tag != nil && tag.allowed != nil && !p.isChoice(tag, member) {
 				tags.anyOf = append(tags.anyOf, tag)
 			}
 		}
@@ -108,9 +108,9 @@ func (n *node) target() *node {
 
 func (p *pass) shown(v int32) string {
 	if p.kind(v)&kindContainer != 0 {
-		return p.kind(v).String()
+		return nameKinds(p.kind(v))
 	}
-	raw := p.raw(v)
+	raw := p.Raw(v)
 	if len(raw) > 60 {
 		return strings.ToValidUTF8(string(raw[:60]), "") + "…"
 	}
@@ -148,7 +148,7 @@ func (n *node) expectation() string {
 	case n.kinds == kindAny:
 		return "a value that the schema describes"
 	}
-	return n.kinds.String()
+	return nameKinds(n.kinds)
 }
 
 func (s span) phrase(unit string) string {

@@ -55,9 +55,9 @@ func (c *compiler) resolve(ref reference) *node {
 
 func (c *compiler) step(v int32, name string) int32 {
 	if c.kind(v) == kindObject {
-		return c.member(v, name)
+		return c.Member(v, name)
 	}
-	for i, child := range c.children(v) {
+	for i, child := range c.Children(v) {
 		if strconv.Itoa(i) == name {
 			return child
 		}
@@ -106,7 +106,7 @@ func (c *compiler) weigh(n *node) {
 		}
 		n.kinds &= chosen
 	}
-	if n.not != nil && (string(c.raw(n.not.at)) == "true" || c.kind(n.not.at) == kindObject && c.length(n.not.at) == 0) {
+	if n.not != nil && (string(c.Raw(n.not.at)) == "true" || c.kind(n.not.at) == kindObject && c.length(n.not.at) == 0) {
 		n.kinds = 0
 	}
 	if n.weight = max(weight, 1); weight > maxWeight {

@@ -54,6 +54,8 @@ type node struct {
 // A field is a name that stands in properties or required.
 type field struct {
 	name string
+	// position is its place among its node's fields.
+	position int
 	// alias is what the field is listed as, where a provider would refuse its name.
 	alias string
 	// schema is nil for a name that is only in required.
@@ -75,6 +77,7 @@ type dependency struct {
 // A limit bounds a number: from below when side is 1, and from above when it is -1.
 type limit struct {
 	decimal
+	nearest   float64
 	text      string
 	side      int
 	exclusive bool
@@ -110,12 +113,20 @@ func (n *node) item(position int) *node {
 	return n.items
 }
 
+// fieldNamed gives a field, or nil. Members mostly stand in the schema's order, so their position is tried first.
+func (n *node) fieldNamed(name []byte, position int) *field {
+	if position < len(n.fields) && n.fields[position].name == string(name) {
+		return n.fields[position]
+	}
+	return n.byName[string(name)]
+}
+
 func (n *node) field(name string) *field {
 	if n.byName[name] == nil {
 		if n.byName == nil {
 			n.byName = map[string]*field{}
 		}
-		n.byName[name] = &field{name: name}
+		n.byName[name] = &field{name: name, position: len(n.fields)}
 		n.fields = append(n.fields, n.byName[name])
 	}
 	return n.byName[name]

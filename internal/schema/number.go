@@ -49,6 +49,14 @@ func (d decimal) compare(other decimal) int {
 	return d.sign * cmp.Or(magnitude, strings.Compare(d.digits, other.digits))
 }
 
+// compareTo says whether a number is below the limit (-1), at it (0) or above it. Floats settle all but the closest.
+func (l *limit) compareTo(raw []byte) int {
+	if number, err := strconv.ParseFloat(string(raw), 64); err == nil && number != l.nearest {
+		return cmp.Compare(number, l.nearest)
+	}
+	return parseDecimal(raw).compare(l.decimal)
+}
+
 func (d decimal) isMultipleOf(step decimal) bool {
 	if d.sign == 0 || d.exponent < step.exponent {
 		return d.sign == 0
@@ -69,8 +77,11 @@ func isPlainInteger(text []byte) bool {
 	return len(text) > 0
 }
 
-// isWide is false for the numbers that surely survive a float64: those of at most 15 digits.
-func isWide(raw []byte) bool { return len(raw) > 15 || bytes.ContainsAny(raw, "eE") }
+// safeDigits is how many digits surely survive a float64.
+const safeDigits = 15
+
+// isWide is false for the numbers that have no more.
+func isWide(raw []byte) bool { return len(raw) > safeDigits || bytes.ContainsAny(raw, "eE") }
 
 // isRounded says whether a number is an integer that JavaScript would read as another.
 func isRounded(raw []byte) bool {

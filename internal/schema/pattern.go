@@ -43,7 +43,7 @@ func newPattern(source string) *pattern {
 // matches tests the string v. When it cannot tell, it stops the pass.
 func (p *pass) matches(pattern *pattern, v int32) bool {
 	if linear := pattern.linear(); linear != nil {
-		return linear.Match(p.text(v))
+		return linear.Match(p.Text(v))
 	}
 	if p.stopped != nil {
 		return false
@@ -53,9 +53,9 @@ func (p *pass) matches(pattern *pattern, v int32) bool {
 		return false
 	}
 	start := time.Now()
-	matched, err := compiled.MatchString(string(p.text(v)))
+	matched, err := compiled.MatchString(string(p.Text(v)))
 	// Time is allowed for the length too, so that a large input of honest strings passes.
-	p.backtracked += time.Since(start) - time.Duration(len(p.raw(v)))*time.Microsecond
+	p.backtracked += time.Since(start) - time.Duration(len(p.Raw(v)))*time.Microsecond
 	if err != nil || p.backtracked > patternTime {
 		p.stopped = fmt.Errorf("%s: matching it against the pattern %s takes too long. Send a shorter or simpler text",
 			clip(p.path(v), 200), clip(pattern.source, 80))

@@ -10,7 +10,7 @@ import (
 )
 
 // An edit is what is to be done with one value of a document. Zero keeps it.
-type edit uint8
+type edit = uint8
 
 const (
 	// unquote replaces a string with the JSON in it.
@@ -56,7 +56,7 @@ func (p *pass) repair(n *node) error {
 		if p.fit(n, 0, true).repairs == 0 {
 			return nil
 		}
-		if err := p.read(p.write(make([]byte, 0, len(p.source)), 0)); err != nil {
+		if err := p.read(p.write(make([]byte, 0, len(p.Source)), 0)); err != nil {
 			return err
 		}
 	}
@@ -74,7 +74,7 @@ func (p *pass) fill(n *node) error {
 		if p.inserted > MaxSize {
 			return errTooLarge
 		}
-		if err := p.read(p.write(make([]byte, 0, len(p.source)+p.inserted), 0)); err != nil {
+		if err := p.read(p.write(make([]byte, 0, len(p.Source)+p.inserted), 0)); err != nil {
 			return err
 		}
 	}
@@ -86,7 +86,7 @@ func (p *pass) mend(v int32, edit edit, earnest bool) fit {
 		return fit{faults: 1}
 	}
 	if earnest {
-		p.values[v].edit = edit
+		p.Values[v].Mark = edit
 	}
 	digest := uint64(v+1) * 0x9e3779b97f4a7c15
 	return fit{repairs: 1, digest: (digest ^ digest>>29) * 0xbf58476d1ce4e5b9}
@@ -100,7 +100,7 @@ func (p *pass) fit(n *node, v int32, earnest bool) (total fit) {
 	kind := p.kind(v)
 	if n.script != "" && p.isRevivable(n, v) {
 		if earnest && p.task == reviving {
-			p.values[v].edit, p.inserts[v] = revive, string(n.script)
+			p.Values[v].Mark, p.inserts[v] = revive, string(n.script)
 		}
 		if kind&kindContainer == 0 {
 			return fit{}
@@ -121,7 +121,7 @@ func (p *pass) fit(n *node, v int32, earnest bool) (total fit) {
 	case kindObject:
 		total = p.fitObject(n, v, earnest)
 	case kindArray:
-		for i, item := range p.children(v) {
+		for i, item := range p.Children(v) {
 			total.add(p.fit(n.item(i), item, earnest))
 		}
 		if n.prefix != nil && !n.count.holds(p.length(v)) {
@@ -142,13 +142,13 @@ func (p *pass) admits(n *node, v int32) bool {
 	case n.kinds&kind == 0 || n.allowed != nil && !p.isChoice(n, v):
 		return false
 	default:
-		return kind != kindInteger || !p.rules.Script || !p.wide || n.kinds == kindAny || !isRounded(p.raw(v))
+		return kind != kindInteger || !p.rules.Script || !p.wide || n.kinds == kindAny || !isRounded(p.Raw(v))
 	}
 }
 
 // holdsJSON says whether the string v is the JSON text of something that n takes.
 func (p *pass) holdsJSON(n *node, v int32) bool {
-	text := bytes.Trim(p.text(v), " \t\r\n")
+	text := bytes.Trim(p.Text(v), " \t\r\n")
 	if len(text) == 0 || text[0] == '"' || !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
 		return false
 	}
@@ -159,16 +159,16 @@ func (p *pass) holdsJSON(n *node, v int32) bool {
 	if n.allowed == nil || kind&kindContainer != 0 {
 		return true
 	}
-	scalar := document{source: text, values: []value{{end: int32(len(text)), next: 1, kind: kind}}}
-	return n.allowed[string(scalar.canonical(nil, 0))]
+	var scalar document
+	return scalar.parse(text, 0) == nil && n.allowed[string(scalar.canonical(nil, 0))]
 }
 
 func (p *pass) fitObject(n *node, v int32, earnest bool) (total fit) {
 	required, present := 0, 0
-	for _, member := range p.children(v) {
-		schema, f := p.schemaOfMember(n, member)
+	for i, member := range p.Children(v) {
+		schema, f := p.schemaOfMember(n, member, i)
 		if f == nil && n.byAlias != nil {
-			if aliased := n.byAlias[string(p.text(member-1))]; aliased != nil && p.member(v, aliased.name) == 0 {
+			if aliased := n.byAlias[string(p.Text(member-1))]; aliased != nil && p.Member(v, aliased.name) == 0 {
 				total.add(p.mend(member-1, rename, earnest))
 				if schema, f = aliased.schema, aliased; earnest {
 					p.inserts[member-1] = quote(f.name)
@@ -196,7 +196,7 @@ func (p *pass) fitObject(n *node, v int32, earnest bool) (total fit) {
 		return total
 	}
 	for _, f := range n.fields {
-		if filler := f.filler(); filler != "" && p.member(v, f.name) == 0 {
+		if filler := f.filler(); filler != "" && p.Member(v, f.name) == 0 {
 			if f.required {
 				total.faults--
 			}
@@ -211,7 +211,7 @@ func (p *pass) fitObject(n *node, v int32, earnest bool) (total fit) {
 // insert adds a member to an object, unless another part of the schema has. A NUL, which JSON cannot hold, leads each.
 func (p *pass) insert(object int32, name, value string) {
 	if name = "\x00" + name + ":"; p.inserted <= MaxSize && !strings.Contains(p.inserts[object], name) {
-		p.values[object].edit = extend
+		p.Values[object].Mark = extend
 		p.inserts[object] += name + value
 		p.inserted += len(name) + len(value)
 	}
@@ -274,18 +274,18 @@ func (p *pass) nearest(branches []*node, v int32) (best *node, score fit) {
 
 // write appends v with its edits made.
 func (p *pass) write(out []byte, v int32) []byte {
-	raw := p.raw(v)
-	switch edit := p.values[v].edit; {
+	raw := p.Raw(v)
+	switch edit := p.Values[v].Mark; {
 	case edit == unquote:
-		return append(out, p.text(v)...)
+		return append(out, p.Text(v)...)
 	case edit == rename:
 		return append(out, p.inserts[v]...)
 	case p.kind(v)&kindContainer == 0:
 		return append(out, raw...)
 	}
 	start := len(out)
-	for _, child := range p.children(v) {
-		if p.values[child].edit == drop {
+	for _, child := range p.Children(v) {
+		if p.Values[child].Mark == drop {
 			continue
 		}
 		if out = append(out, ','); p.kind(v) == kindObject {
@@ -293,7 +293,7 @@ func (p *pass) write(out []byte, v int32) []byte {
 		}
 		out = p.write(out, child)
 	}
-	if p.values[v].edit == extend {
+	if p.Values[v].Mark == extend {
 		out = append(out, strings.ReplaceAll(p.inserts[v], "\x00", ",")...)
 	}
 	if len(out) == start {

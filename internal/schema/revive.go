@@ -31,7 +31,7 @@ func (s *Schema) Revivals(input []byte) ([]byte, error) {
 
 // writeRevivals appends nothing for a value that has nothing to revive.
 func (p *pass) writeRevivals(out []byte, v int32) []byte {
-	if p.values[v].edit != revive && p.kind(v)&kindContainer == 0 {
+	if p.Values[v].Mark != revive && p.kind(v)&kindContainer == 0 {
 		return out
 	}
 	start := len(out)
@@ -41,10 +41,10 @@ func (p *pass) writeRevivals(out []byte, v int32) []byte {
 	}
 	out = append(out, '{')
 	empty := len(out)
-	for i, child := range p.children(v) {
+	for i, child := range p.Children(v) {
 		before := len(out)
 		if p.kind(v) == kindObject {
-			out = append(append(out, p.raw(child-1)...), ':')
+			out = append(append(out, p.Raw(child-1)...), ':')
 		} else {
 			out = append(strconv.AppendInt(append(out, '"'), int64(i), 10), `":`...)
 		}
@@ -55,7 +55,7 @@ func (p *pass) writeRevivals(out []byte, v int32) []byte {
 			out = append(out, ',')
 		}
 	}
-	if len(out) == empty && p.values[v].edit != revive {
+	if len(out) == empty && p.Values[v].Mark != revive {
 		return out[:start]
 	}
 	return append(bytes.TrimSuffix(out, []byte(",")), "}]"...)
@@ -65,11 +65,11 @@ func (p *pass) writeRevivals(out []byte, v int32) []byte {
 func (p *pass) digits(v int32) string {
 	switch p.kind(v) {
 	case kindString:
-		if text := p.text(v); isPlainInteger(text) && len(text) <= maxNumber {
+		if text := p.Text(v); isPlainInteger(text) && len(text) <= maxNumber {
 			return string(text)
 		}
 	case kindInteger:
-		if d := parseDecimal(p.raw(v)); d.exponent <= maxNumber {
+		if d := parseDecimal(p.Raw(v)); d.exponent <= maxNumber {
 			digits := "0" + d.digits + strings.Repeat("0", int(d.exponent))
 			if d.sign < 0 {
 				return "-" + digits
@@ -85,7 +85,7 @@ func (p *pass) isRevivable(n *node, v int32) bool {
 	case scriptBigInt:
 		return p.digits(v) != ""
 	case scriptDate:
-		return p.kind(v) == kindString && isDate(string(p.text(v)))
+		return p.kind(v) == kindString && isDate(string(p.Text(v)))
 	}
 	return p.kind(v)&n.kinds&kindContainer != 0
 }
@@ -105,8 +105,8 @@ func (p *pass) refuseRounding(n *node) {
 	p.task = reviving
 	p.forget()
 	p.fit(n, 0, true)
-	for i, value := range p.values {
-		if v := int32(i); value.kind&kindNumber != 0 && value.edit != revive && isRounded(p.raw(v)) {
+	for i, value := range p.Values {
+		if v := int32(i); value.Kind&kindNumber != 0 && value.Mark != revive && isRounded(p.Raw(v)) {
 			p.fault(v, "%s would be rounded, since JavaScript's numbers are exact only up to %d. Send it as a string",
 				p.shown(v), int64(safeInteger))
 		}

@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"sync"
 	"time"
+
+	"github.com/toolrack/toolrack/internal/jsonindex"
 )
 
 // wrapper is the field that holds the input of a tool whose schema is not that of an object.
@@ -33,7 +35,7 @@ type Schema struct {
 func Compile(source []byte) (*Schema, error) {
 	p := newPass(Rules{})
 	defer p.release()
-	if err := p.parse(&p.document, source, MaxDepth, lenient...); err != nil {
+	if err := p.parse(source, MaxDepth); err != nil {
 		return nil, fmt.Errorf("it %w", err)
 	}
 	base := &url.URL{Scheme: "schema", Host: "tool", Path: "/"}
@@ -53,7 +55,7 @@ func Compile(source []byte) (*Schema, error) {
 	}
 	for _, n := range c.nodes {
 		if n.fallback != "" {
-			n.fills = p.check(n, c.member(n.at, "default"), false)
+			n.fills = p.check(n, c.Member(n.at, "default"), false)
 			s.hasDefaults = s.hasDefaults || n.fills
 		}
 	}
@@ -79,7 +81,7 @@ func (s *Schema) Validate(value []byte) error {
 	if len(value) > math.MaxInt32 {
 		return errors.New("it is too large to check")
 	}
-	if err := p.parse(&p.document, value, math.MaxInt32, lenient...); err != nil {
+	if err := p.parse(value, jsonindex.MaxDepth); err != nil {
 		return fmt.Errorf("it %w", err)
 	}
 	p.check(s.root, 0, true)
@@ -112,7 +114,7 @@ func (s *Schema) Prepare(input []byte, rules Rules) ([]byte, error) {
 			return nil, err
 		}
 		if p.kind(0) != kindObject {
-			return nil, fmt.Errorf("the input must be a JSON object, and is %s", clip(string(p.raw(0)), 60))
+			return nil, fmt.Errorf("the input must be a JSON object, and is %s", clip(string(p.Raw(0)), 60))
 		}
 		if rules.Validate {
 			p.check(s.listed, 0, true)
@@ -130,10 +132,10 @@ func (s *Schema) Prepare(input []byte, rules Rules) ([]byte, error) {
 		}
 	}
 	if s.listed == s.root {
-		return p.source, nil
+		return p.Source, nil
 	}
-	if v := p.member(0, wrapper); v != 0 {
-		return p.raw(v), nil
+	if v := p.Member(0, wrapper); v != 0 {
+		return p.Raw(v), nil
 	}
 	return nil, fmt.Errorf("%s: is required, expected %s", wrapper, s.root.expectation())
 }
@@ -141,7 +143,6 @@ func (s *Schema) Prepare(input []byte, rules Rules) ([]byte, error) {
 // A pass is the state of the work on one document.
 type pass struct {
 	document
-	parser
 	rules Rules
 	task  task
 
@@ -180,9 +181,10 @@ func newPass(rules Rules) *pass {
 
 // release keeps a pass for the next call, unless it has grown large.
 func (p *pass) release() {
-	if cap(p.values) > 4096 || len(p.source) > 256<<10 {
+	if len(p.Source) > 256<<10 {
 		return
 	}
+	p.Forget()
 	p.forget()
 	p.task, p.faults, p.moreFaults, p.backtracked, p.stopped = repairing, nil, 0, 0, nil
 	passes.Put(p)
@@ -200,7 +202,7 @@ func (p *pass) read(input []byte) error {
 		return errTooLarge
 	}
 	p.forget()
-	if err := p.parse(&p.document, input, MaxDepth); err != nil {
+	if err := p.parseStrictly(input); err != nil {
 		return fmt.Errorf("the input %w", err)
 	}
 	return nil

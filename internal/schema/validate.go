@@ -39,7 +39,7 @@ func (p *pass) isChoice(n *node, v int32) bool {
 func (p *pass) checkString(n *node, v int32, report bool) bool {
 	ok := true
 	if n.length.isSet() {
-		if length := utf8.RuneCount(p.text(v)); !n.length.holds(length) {
+		if length := utf8.RuneCount(p.Text(v)); !n.length.holds(length) {
 			ok = report && p.fault(v, "expected %s, got %d", n.length.phrase("characters"), length)
 		}
 	}
@@ -53,13 +53,14 @@ func (p *pass) checkNumber(n *node, v int32, report bool) bool {
 	if n.limits == nil && n.multipleOf == nil {
 		return true
 	}
-	number, ok := parseDecimal(p.raw(v)), true
-	for _, limit := range n.limits {
-		if margin := number.compare(limit.decimal) * limit.side; margin < 0 || margin == 0 && limit.exclusive {
+	number, ok := p.Raw(v), true
+	for i := range n.limits {
+		limit := &n.limits[i]
+		if margin := limit.compareTo(number) * limit.side; margin < 0 || margin == 0 && limit.exclusive {
 			ok = report && p.fault(v, "expected %s, got %s", limit.phrase(), p.shown(v))
 		}
 	}
-	if n.multipleOf != nil && !number.isMultipleOf(n.multipleOf.decimal) {
+	if n.multipleOf != nil && !parseDecimal(number).isMultipleOf(n.multipleOf.decimal) {
 		ok = report && p.fault(v, "expected a multiple of %s, got %s", n.multipleOf.text, p.shown(v))
 	}
 	return ok
@@ -67,7 +68,7 @@ func (p *pass) checkNumber(n *node, v int32, report bool) bool {
 
 func (p *pass) checkArray(n *node, v int32, report bool) bool {
 	ok, length, contained := true, 0, 0
-	for i, item := range p.children(v) {
+	for i, item := range p.Children(v) {
 		if ok = p.check(n.item(i), item, report) && ok; !ok && !report {
 			return false
 		}
@@ -83,7 +84,7 @@ func (p *pass) checkArray(n *node, v int32, report bool) bool {
 	}
 	if n.unique && length > 1 {
 		seen := make(map[string]int, length)
-		for i, item := range p.children(v) {
+		for i, item := range p.Children(v) {
 			p.scratch = p.canonical(p.scratch[:0], item)
 			if first, repeated := seen[string(p.scratch)]; repeated {
 				return report && p.fault(item, "repeats item %d, and the items must all differ", first)
@@ -96,10 +97,10 @@ func (p *pass) checkArray(n *node, v int32, report bool) bool {
 
 func (p *pass) checkObject(n *node, v int32, report bool) bool {
 	ok, size, required := true, 0, 0
-	for _, member := range p.children(v) {
+	for i, member := range p.Children(v) {
 		size++
 		known := false
-		if f := n.byName[string(p.text(member-1))]; f != nil {
+		if f := n.fieldNamed(p.Text(member-1), i); f != nil {
 			if known = f.schema != nil; f.required {
 				required++
 			}
@@ -113,7 +114,7 @@ func (p *pass) checkObject(n *node, v int32, report bool) bool {
 		if !known {
 			ok = p.checkOther(n, n.additional, member, report) && ok
 		}
-		if !p.check(n.names, member-1, false) {
+		if n.names != nil && !p.check(n.names, member-1, false) {
 			ok = report && p.fault(member, "this name is not allowed, expected %s", n.names.expectation())
 		}
 		if !ok && !report {
@@ -134,7 +135,7 @@ func (p *pass) checkObject(n *node, v int32, report bool) bool {
 }
 
 func (p *pass) isMissing(f *field, object int32) bool {
-	return f.required && p.member(object, f.name) == 0 && (!p.rules.Defaults || f.filler() == "")
+	return f.required && p.Member(object, f.name) == 0 && (!p.rules.Defaults || f.filler() == "")
 }
 
 // checkOther checks a member that is none of the fields of n.
@@ -176,7 +177,7 @@ func (p *pass) checkParts(n *node, v int32, report bool) (ok bool) {
 		ok = p.check(p.consequence(n, v), v, report) && ok
 	}
 	for _, d := range n.dependencies {
-		if p.kind(v) == kindObject && p.member(v, d.name) != 0 {
+		if p.kind(v) == kindObject && p.Member(v, d.name) != 0 {
 			ok = p.check(d.schema, v, report) && ok
 		}
 	}
@@ -204,7 +205,7 @@ func (p *pass) passing(branches []*node, v int32, enough int) (count int) {
 func (p *pass) checkUnevaluated(n *node, v int32, report bool) bool {
 	evaluated, ok := map[int32]bool{}, true
 	p.evaluate(n, v, evaluated, nil)
-	for _, child := range p.children(v) {
+	for _, child := range p.Children(v) {
 		switch {
 		case evaluated[child]:
 		case p.kind(v) == kindObject:
@@ -221,12 +222,12 @@ func (p *pass) evaluate(n *node, v int32, evaluated map[int32]bool, parent *node
 	if n == nil || parent != nil && !p.check(n, v, false) {
 		return
 	}
-	for i, child := range p.children(v) {
+	for i, child := range p.Children(v) {
 		var known bool
 		if p.kind(v) == kindArray {
 			known = n.item(i) != nil || parent != nil && n.unevaluatedItems != nil || n.contains != nil && p.check(n.contains, child, false)
 		} else {
-			schema, _ := p.schemaOfMember(n, child)
+			schema, _ := p.schemaOfMember(n, child, i)
 			known = schema != nil || parent != nil && n.unevaluatedFields != nil
 		}
 		evaluated[child] = evaluated[child] || known
@@ -236,7 +237,7 @@ func (p *pass) evaluate(n *node, v int32, evaluated map[int32]bool, parent *node
 		parts = append(parts, p.consequence(n, v))
 	}
 	for _, d := range n.dependencies {
-		if p.kind(v) == kindObject && p.member(v, d.name) != 0 {
+		if p.kind(v) == kindObject && p.Member(v, d.name) != 0 {
 			parts = append(parts, d.schema)
 		}
 	}
@@ -248,8 +249,8 @@ func (p *pass) evaluate(n *node, v int32, evaluated map[int32]bool, parent *node
 }
 
 // schemaOfMember gives the first schema that n has for a member, and the field that the member is. Either may be nil.
-func (p *pass) schemaOfMember(n *node, member int32) (*node, *field) {
-	f := n.byName[string(p.text(member-1))]
+func (p *pass) schemaOfMember(n *node, member int32, position int) (*node, *field) {
+	f := n.fieldNamed(p.Text(member-1), position)
 	if f != nil && f.schema != nil {
 		return f.schema, f
 	}

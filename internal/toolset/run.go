@@ -95,8 +95,11 @@ func (r *runner) send(ctx context.Context, call tool.Call, take *replay.Take) (t
 		return tool.Result{}, err
 	}
 	if r.plain != nil {
-		plain, err := r.plain()
-		head.Plain = err == nil && plain.Exact(input)
+		if plain, err := r.plain(); err == nil {
+			if exact := plain.Exact(input); exact != nil {
+				input, head.Plain = exact, true
+			}
+		}
 	}
 	encoded, err := json.Marshal(&head)
 	if err != nil {

@@ -38,7 +38,8 @@ func TestPlainSchemasBehaveAsZodDoes(t *testing.T) {
 	for _, zod := range []string{"zod", "zod/v3"} {
 		f := open(t, files{"tools/t.ts": preamble + `import { z } from '` + zod + `';` + source})
 		f.expect("validations", `{"a":"k","b":1,"g":[]}`, "0")
-		f.expect("validations", `{"b":1,"a":"k","g":[]}`, "1")
+		f.expect("validations", `{"b":1,"a":"k","g":[]}`, "0")
+		f.expect("validations", `{"a":"k","b":1,"g":[],"z":1}`, "1")
 		random, valid := rand.New(rand.NewPCG(1, 2)), 0
 		for range 1500 {
 			var members []string
