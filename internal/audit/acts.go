@@ -37,9 +37,16 @@ func (l *Log) Acts(ctx context.Context, page Page) (acts []Act, next string, err
 	if err := tool.CallerFrom(ctx).Require(tool.RoleManager, "read administrative acts"); err != nil {
 		return nil, "", err
 	}
-	acts, next, err = readPage(ctx, l.db, page, queries.Get("acts", "newest"), func(a *Act) []any {
+	s, err := page.stretch()
+	if err != nil {
+		return nil, "", err
+	}
+	acts, err = store.All(ctx, l.db, queries.Get("acts"), func(a *Act) []any {
 		return []any{&a.Tenant, &a.ID, &a.User, &a.Role, &a.Action, &a.Target, store.JSON(&a.Detail)}
-	}, func(a Act) string { return a.ID })
+	}, tool.CallerFrom(ctx).Tenant, s.first, s.below, s.limit+1)
+	if len(acts) > s.limit {
+		acts, next = acts[:s.limit], acts[s.limit-1].ID
+	}
 	for i := range acts {
 		acts[i].Time = timeOf(acts[i].ID)
 	}

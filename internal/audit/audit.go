@@ -1,7 +1,8 @@
 // Package audit keeps the log of calls and of administrative acts.
 //
 // A call is first committed, with those that end at the same moment, as one row of a journal that has no index.
-// Rows are folded from there into the indexed tables in the background, and before anything is read.
+// Rows are folded from there into the indexed tables in the background, and before anything is read. There too,
+// calls that are alike and close in time share a row, so the busier a server is, the less each call costs.
 package audit
 
 import (

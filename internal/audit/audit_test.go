@@ -4,10 +4,14 @@ package audit
 
 import (
 	"bufio"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -104,11 +108,62 @@ func TestLog(t *testing.T) {
 		}
 
 		for i := range pruneRows + 1 {
-			must(t, writer.Record(Call{ID: makeID(hour(1).UnixMicro(), uint64(i+1)), Tenant: "acme"}))
+			must(t, writer.Record(Call{ID: makeID(hour(1).UnixMicro(), uint64(i+1)), Tenant: "acme", User: fmt.Sprint(i)}))
 		}
 		must(t, log.prune(t.Context(), hour(2)))
 		if got := list(manager, Filter{}) + " " + sums(log.UsageByTool(manager, hourly)); got != "2 b@2 0/1 3s 3s;" {
 			t.Errorf("after pruning: %q", got)
+		}
+	})
+}
+
+// Calls end out of order, so runs overlap each other and the ends of pages.
+func TestPagesAcrossRuns(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, location string) {
+		log, random, start := open(t, location), rand.New(rand.NewPCG(1, 2)), time.Now().Add(-time.Hour)
+		var all []Call
+		for range 12 {
+			var group []byte
+			for range 100 {
+				call := Call{Tenant: tool.DefaultTenant, User: fmt.Sprint("u", random.IntN(2)), Tool: fmt.Sprint("t", random.IntN(7)/5)}
+				call.ID = makeID(start.UnixMicro()+random.Int64N(3*runSpan.Microseconds()), random.Uint64())
+				call.Input, call.Result = "in "+call.ID, "out "+call.ID
+				all, group = append(all, call), appendCall(group, call)
+			}
+			again := all[random.IntN(len(all))]
+			again.Result = "recorded again"
+			_, err := log.db.ExecUnsynced(t.Context(), queries.Get("journal"), appendCall(group, again))
+			must(t, errors.Join(err, log.fold(t.Context())))
+		}
+		slices.SortFunc(all, func(a, b Call) int { return strings.Compare(b.ID, a.ID) })
+		middle := Page{Since: start.Add(runSpan / 2), Until: start.Add(2 * runSpan), Limit: 7}
+		for _, filter := range []Filter{{}, {Page: Page{Limit: 1000}}, {User: "u1", Page: middle}, {User: "u0", Tool: "t1", Page: Page{Limit: 1}}} {
+			var got, want []string
+			for _, call := range all {
+				if cmp.Or(filter.User, call.User) == call.User && cmp.Or(filter.Tool, call.Tool) == call.Tool &&
+					call.ID >= firstID(filter.Since) && (filter.Until.IsZero() || call.ID < firstID(filter.Until)) {
+					want = append(want, call.ID)
+				}
+			}
+			for more := true; more; more = filter.Cursor != "" {
+				calls, next, err := log.Calls(t.Context(), filter)
+				must(t, err)
+				for _, call := range calls {
+					got = append(got, call.ID)
+				}
+				filter.Cursor = next
+			}
+			if !slices.Equal(got, want) {
+				t.Errorf("%+v lists %d calls, want %d in order", filter, len(got), len(want))
+			}
+		}
+		for _, want := range all {
+			if got, err := log.Call(t.Context(), want.ID); err != nil || got.User != want.User || got.Input != want.Input || got.Result != want.Result {
+				t.Fatalf("got %+v, %v, want %+v", got, err, want)
+			}
+		}
+		if runs, _, _ := store.One(t.Context(), log.db, store.SQL("SELECT count(*) FROM call_runs"), store.Column[int]); runs > len(all)/4 {
+			t.Errorf("%d calls take %d rows", len(all), runs)
 		}
 	})
 }

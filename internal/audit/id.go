@@ -8,7 +8,10 @@ import (
 	"time"
 )
 
-const idBytes = 16
+const (
+	idBytes  = 16
+	idLength = 2 * idBytes
+)
 
 var lastStamp atomic.Int64
 
@@ -34,9 +37,12 @@ func firstID(t time.Time) string { return makeID(t.UnixMicro(), 0) }
 
 // timeOf gives the zero time for what is not an id.
 func timeOf(id string) time.Time {
-	raw, err := hex.DecodeString(id)
-	if err != nil || len(raw) != idBytes {
+	var raw [idBytes]byte
+	if len(id) != idLength {
 		return time.Time{}
 	}
-	return time.UnixMicro(int64(binary.BigEndian.Uint64(raw))).UTC()
+	if _, err := hex.Decode(raw[:], []byte(id)); err != nil {
+		return time.Time{}
+	}
+	return time.UnixMicro(int64(binary.BigEndian.Uint64(raw[:]))).UTC()
 }

@@ -1,9 +1,11 @@
 package audit
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"strings"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/store"
@@ -34,24 +36,24 @@ type Filter struct {
 	Page
 }
 
-// readPage runs a query whose first four parameters are the tenant, two bounds on the id, and a limit.
-func readPage[T any](ctx context.Context, db *store.DB, page Page, query store.Query, fields func(*T) []any, id func(T) string, args ...any) ([]T, string, error) {
-	limit, below := cmp.Or(page.Limit, defaultLimit), cmp.Or(page.Cursor, afterAll)
-	if limit < 0 || limit > maxLimit {
-		return nil, "", tool.Errorf(tool.InvalidInput, "limit: expected 1 to %d, not %d", maxLimit, limit)
+// A stretch is the ids from first up to below, of which a page has the newest.
+type stretch struct {
+	first, below string
+	limit        int
+}
+
+func (page Page) stretch() (stretch, error) {
+	s := stretch{firstID(page.Since), cmp.Or(page.Cursor, afterAll), cmp.Or(page.Limit, defaultLimit)}
+	if s.limit < 0 || s.limit > maxLimit {
+		return s, tool.Errorf(tool.InvalidInput, "limit: expected 1 to %d, not %d", maxLimit, s.limit)
 	}
 	if page.Cursor != "" && timeOf(page.Cursor).IsZero() {
-		return nil, "", tool.Errorf(tool.InvalidInput, "cursor: expected the one that the page before gave")
+		return s, tool.Errorf(tool.InvalidInput, "cursor: expected the one that the page before gave")
 	}
 	if !page.Until.IsZero() {
-		below = min(below, firstID(page.Until))
+		s.below = min(s.below, firstID(page.Until))
 	}
-	args = append([]any{tool.CallerFrom(ctx).Tenant, firstID(page.Since), below, limit + 1}, args...)
-	rows, err := store.All(ctx, db, query, fields, args...)
-	if len(rows) <= limit {
-		return rows, "", err
-	}
-	return rows[:limit], id(rows[limit-1]), err
+	return s, nil
 }
 
 // owner gives the user and agent whose calls alone the caller may see. Both are empty for a manager.
@@ -71,19 +73,75 @@ func MayRead(reader, caller tool.Caller) bool {
 	return err == nil && reader.Tenant == caller.Tenant && cmp.Or(user, caller.User) == caller.User && cmp.Or(agent, caller.Agent) == caller.Agent
 }
 
-type callRow struct {
-	Call
-	hosts  string
-	micros int64
+// A storedRun is a row of call_runs, without its bodies.
+type storedRun struct {
+	seq    int64
+	key    Call
+	lastID string
+	heads  []byte
 }
 
-func (r *callRow) fields() []any {
-	return []any{&r.Tenant, &r.ID, &r.User, &r.Agent, &r.Tool, &r.Toolset, &r.Code, &r.Message, &r.hosts, &r.Version, store.Time(&r.Time), &r.micros}
+func (r *storedRun) fields() []any {
+	return []any{&r.seq, &r.key.Tenant, &r.key.User, &r.key.Agent, &r.key.Tool, &r.key.Code, &r.lastID, &r.heads}
 }
 
-func (r callRow) call() Call {
-	r.Hosts, r.Duration = strings.Fields(r.hosts), time.Duration(r.micros)*time.Microsecond
-	return r.Call
+// A sighting is a call in its run.
+type sighting struct {
+	head
+	run      *storedRun
+	position int
+}
+
+// find gives the newest calls of a stretch that match a filter, and says whether there may be more.
+func (l *Log) find(ctx context.Context, filter Filter, s stretch) (found []sighting, more bool, err error) {
+	if err := l.fold(ctx); err != nil {
+		return nil, false, err
+	}
+	query := queries.Get("select_runs", filter.index(), "newest_runs")
+	endingIn := func(first, below string, limit int) ([]storedRun, error) {
+		return store.All(ctx, l.db, query, (*storedRun).fields,
+			tool.CallerFrom(ctx).Tenant, first, below, limit, filter.Tool, filter.User, filter.Agent, filter.Code, s.below)
+	}
+	runs, err := endingIn(s.first, s.below, s.limit+1)
+	if more = len(runs) > s.limit; more {
+		// Older calls may have newer ones between them, in runs that were not read.
+		s.first = runs[s.limit].lastID
+	}
+	if err == nil && s.below != afterAll {
+		var straddling []storedRun
+		straddling, err = endingIn(s.below, firstID(timeOf(s.below[:idLength]).Add(runSpan)), math.MaxInt32)
+		runs = append(runs, straddling...)
+	}
+	for i := range runs {
+		d := decoder{rest: runs[i].heads}
+		for position := 0; d.more(); position++ {
+			if h := d.head(); string(h.id) >= s.first && string(h.id) < s.below {
+				found = append(found, sighting{h, &runs[i], position})
+			}
+		}
+		err = cmp.Or(err, d.err)
+	}
+	// A durable call can be recorded again after a crash. Its first entry stands.
+	slices.SortFunc(found, func(a, b sighting) int {
+		return cmp.Or(bytes.Compare(b.id, a.id), cmp.Compare(a.run.seq, b.run.seq), a.position-b.position)
+	})
+	found = slices.CompactFunc(found, func(a, b sighting) bool { return bytes.Equal(a.id, b.id) })
+	return found[:min(len(found), s.limit)], more || len(found) > s.limit, err
+}
+
+// index names the one that is likely to be the narrowest.
+func (f Filter) index() string {
+	switch {
+	case f.Code != "":
+		return "by_code"
+	case f.Tool != "":
+		return "by_tool"
+	case f.User != "":
+		return "by_user"
+	case f.Agent != "":
+		return "by_agent"
+	}
+	return "by_time"
 }
 
 // Calls lists calls without their input and result. A manager sees the tenant's, and others their own.
@@ -93,47 +151,48 @@ func (l *Log) Calls(ctx context.Context, filter Filter) (calls []Call, next stri
 	if err != nil {
 		return nil, "", err
 	}
-	if err := l.fold(ctx); err != nil {
+	s, err := filter.stretch()
+	if err != nil {
 		return nil, "", err
 	}
-	// The index that is likely to be the narrowest leads.
 	user, agent = cmp.Or(user, filter.User), cmp.Or(agent, filter.Agent)
-	index := "by_time"
-	switch {
-	case filter.User != "" && filter.User != user, filter.Agent != "" && filter.Agent != agent:
+	if filter.User != "" && filter.User != user || filter.Agent != "" && filter.Agent != agent {
 		return []Call{}, "", nil
-	case filter.Code != "":
-		index = "by_code"
-	case filter.Tool != "":
-		index = "by_tool"
-	case user != "":
-		index = "by_user"
-	case agent != "":
-		index = "by_agent"
 	}
-	rows, next, err := readPage(ctx, l.db, filter.Page, queries.Get("select_calls", index, "in_page", "newest"), (*callRow).fields,
-		func(r callRow) string { return r.ID }, filter.Tool, user, agent, filter.Code)
-	calls = make([]Call, len(rows))
-	for i, row := range rows {
-		calls[i] = row.call()
+	filter.User, filter.Agent = user, agent
+	found, more, err := l.find(ctx, filter, s)
+	if err != nil {
+		return nil, "", err
 	}
-	return calls, next, err
+	calls = make([]Call, len(found))
+	for i, one := range found {
+		if calls[i] = one.call(one.run.key); more {
+			next = calls[i].ID
+		}
+	}
+	return calls, next, nil
 }
 
 // Call returns one call with its input and result. One that the caller may not see is not found.
 func (l *Log) Call(ctx context.Context, id string) (Call, error) {
-	caller := tool.CallerFrom(ctx)
-	user, agent, err := owner(caller)
+	user, agent, err := owner(tool.CallerFrom(ctx))
 	if err != nil {
 		return Call{}, err
 	}
-	if err := l.fold(ctx); err != nil {
-		return Call{}, err
+	missing := tool.Errorf(tool.NotFound, "there is no call %q", id)
+	if timeOf(id).IsZero() {
+		return Call{}, missing
 	}
-	fields := func(r *callRow) []any { return append(r.fields(), &r.Input, &r.Result) }
-	row, found, err := store.One(ctx, l.db, queries.Get("select_calls", "one_call"), fields, caller.Tenant, id, user, agent)
-	if err == nil && !found {
-		err = tool.Errorf(tool.NotFound, "there is no call %q", id)
+	found, _, err := l.find(ctx, Filter{User: user, Agent: agent}, stretch{id, id + "0", maxLimit})
+	if err != nil || len(found) == 0 {
+		return Call{}, cmp.Or[error](err, missing)
 	}
-	return row.call(), err
+	bodies, kept, err := store.One(ctx, l.db, queries.Get("bodies"), store.Column[[]byte], found[0].run.seq)
+	if !kept {
+		return Call{}, cmp.Or[error](err, missing)
+	}
+	d, call := decoder{rest: bodies}, found[0].call(found[0].run.key)
+	d.skip(bodyTexts * found[0].position)
+	call.Input, call.Result = d.text(), d.text()
+	return call, d.err
 }

@@ -1,28 +1,29 @@
 -- Calls arrive here, a group in each row and with no index to keep, and are soon moved to the tables below.
 CREATE TABLE call_journal (seq {{serial}}, calls {{bytes}} NOT NULL);
 
+-- A run is calls that agree in the columns up to code, and started in the same tenth of a second.
 -- An id starts with its time, so each index is in order of time too.
-CREATE TABLE calls (
+CREATE TABLE call_runs (
+  seq       {{serial}},
   tenant    {{text}} NOT NULL,
-  id        {{text}} NOT NULL,
   user_name {{text}} NOT NULL,
   agent     {{text}} NOT NULL,
   tool      {{text}} NOT NULL,
-  toolset   {{text}} NOT NULL,
   code      {{text}} NOT NULL,
-  message   {{text}} NOT NULL,
-  hosts     {{text}} NOT NULL,
-  input     {{text}} NOT NULL,
-  result    {{text}} NOT NULL,
-  version   BIGINT NOT NULL,
+  first_id  {{text}} NOT NULL,
+  last_id   {{text}} NOT NULL,
   started   BIGINT NOT NULL,
+  calls     BIGINT NOT NULL,
   micros    BIGINT NOT NULL,
-  PRIMARY KEY (tenant, id)
+  slowest   BIGINT NOT NULL,
+  heads     {{bytes}} NOT NULL,
+  bodies    {{bytes}} NOT NULL
 );
-CREATE INDEX calls_by_tool ON calls (tenant, tool, id);
-CREATE INDEX calls_by_user ON calls (tenant, user_name, id);
-CREATE INDEX calls_by_agent ON calls (tenant, agent, id) WHERE agent <> '';
-CREATE INDEX calls_by_code ON calls (tenant, code, id) WHERE code <> '';
+CREATE INDEX runs_by_time ON call_runs (tenant, last_id);
+CREATE INDEX runs_by_tool ON call_runs (tenant, tool, last_id);
+CREATE INDEX runs_by_user ON call_runs (tenant, user_name, last_id);
+CREATE INDEX runs_by_agent ON call_runs (tenant, agent, last_id) WHERE agent <> '';
+CREATE INDEX runs_by_code ON call_runs (tenant, code, last_id) WHERE code <> '';
 
 -- Sums for each minute, hour and day, so that a chart does not read the calls.
 CREATE TABLE call_sums (

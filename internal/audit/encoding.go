@@ -1,0 +1,104 @@
+package audit
+
+import (
+	"encoding/binary"
+	"strings"
+	"time"
+
+	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// A stored call has three parts, each of numbers as varints and of texts after their lengths:
+//
+//	key:  tenant, user, agent, tool, code
+//	head: id, microseconds, version, toolset, message, hosts
+//	body: input, result
+//
+// The journal has them end to end. A run has its key in columns, and its heads and bodies in one column each.
+// These bytes outlive a release, so a change to their form needs columns of its own.
+const keyTexts, bodyTexts = 5, 2
+
+func appendCall(to []byte, c Call) []byte {
+	to = appendTexts(to, maxName, c.Tenant, c.User, c.Agent, c.Tool, string(c.Code), c.ID)
+	to = binary.AppendVarint(binary.AppendVarint(to, c.Duration.Microseconds()), c.Version)
+	return appendTexts(to, MaxText, c.Toolset, c.Message, strings.Join(c.Hosts, " "), c.Input, c.Result)
+}
+
+func appendTexts(to []byte, limit int, texts ...string) []byte {
+	for _, text := range texts {
+		text = capped(text, limit)
+		to = append(binary.AppendUvarint(to, uint64(len(text))), text...)
+	}
+	return to
+}
+
+func capped(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
+
+// A decoder takes parts from the start of rest. At damage it sets err, and gives nothing more.
+type decoder struct {
+	rest []byte
+	err  error
+}
+
+func (d *decoder) more() bool { return len(d.rest) > 0 }
+
+func (d *decoder) fail() {
+	d.rest, d.err = nil, tool.Errorf(tool.Unavailable, "the audit log is damaged. Restore the database from a backup")
+}
+
+func (d *decoder) number() int64 {
+	number, size := binary.Varint(d.rest)
+	if size <= 0 {
+		d.fail()
+		return 0
+	}
+	d.rest = d.rest[size:]
+	return number
+}
+
+func (d *decoder) bytes() (text []byte) {
+	length, size := binary.Uvarint(d.rest)
+	if size <= 0 || length > uint64(len(d.rest)-size) {
+		d.fail()
+		return nil
+	}
+	text, d.rest = d.rest[size:][:length], d.rest[size:][length:]
+	return text
+}
+
+func (d *decoder) text() string { return store.CleanText(string(d.bytes())) }
+
+// since gives what has been taken since rest was start.
+func (d *decoder) since(start []byte) []byte { return start[:len(start)-len(d.rest)] }
+
+// skip takes so many texts, and gives them as they are stored.
+func (d *decoder) skip(texts int) []byte {
+	start := d.rest
+	for range texts {
+		d.bytes()
+	}
+	return d.since(start)
+}
+
+// A head is that part of a call, still as bytes.
+type head struct {
+	id, toolset, message, hosts []byte
+	micros, version             int64
+}
+
+func (d *decoder) head() head {
+	return head{id: d.bytes(), micros: d.number(), version: d.number(), toolset: d.bytes(), message: d.bytes(), hosts: d.bytes()}
+}
+
+// call completes a run's key.
+func (h head) call(c Call) Call {
+	c.ID, c.Time, c.Duration, c.Version = string(h.id), timeOf(string(h.id)), time.Duration(h.micros)*time.Microsecond, h.version
+	c.Toolset, c.Message, c.Hosts = string(h.toolset), store.CleanText(string(h.message)), strings.Fields(store.CleanText(string(h.hosts)))
+	return c
+}

@@ -1,0 +1,126 @@
+package audit
+
+import (
+	"context"
+	"time"
+
+	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/tool"
+)
+
+const (
+	// foldGroups keeps each transaction small, since folding keeps calls waiting.
+	foldGroups = 32
+	// A run holds at most runCalls, which all started in one runSpan. So a reader knows how far past an id to look.
+	runCalls = 64
+	runSpan  = 100 * time.Millisecond
+	// runBytes is the size at which a run is closed.
+	runBytes = 64 << 10
+)
+
+// steps are the lengths of time that calls are summed over.
+var steps = [...]time.Duration{time.Minute, time.Hour, 24 * time.Hour}
+
+// A run is calls with one key, which share a row and its entries in the indexes.
+type run struct {
+	// key has the fields of the key alone, and the start of the span as its time.
+	key             Call
+	firstID, lastID []byte
+	sum
+	heads, bodies []byte
+}
+
+type sum struct{ calls, errors, micros, slowest int64 }
+
+func (s *sum) add(other sum) {
+	*s = sum{s.calls + other.calls, s.errors + other.errors, s.micros + other.micros, max(s.slowest, other.slowest)}
+}
+
+// fold moves all that the journal holds now, from any process, to the indexed tables.
+func (l *Log) fold(ctx context.Context) error {
+	last, pending, err := store.One(ctx, l.db, queries.Get("last_group"), store.Column[int64])
+	for pending && err == nil {
+		err = l.db.WriteUnsynced(ctx, func(tx *store.Tx) error {
+			if err := tx.Lock(ctx, "call_journal"); err != nil {
+				return err
+			}
+			groups, err := store.All(ctx, tx, queries.Get("take_groups"), store.Column[[]byte], last, foldGroups)
+			if err != nil {
+				return err
+			}
+			pending = len(groups) == foldGroups
+			runs, err := runsOf(groups)
+			if err != nil {
+				return err
+			}
+			return insertRuns(ctx, tx, runs)
+		})
+	}
+	return err
+}
+
+func runsOf(groups [][]byte) ([]*run, error) {
+	var runs []*run
+	type likeness struct {
+		key  string
+		span time.Time
+	}
+	open := map[likeness]*run{}
+	for _, group := range groups {
+		d := decoder{rest: group}
+		for d.more() {
+			key, start := d.skip(keyTexts), d.rest
+			h := d.head()
+			encoded, body, span := d.since(start), d.skip(bodyTexts), timeOf(string(h.id)).Truncate(runSpan)
+			r := open[likeness{string(key), span}]
+			if r == nil || r.calls == runCalls || len(r.heads)+len(r.bodies) >= runBytes {
+				k := decoder{rest: key}
+				r = &run{key: Call{Tenant: k.text(), User: k.text(), Agent: k.text(), Tool: k.text(), Code: tool.Code(k.text()), Time: span}, firstID: h.id}
+				open[likeness{string(key), span}], runs = r, append(runs, r)
+			}
+			if string(h.id) < string(r.firstID) {
+				r.firstID = h.id
+			}
+			if string(h.id) > string(r.lastID) {
+				r.lastID = h.id
+			}
+			r.add(sum{calls: 1, micros: h.micros, slowest: h.micros})
+			r.heads, r.bodies = append(r.heads, encoded...), append(r.bodies, body...)
+		}
+		if d.err != nil {
+			return nil, d.err
+		}
+	}
+	return runs, nil
+}
+
+func insertRuns(ctx context.Context, tx *store.Tx, runs []*run) error {
+	const runColumns, sumColumns = 13, 8
+	type bucket struct {
+		tenant, tool string
+		step         time.Duration
+		started      time.Time
+	}
+	sums, rows := map[bucket]sum{}, make([]any, 0, len(runs)*runColumns)
+	for _, r := range runs {
+		c := &r.key
+		rows = append(rows, c.Tenant, c.User, c.Agent, c.Tool, c.Code, string(r.firstID), string(r.lastID), c.Time, r.calls, r.micros, r.slowest, r.heads, r.bodies)
+		if c.Code != "" && c.Code != tool.ApprovalRequired {
+			r.errors = r.calls
+		}
+		for _, step := range steps {
+			key := bucket{c.Tenant, c.Tool, step, c.Time.Truncate(step)}
+			s := sums[key]
+			s.add(r.sum)
+			sums[key] = s
+		}
+	}
+	if err := tx.Insert(ctx, queries.Get("insert_runs"), runColumns, rows); err != nil {
+		return err
+	}
+	rows = rows[:0]
+	for key, s := range sums {
+		rows = append(rows, key.tenant, key.step.Microseconds(), key.started, key.tool, s.calls, s.errors, s.micros, s.slowest)
+	}
+	return tx.Insert(ctx, queries.Get("add_sums"), sumColumns, rows)
+}
