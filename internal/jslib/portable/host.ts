@@ -37,7 +37,4 @@ function needsHost(subject = 'this'): never {
   throw Object.assign(new Error(message), { code: 'ERR_NOT_SUPPORTED' });
 }
 
-/** Node's own JSON.stringify needs no help. */
-export const plainJSON = (): undefined => undefined;
-
 export { needsHost as link, needsHost as request, needsHost as describeFailure };

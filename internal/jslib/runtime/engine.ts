@@ -12,8 +12,6 @@ interface Engine {
   /** Milliseconds since the worker started. */
   uptime(): number;
   native(name: string): (...args: unknown[]) => unknown;
-  /** Returns a quick JSON.stringify for plain data, which gives undefined for anything else. */
-  jsonWriter(): (value: unknown) => string | undefined;
   /** Returns a function that tells whether a promise is pending (0), fulfilled (1) or rejected (2), and with what. */
   promiseReader(): (promise: unknown) => [state: number, result: unknown];
   /** Returns the global object of a new realm, and a function that runs a script in it. */
@@ -42,8 +40,6 @@ delete holder.__engine;
 export const cells = new Int32Array(engine.cells);
 
 export const { promiseReader } = engine;
-
-export const plainJSON = engine.jsonWriter();
 
 /** Has `idle` run once the microtask queue is empty. */
 export function needIdle(): void {

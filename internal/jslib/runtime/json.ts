@@ -1,4 +1,4 @@
-import { native, plainJSON } from './engine';
+import { native } from './engine';
 
 // A replacer would cost a call for every value. These `toJSON` methods cost nothing where they do not apply,
 // and exist only while a result is being written, so that the tool's own JSON.stringify behaves as in Node.
@@ -97,8 +97,6 @@ export function attach(file: Attachment): object {
 
 /** Returns a result as JSON, or an empty string for one that has none, such as `undefined`. Its files go to `call`. */
 export function toJSON(value: unknown, call?: typeof holder): string {
-  const plain = 'toJSON' in Array.prototype ? undefined : plainJSON(value);
-  if (plain !== undefined) return plain;
   writing = true;
   holder = call;
   try {

@@ -1,16 +1,36 @@
 package engine
 
-import "testing"
+import (
+	"slices"
+	"testing"
 
-func TestPlainJSONAgreesWithStringify(t *testing.T) {
-	vm := New(256 << 20)
-	plain, err := vm.PlainJSON()
+	"modernc.org/libc"
+	lib "modernc.org/libquickjs"
+)
+
+// withOwnJSON returns a VM in which own is the JSON of another realm, which is the engine's.
+func withOwnJSON(t *testing.T, memory int64) *VM {
+	vm := New(memory)
+	global, _, err := vm.NewRealm()
 	if err == nil {
-		err = vm.Set(vm.Global(), "plain", plain)
+		err = vm.Set(vm.Global(), "own", vm.Get(global, "JSON"))
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
+	return vm
+}
+
+func TestQuickJSONAgreesWithTheEngine(t *testing.T) {
+	vm := withOwnJSON(t, 256<<20)
+	left, ownParse, ownStringify := map[string]int{}, vm.json.parse, vm.json.stringify
+	counted := func(name string, own cFunction) cFunction {
+		return func(tls *libc.TLS, context uintptr, this lib.TJSValue, argc int32, argv uintptr) lib.TJSValue {
+			left[name]++
+			return own(tls, context, this, argc, argv)
+		}
+	}
+	vm.json.parse, vm.json.stringify = counted("parse", ownParse), counted("stringify", ownStringify)
 	got, err := run(t, vm, `
 		let seed = 7;
 		const random = (n) => (seed = (seed * 48271) % 2147483647) % n;
@@ -28,16 +48,47 @@ func TestPlainJSONAgreesWithStringify(t *testing.T) {
 			delete object[pick(keys)];
 			return object;
 		};
-		let taken = 0;
+		const shown = (json, text) => {
+			try {
+				return own.stringify(json.parse(text), (_, value) => (typeof value === 'number' ? 1 / value + ' ' + value : value));
+			} catch (error) {
+				return error.name + error.message;
+			}
+		};
+		const compare = (text) => shown(JSON, text) === shown(own, text) || report(text, shown(JSON, text));
 		for (let i = 0; i < 20000; i++) {
-			const value = make(0), text = plain(value);
-			if (text !== undefined && ++taken && text !== JSON.stringify(value)) report(text, JSON.stringify(value));
+			const value = make(0), text = own.stringify(value);
+			if (JSON.stringify(value) !== text) report(text, JSON.stringify(value));
+			compare(text);
+			// Changing one object must leave the others of its shape alone.
+			const read = Object(JSON.parse(text ?? '0'));
+			delete read.a, (read.z = 1), Object.freeze(read);
 		}
+		['-0', '1e999', '-1e-999', '9007199254740993', '2147483648', '1.0', '{"a":1,"b":2,"a":3}', '{"a":1,"\\u0061":2}', '{"__proto__":[]}', '{"b":1,"2":2,"1":3}',
+			'"\\ud83d\\ude00\\u0000"', '"\\udc00"', '"\ud800"', '"\0"', '[1,]', '', ' {} ', '\ufeff1', '['.repeat(200) + ']'.repeat(200), '{"' + 'n'.repeat(600) + '":{"a":1}}'].forEach(compare);
 		const cycle = {}; cycle.a = cycle.b = [cycle];
-		let shared = [];
-		for (let i = 0; i < 60; i++) shared = [shared, shared];
-		report(taken > 15000, plain(cycle), plain(shared));`)
-	if err != nil || len(got) != 3 || got[0] != true || got[1] != nil || got[2] != nil {
+		try { JSON.stringify(cycle) } catch (error) { report(error.name) }
+		Object.prototype.toJSON = () => 7;
+		report(JSON.stringify({}), JSON.parse('[1]', (key, value) => key ? 2 : value)[0]);`)
+	if want := []any{"TypeError", "7", 2.0}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %.300v, %v", got[:min(len(got), 4)], err)
+	}
+	if left["parse"] == 0 || left["parse"] > 2000 || left["stringify"] == 0 || left["stringify"] > 5000 {
+		t.Errorf("these were left to the engine: %v", left)
+	}
+}
+
+func TestQuickJSONFreesWhatItMakes(t *testing.T) {
+	vm := New(8 << 20)
+	_, err := run(t, vm, `for (let i = 0; i < 100000; i++) JSON.stringify(JSON.parse('[{"k' + i + '":{"a":"\\n","a":["é"]}},{}]'))`)
+	if err != nil || vm.Exhausted() {
+		t.Fatalf("memory ran out: %v", err)
+	}
+	if _, err = run(t, vm, `JSON.parse('[' + '{"a":["b"]},'.repeat(200000) + '0]')`); err == nil || !vm.Exhausted() {
+		t.Errorf("a text too large for the memory gave %v", err)
+	}
+	vm.SetMemoryLimit(8 << 20)
+	if _, err = run(t, vm, `'x'.repeat(6 << 20)`); err != nil {
+		t.Errorf("what it had made was not freed: %v", err)
 	}
 }

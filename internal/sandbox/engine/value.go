@@ -30,7 +30,8 @@ func (t *Thrown) Error() string { return t.Message }
 
 const valueSize = unsafe.Sizeof(lib.TJSValue{})
 
-var undefined = lib.TJSValue{Ftag: lib.EJS_TAG_UNDEFINED}
+// exception stands in place of a value when something has been thrown.
+var undefined, exception = tagged(lib.EJS_TAG_UNDEFINED, 0), tagged(lib.EJS_TAG_EXCEPTION, 0)
 
 func tagged(tag int64, bits uint64) lib.TJSValue {
 	return lib.TJSValue{Fu: lib.TJSValueUnion{Fuint641: bits}, Ftag: tag}
@@ -67,7 +68,7 @@ func (vm *VM) Set(object Value, name string, value any) error {
 	}
 	_, err = vm.result(withC(vm, name, func(cName uintptr) lib.TJSValue {
 		if lib.XJS_DefinePropertyValueStr(vm.tls, vm.context, object.raw, cName, converted.raw, lib.MJS_PROP_C_W_E) < 0 {
-			return tagged(lib.EJS_TAG_EXCEPTION, 0)
+			return exception
 		}
 		return undefined
 	}))
@@ -156,7 +157,7 @@ func (vm *VM) newArray(items []any) lib.TJSValue {
 		if item.Ftag == lib.EJS_TAG_EXCEPTION ||
 			lib.XJS_DefinePropertyValueUint32(vm.tls, vm.context, array, uint32(i), item, lib.MJS_PROP_C_W_E) < 0 {
 			vm.free(array)
-			return tagged(lib.EJS_TAG_EXCEPTION, 0)
+			return exception
 		}
 	}
 	return array

@@ -32,6 +32,7 @@ type VM struct {
 	funcs    []Func
 	rejected Value
 	memory   memory
+	json     quickJSON
 }
 
 // active is how the engine's callbacks, which cannot be closures, find the VM.
@@ -48,6 +49,7 @@ func New(memoryLimit int64) *VM {
 	lib.XJS_SetStripInfo(vm.tls, vm.runtime, lib.MJS_STRIP_SOURCE)
 	lib.XJS_SetInterruptHandler(vm.tls, vm.runtime, funcPointer(poll), 0)
 	vm.context = lib.XJS_NewContext(vm.tls, vm.runtime)
+	vm.quickenJSON()
 	return vm
 }
 
@@ -204,13 +206,13 @@ func (vm *VM) result(raw lib.TJSValue) (Value, error) {
 func (vm *VM) exception() error {
 	thrown := Value{lib.XJS_GetException(vm.tls, vm.context)}
 	defer vm.Free(thrown)
-	exception := &Exception{Message: vm.text(thrown.raw)}
+	failure := &Exception{Message: vm.text(thrown.raw)}
 	if thrown.raw.Ftag == lib.EJS_TAG_OBJECT {
 		stack := vm.Get(thrown, "stack")
 		defer vm.Free(stack)
-		exception.Stack = vm.text(stack.raw)
+		failure.Stack = vm.text(stack.raw)
 	}
-	return exception
+	return failure
 }
 
 func (vm *VM) dropException() { vm.free(lib.XJS_GetException(vm.tls, vm.context)) }

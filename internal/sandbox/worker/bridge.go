@@ -26,7 +26,6 @@ func (w *worker) offerEngine(cells engine.Value) error {
 		"link":          engine.Func(func(args []any) (any, error) { return w.link(native.Args(args).String(0)) }),
 		"uptime":        engine.Func(func([]any) (any, error) { return float64(time.Since(w.started)) / float64(time.Millisecond), nil }),
 		"native":        engine.Func(func(args []any) (any, error) { return w.native(linked, native.Args(args).String(0)) }),
-		"jsonWriter":    engine.Func(func([]any) (any, error) { return w.vm.PlainJSON() }),
 		"promiseReader": engine.Func(func([]any) (any, error) { return w.vm.PromiseReader() }),
 		"realm": engine.Func(func([]any) (any, error) {
 			global, run, err := w.vm.NewRealm()
