@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolrack/toolrack/internal/npm"
 	"github.com/toolrack/toolrack/internal/share"
 )
 
@@ -23,6 +24,9 @@ func (a *app) removeCommand() *cobra.Command {
 			}
 			for _, name := range names {
 				fmt.Println("Removed", name)
+			}
+			if err := a.withPackages((*npm.Resolver).PruneTypes); err != nil {
+				warn(fmt.Sprintf("unused types are left in node_modules/@types: %v", err))
 			}
 			return nil
 		},

@@ -47,6 +47,43 @@ func TestInstallTypesLayout(t *testing.T) {
 	equal(t, f.read("node_modules/@types/dep/index.d.ts"), "// dep@1.0.0")
 }
 
+func TestPruneTypes(t *testing.T) {
+	f := newFixture(t, depending(`"@s/lib":"1","dep":"2","other":"1","plain":"1","@types/plain":"1"`))
+	for id, needs := range map[string]string{
+		"@s/lib@1.0.0": "dep", "dep@1.0.0": "leaf", "other@1.0.0": "leaf",
+		"dep@2.0.0": "none", "leaf@1.0.0": "none", "zod@4.0.0": "none", "@types/plain@1.0.0": "none", "@types/node@22.0.0": "none",
+	} {
+		if needs == "none" {
+			f.registry.publish(id, "", files{"index.d.ts": ""})
+		} else {
+			f.registry.publish(id, `"dependencies":{"`+needs+`":"1"}`, files{"index.d.ts": `import "` + needs + `"`})
+		}
+	}
+	f.registry.publish("plain@1.0.0", "")
+	r := f.open()
+	must(t, errors.Join(r.InstallTypes(t.Context(), []string{"@s/lib", "dep", "other", "plain", "zod", "@types/node"}), r.Close()))
+	f.write(files{"node_modules/@types/real/package.json": "{}"})
+	f.registry.seen()
+
+	for _, step := range []struct{ remove, left string }{
+		{"other", "dep leaf node plain real s__lib zod"}, // the dep inside @s/lib needs leaf
+		{"@types/plain", "dep leaf node real s__lib zod"},
+		{"@s/lib", "dep node real zod"},
+		{"dep", "node real zod"},
+	} {
+		r := f.open()
+		must(t, errors.Join(r.Remove(step.remove), r.PruneTypes(), r.Close()))
+		entries, err := os.ReadDir(f.path("node_modules/@types"))
+		must(t, err)
+		var left []string
+		for _, entry := range entries {
+			left = append(left, entry.Name())
+		}
+		equal(t, strings.Join(left, " "), step.left)
+	}
+	equal(t, len(f.registry.seen()), 0)
+}
+
 // This test fetches the real frameworks from the registry in the machine's npm settings.
 func TestTypeScriptChecksAgainstInstalledTypes(t *testing.T) {
 	tsc, err := filepath.Abs("../../node_modules/.bin/tsc")
