@@ -40,6 +40,9 @@ func (j *build) resolver() api.Plugin {
 		if j.inputs.sealed {
 			b.OnResolve(api.OnResolveOptions{Filter: `^/|\.\.`}, j.keepInside)
 		}
+		b.OnResolve(api.OnResolveOptions{Filter: `^\.`}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
+			return withoutTSConfig(b, args), nil
+		})
 		b.OnResolve(api.OnResolveOptions{Filter: bareImport}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
 			if args.PluginData != nil || filepath.IsAbs(args.Path) || strings.HasPrefix(args.Path, "#") || strings.HasPrefix(args.Path, "data:") {
 				return api.OnResolveResult{}, nil
@@ -87,7 +90,7 @@ func (j *build) resolve(b api.PluginBuild, args api.OnResolveArgs) (api.OnResolv
 	}
 	result, err := fetch(j.ctx, j.packages, b, args)
 	switch {
-	case err != nil && isBuiltin:
+	case err != nil && isBuiltin && !errors.Is(err, npm.ErrDamaged):
 		return builtin, nil
 	case errors.Is(err, npm.ErrUndeclared) && args.Kind != api.ResolveJSImportStatement && !inPackage(args.Importer) && !j.inputs.sealed:
 		// Only esbuild knows whether a try stands around it. If none does, its complaint is reworded.

@@ -68,6 +68,7 @@ type delivery struct {
 	Package    npm.Package
 	Failure    string
 	Undeclared bool
+	Damaged    bool
 }
 
 // BuildSealed bundles files in a process that may read only the compiler's folder and store, a folder of packages
@@ -167,7 +168,7 @@ func (s *supplier) supply(ctx context.Context, w wish) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err != nil {
-		d.Failure, d.Undeclared = err.Error(), errors.Is(err, npm.ErrUndeclared)
+		d.Failure, d.Undeclared, d.Damaged = err.Error(), errors.Is(err, npm.ErrUndeclared), errors.Is(err, npm.ErrDamaged)
 	} else {
 		s.supplied[d.Package.Name+"@"+d.Package.Version] = true
 	}

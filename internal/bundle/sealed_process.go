@@ -132,4 +132,6 @@ type refusal delivery
 
 func (r refusal) Error() string { return r.Failure }
 
-func (r refusal) Is(target error) bool { return r.Undeclared && target == npm.ErrUndeclared }
+func (r refusal) Is(target error) bool {
+	return r.Undeclared && target == npm.ErrUndeclared || r.Damaged && target == npm.ErrDamaged
+}

@@ -18,6 +18,9 @@ import (
 // ErrUndeclared is wrapped by Resolve when nothing entitles the importer to the package.
 var ErrUndeclared = errors.New("undeclared package")
 
+// ErrDamaged is wrapped by Resolve when a package in the store is damaged and cannot be fetched again.
+var ErrDamaged = errors.New("its copy in the cache is damaged")
+
 // Options says where a Resolver works.
 type Options struct {
 	// Dir is the project: it holds package.json, .npmrc and toolrack.lock.

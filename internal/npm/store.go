@@ -86,12 +86,11 @@ func (s *store) fetch(ctx context.Context, rel release) (Package, error) {
 	folder := filepath.Join(s.dir, rel.key())
 	return s.fetched.get(ctx, s.work, folder, func(ctx context.Context) (Package, error) {
 		if !intact(folder) {
-			what := rel.id()
-			if exists(folder) {
-				what += " again, since its copy in the cache is damaged"
-			}
-			if err := s.install(ctx, rel, folder); err != nil {
-				return Package{}, fmt.Errorf("fetching %s: %w", what, err)
+			damaged := exists(folder)
+			if err := s.install(ctx, rel, folder); err != nil && damaged {
+				return Package{}, fmt.Errorf("fetching %s again, since %w: %w", rel.id(), ErrDamaged, err)
+			} else if err != nil {
+				return Package{}, fmt.Errorf("fetching %s: %w", rel.id(), err)
 			}
 		}
 		return Package{rel.Name, rel.Version, packageDir(folder, rel.Name)}, nil

@@ -170,14 +170,22 @@ func greetingRegistry(t *testing.T, down *atomic.Bool) string {
 }
 
 func TestDamagedCachedPackage(t *testing.T) {
+	// The second name has a built-in module, which must not stand in for the damaged package.
+	for _, name := range []string{"greeting", "@openassistant/utils"} {
+		t.Run(name, func(t *testing.T) { damagePackage(t, name) })
+	}
+}
+
+// damagePackage has a tool import the registry's package under a name.
+func damagePackage(t *testing.T, name string) {
 	var down atomic.Bool
 	cache := t.TempDir()
-	project := testenv.Project(t, map[string]string{"package.json": `{"dependencies":{"greeting":"1"}}`, "tools/greet.ts": ""})
+	project := testenv.Project(t, map[string]string{"package.json": `{"dependencies":{"` + name + `":"npm:greeting@1"}}`, "tools/greet.ts": ""})
 	registry := greetingRegistry(t, &down)
 	env := append(os.Environ(), "TOOLRACK_CACHE="+cache, "TOOLRACK_DB=", "npm_config_registry="+registry, "NPM_CONFIG_REGISTRY="+registry)
 	expect := func(revision, want string) {
 		t.Helper()
-		must(t, os.WriteFile(filepath.Join(project, "tools/greet.ts"), []byte(source(t, "packaged.ts", "REVISION", revision)), 0o600))
+		must(t, os.WriteFile(filepath.Join(project, "tools/greet.ts"), []byte(source(t, "packaged.ts", "REVISION", revision, "greeting", name)), 0o600))
 		call := exec.Command(testenv.Binary(t), "-C", project, "call", "greet")
 		call.Env = env
 		if output, _ := call.CombinedOutput(); !regexp.MustCompile(want).Match(output) {
