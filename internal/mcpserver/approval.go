@@ -53,7 +53,9 @@ func (s *Server) callAsking(ctx context.Context, request *mcp.CallToolRequest, e
 	var a answer
 	if reply, ok := request.Params.InputResponses[approvalKey].(*mcp.ElicitResult); ok && state != "" {
 		a = s.callAfter(ctx, entry, call, reply, state)
-	} else if a, ok = ctx.Value(askedKey{}).(answer); !ok {
+	} else if asked, ok := ctx.Value(askedKey{}).(askedFunc); ok && asked(request.ID) != nil {
+		a = *asked(request.ID)
+	} else {
 		a = s.call(ctx, entry, call)
 	}
 	switch {

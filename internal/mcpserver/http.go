@@ -9,9 +9,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/toolrack/toolrack/internal/core"
 )
 
 const (
@@ -46,7 +45,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) post(w http.ResponseWriter, r *http.Request) {
-	body, err := io.ReadAll(r.Body)
+	body, err := readBody(r)
 	if err != nil {
 		status := http.StatusBadRequest
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
@@ -57,30 +56,41 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 	}
 	message, session := readEnvelope(body), r.Header.Get(sessionHeader)
 	switch {
-	case message.Method == "initialize":
+	case message.method == "initialize":
 		// The id only ties a client's requests together. No call depends on what is stored under it, so any replica serves it.
-		w.Header().Set(sessionHeader, newSessionID(message.Params.Capabilities))
-	case message.Method == "logging/setLevel":
-		s.tell(r, note{Level: &message.Params.Level})
-	case message.Method == "" && s.answered(r, body):
+		w.Header().Set(sessionHeader, newSessionID(message.capabilities))
+	case message.method == "logging/setLevel":
+		s.tell(r, note{Level: &message.level})
+	case message.method == "" && s.answered(r, body):
 		w.WriteHeader(http.StatusAccepted)
 		return
-	case message.Method == "tools/call" && session != "":
-		ctx, done := s.running.add(r.Context(), sessionOf(r), message.ID)
+	case message.method == "tools/call" && session != "":
+		ctx, done := s.running.add(r.Context(), sessionOf(r), message.id)
 		defer done()
 		r = r.WithContext(ctx)
-	case message.Method == "notifications/cancelled" && message.Params.RequestID != nil:
-		s.tell(r, note{Cancel: message.Params.RequestID})
-	case message.Method == "subscriptions/listen":
+	case message.method == "notifications/cancelled" && message.requestID != nil:
+		s.tell(r, note{Cancel: message.requestID})
+	case message.method == "subscriptions/listen":
 		ctx, cancel := until(r.Context(), s.listening)
 		defer cancel()
 		r = r.WithContext(s.withListener(ctx))
 	}
-	if message.Method == "tools/call" {
+	if message.method == "tools/call" {
 		s.postCall(w, r, body, message)
 	} else if !s.listDirectly(w, r, message) {
-		s.postToSDK(w, r, body, message.wantsEvents())
+		s.postToSDK(w, r, body, message.wantsEvents)
 	}
+}
+
+// readBody makes room at once for a body of usual size. A longer one gets it as it arrives.
+func readBody(r *http.Request) ([]byte, error) {
+	const usual = 256 << 10
+	if r.ContentLength <= 0 || r.ContentLength > usual {
+		return io.ReadAll(r.Body)
+	}
+	body := make([]byte, r.ContentLength)
+	_, err := io.ReadFull(r.Body, body)
+	return body, err
 }
 
 // postCall takes the direct path unless the client is to be sent more than the answer.
@@ -88,21 +98,22 @@ func (s *Server) postCall(w http.ResponseWriter, r *http.Request, body []byte, m
 	ctx, session := r.Context(), sessionOf(r)
 	_, logs := s.old.level(session)
 	if logs || !message.isPlainCall(r.Header) {
-		s.postToSDK(w, r, body, logs || session.asks() || message.wantsEvents())
+		s.postToSDK(w, r, body, logs || session.asks() || message.wantsEvents)
 		return
 	}
-	call := core.Request{Tool: message.Params.Name, Input: []byte(message.Params.Arguments)}
+	call := message.request()
 	entry, err := s.core.Resolve(ctx, &call)
-	if err != nil || entry.Nests() && (session.asks() || canAsk(message.Params.Meta.Capabilities)) {
+	if err != nil || entry.Nests() && (session.asks() || canAsk(message.capabilities)) {
 		s.postToSDK(w, r, body, err == nil && session.asks())
 		return
 	}
 	a := s.call(message.traced(ctx), entry, call)
-	if a.approval != nil && (session.asks() || canAsk(message.Params.Meta.Capabilities)) {
-		s.postToSDK(w, r.WithContext(context.WithValue(ctx, askedKey{}, a)), body, session.asks())
+	if a.approval != nil && (session.asks() || canAsk(message.capabilities)) {
+		asked := a
+		s.postToSDK(w, r.WithContext(context.WithValue(ctx, askedKey{}, func(jsonrpc.ID) *answer { return &asked })), body, session.asks())
 		return
 	}
-	s.answerDirectly(w, r, message, a)
+	writeJSON(w, s.response(message, a, r.Header.Get(revisionHeader)))
 }
 
 func (s *Server) postToSDK(w http.ResponseWriter, r *http.Request, body []byte, stream bool) {

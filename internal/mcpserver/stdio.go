@@ -24,29 +24,39 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, ma
 	defer endReplies()
 	ctx = context.WithValue(ctx, repliesKey{}, replies)
 	conn := &lineConn{
+		server:     s,
+		ctx:        ctx,
 		inputEnded: endReplies,
 		out:        out,
 		incoming:   make(chan jsonrpc.Message),
 		answered:   make(chan struct{}, 1),
 		awaited:    map[jsonrpc.ID]*awaited{},
-		closed:     ctx.Done(),
 		close:      cancel,
 	}
-	session, err := s.listener(ctx).Connect(withClient(ctx), conn, nil)
+	var err error
+	conn.session, err = s.listener(ctx).Connect(withClient(context.WithValue(ctx, askedKey{}, conn.askedOf)), conn, nil)
 	if err != nil {
 		return err
 	}
-	go conn.receive(bufio.NewReader(in), maxLine)
-	return session.Wait()
+	go conn.receive(bufio.NewReaderSize(in, 64<<10), maxLine)
+	err = conn.session.Wait()
+	// Under the lock, so that no call is taken from now on.
+	conn.mu.Lock()
+	cancel()
+	conn.mu.Unlock()
+	conn.direct.Wait()
+	return err
 }
 
 // A lineConn is the stdio transport. The SDK's own gives up at the first line that
 // it cannot parse, and drops the answers that are due when the input ends.
 type lineConn struct {
+	server   *Server
+	session  *mcp.ServerSession
+	ctx      context.Context
 	out      io.Writer
 	incoming chan jsonrpc.Message
 	answered chan struct{}
-	closed   <-chan struct{}
 	close    func()
 	// inputEnded releases the calls that wait for an answer from the client.
 	inputEnded func()
@@ -54,8 +64,12 @@ type lineConn struct {
 	mu      sync.Mutex
 	awaited map[jsonrpc.ID]*awaited
 	readErr error
+	// logs is set once the client has asked for them.
+	logs bool
 
-	writing sync.Mutex
+	// direct counts the calls on the direct path.
+	direct              sync.WaitGroup
+	delivering, writing sync.Mutex
 }
 
 // awaited is a request that has not been answered.
@@ -64,6 +78,9 @@ type awaited struct {
 	// endless is set for a subscription, which only the client ends.
 	endless   bool
 	cancelled bool
+	// cancel is set on the direct path, and asked if that has handed the call over.
+	cancel func()
+	asked  *answer
 }
 
 // A reply gathers the answers to one line: several for a batch, and otherwise one.
@@ -86,7 +103,7 @@ func (c *lineConn) Read(context.Context) (jsonrpc.Message, error) {
 	select {
 	case message := <-c.incoming:
 		return message, nil
-	case <-c.closed:
+	case <-c.ctx.Done():
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.readErr != nil {
@@ -132,8 +149,14 @@ func readLine(in *bufio.Reader, limit int) (line []byte, err error) {
 	}
 }
 
-// deliver hands a line's messages to the SDK, and reports whether the connection is still open.
+// deliver hands a line's messages to the direct path or the SDK, and reports whether the connection is still open.
 func (c *lineConn) deliver(line []byte) bool {
+	if run := c.takeCall(line); run != nil {
+		go run()
+		return true
+	}
+	c.delivering.Lock()
+	defer c.delivering.Unlock()
 	messages, err := decodeLine(line)
 	if err == nil {
 		err = c.expect(messages, &reply{batch: line[0] == '['})
@@ -146,10 +169,14 @@ func (c *lineConn) deliver(line []byte) bool {
 		}
 		return true
 	}
+	return c.pass(messages...)
+}
+
+func (c *lineConn) pass(messages ...jsonrpc.Message) bool {
 	for _, message := range messages {
 		select {
 		case c.incoming <- message:
-		case <-c.closed:
+		case <-c.ctx.Done():
 			return false
 		}
 	}
@@ -187,9 +214,12 @@ func (c *lineConn) expect(messages []jsonrpc.Message, r *reply) error {
 				return fmt.Errorf("the id %v belongs to a request that is still running", request.ID.Raw())
 			}
 			calls[request.ID] = &awaited{reply: r, endless: request.Method == "subscriptions/listen"}
+			c.logs = c.logs || request.Method == "logging/setLevel"
 		case request.Method == "notifications/cancelled":
 			if call := c.awaited[cancelledID(request.Params)]; call != nil {
-				call.cancelled = true
+				if call.cancelled = true; call.cancel != nil {
+					call.cancel()
+				}
 			}
 		}
 	}
@@ -218,7 +248,7 @@ func (c *lineConn) drain() {
 		select {
 		case <-c.answered:
 		case <-look.C:
-		case <-c.closed:
+		case <-c.ctx.Done():
 			return
 		}
 	}

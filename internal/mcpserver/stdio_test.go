@@ -1,11 +1,17 @@
 package mcpserver
 
 import (
+	"bufio"
+	"context"
+	"fmt"
 	"io"
 	"os"
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/tool"
 )
 
 const handshake = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-03-26","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
@@ -81,4 +87,44 @@ func TestStdioStopsTheCallsOfAClientThatDied(t *testing.T) {
 	await(t, "the call", f.started)
 	reader.Close()
 	await(t, "the tool to stop", f.stopped)
+}
+
+// A batch of one is always the SDK's to answer.
+func TestStdioDirectPathAnswersAsTheSDKDoes(t *testing.T) {
+	for _, revision := range []string{"2024-11-05", oldRevision, statelessRevision} {
+		f := newFixture(t)
+		f.core.Replace(core.Source{Name: "more"}, []tool.Tool{
+			{Name: "path", Run: func(ctx context.Context, _ tool.Call) (tool.Result, error) {
+				return tool.Result{Value: fmt.Appendf(nil, `"sdk %t"`, ctx.Value(clientKey{}) != nil)}, nil
+			}},
+			{Name: "sound", Run: func(context.Context, tool.Call) (tool.Result, error) {
+				return tool.Result{Attachments: []tool.Attachment{{MediaType: "audio/wav", Data: []byte("x")}}}, nil
+			}},
+		})
+		in, requests := io.Pipe()
+		answers, out := io.Pipe()
+		go f.ServeStdio(t.Context(), in, out, 1<<20) //nolint:errcheck // It ends with the test.
+		lines := bufio.NewScanner(answers)
+		ask := func(line string) string {
+			fmt.Fprintln(requests, line)
+			lines.Scan()
+			return lines.Text()
+		}
+		if revision == statelessRevision {
+			ask(callMessage(revision, "list", ""))
+		} else {
+			ask(strings.Replace(handshake, "2025-03-26", revision, 1))
+		}
+		for _, name := range []string{"text", "nothing", "list", "rich", "brief", "typed", "garbled", "fails", "echo", "sound", "unknown"} {
+			for _, arguments := range []string{"", `,"arguments":[]`, `,"arguments":{"n":9007199254740993}`, `,"arguments":{"a":1,"a":2}`} {
+				call := callMessage(revision, name, arguments)
+				if got, want := "["+ask(call)+"]", ask("["+call+"]"); canonical(got) != canonical(want) {
+					t.Errorf("%s\ndirect: %s\nSDK:    %s", call, got, want)
+				}
+			}
+		}
+		if call := callMessage(revision, "path", ""); !strings.Contains(ask(call), "sdk false") || !strings.Contains(ask("["+call+"]"), "sdk true") {
+			t.Errorf("under %s, the two did not take different paths", revision)
+		}
+	}
 }
