@@ -74,3 +74,30 @@ func TestLangChainToolGetsNoticesOnlyForItsOwnDenials(t *testing.T) {
 		}
 	}
 }
+
+func TestLangChainToolGetsWhatAnAgentPasses(t *testing.T) {
+	f := open(t, files{"tools/t.ts": `import { DynamicStructuredTool, StructuredTool, tool } from '@langchain/core/tools';
+		import { RunnableLambda } from '@langchain/core/runnables';
+		import { z } from 'zod';
+		const schema = z.object({ input: z.string() });
+		const fields = (name) => ({ name, description: 'For a test.', schema });
+		const seen = ({ toolCall: { id, ...call }, toolCallId, signal, state, config, writer }) => (writer({ step: 1 }),
+			{ call, id: id.length > 0 && id === toolCallId, aborted: signal.aborted || config.signal.aborted, state });
+		export const plain = tool((_, config) => seen(config), fields('plain'));
+		export const text = tool((_, config) => seen(config), { ...fields('text'), schema: z.string() });
+		export const dynamic = new DynamicStructuredTool({ ...fields('dynamic'), func: async (_, __, config) => seen(config) });
+		export const runnable = RunnableLambda.from((_, config) => seen(config)).asTool(fields('runnable'));
+		export const artifact = tool((_, config) => [seen(config), 1], { ...fields('artifact'), responseFormat: 'content_and_artifact' });
+		export const derived = new (class extends StructuredTool {
+			name = 'derived'; description = 'For a test.'; schema = schema; #seen = seen;
+			async _call(_, __, config) { return this.#seen(config); }
+		})();`})
+	for _, name := range []string{"plain", "text", "dynamic", "runnable", "artifact", "derived"} {
+		want := `{"call":{"type":"tool_call","name":"` + name + `","args":{"input":"x"}},"id":true,"aborted":false,"state":{"messages":[]}}`
+		f.expect(name, `{"input":"x"}`, want)
+		// Only with an artifact does LangChain make text of the result.
+		if result, _ := f.Call(t.Context(), name, []byte(`{"input":"x"}`)); (string(result.Value) == want) == (name == "artifact") {
+			t.Errorf("%s gave %s", name, result.Value)
+		}
+	}
+}
