@@ -130,7 +130,7 @@ func (j *build) link(files []string) (*output, []diag.Problem) {
 			entry += fmt.Sprintf("%s: () => import(%s),\n", quote(file), quote("./"+file))
 		}
 	}
-	options := j.options(j.mockPlugins()...)
+	options := j.options(append(j.mockPlugins(), j.linkLoader())...)
 	options.Stdin = &api.StdinOptions{Contents: entry + "});", ResolveDir: j.compiler.Dir, Sourcefile: "<toolrack>"}
 	options.Format = api.FormatESModule
 	options.Supported = map[string]bool{"dynamic-import": false}
@@ -140,7 +140,7 @@ func (j *build) link(files []string) (*output, []diag.Problem) {
 	}
 
 	// esbuild will not lower a top-level await. By now each stands inside the function that loads its file.
-	lowered := api.Transform(string(linked.code)+"\n//# sourceMappingURL=data:application/json;base64,"+base64.StdEncoding.EncodeToString(linked.sourceMap), api.TransformOptions{
+	lowered := api.Transform(string(withAsyncModules(linked.code))+"\n//# sourceMappingURL=data:application/json;base64,"+base64.StdEncoding.EncodeToString(linked.sourceMap), api.TransformOptions{
 		Target: api.ES2024, Supported: withoutAsync(),
 		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude,
 		Banner: strictOpening + "const __builtin = require, __exports = (files) => { module.exports = files; }; {", Footer: "}" + closing,
@@ -148,7 +148,8 @@ func (j *build) link(files []string) (*output, []diag.Problem) {
 	if len(lowered.Errors) > 0 {
 		return nil, j.problems(lowered.Errors)
 	}
-	out.code, out.maps[bundleScript] = withRegExpStatics(useRuntimeAsync(lowered.Code)), lowered.Map
+	code, moved := freeSloppy(withRegExpStatics(useRuntimeAsync(undisguise(lowered.Code))))
+	out.code, out.maps[bundleScript] = code, withMovedLines(lowered.Map, moved)
 	// The maps count too: a comment that is added above a tool changes only its lines.
 	parts := [][]byte{out.code}
 	for _, name := range slices.Sorted(maps.Keys(out.maps)) {
@@ -189,7 +190,7 @@ const longestExcerpt = 200
 func (j *build) problems(messages []api.Message) []diag.Problem {
 	var problems []diag.Problem
 	for _, message := range messages {
-		problem := diag.Problem{Message: explainStrict(quotedPackageFile().ReplaceAllStringFunc(message.Text, shortQuoted))}
+		problem := diag.Problem{Message: quotedPackageFile().ReplaceAllStringFunc(message.Text, shortQuoted)}
 		if better, ok := j.undeclared.Load(message.Text); ok {
 			problem.Message = better.(string)
 		}

@@ -36,6 +36,24 @@ func (j *build) loader() api.Plugin {
 	}}
 }
 
+// linkLoader takes the loader's place for the files that [build.link] makes one script of.
+func (j *build) linkLoader() api.Plugin {
+	return api.Plugin{Name: "linked files", Setup: func(b api.PluginBuild) {
+		b.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: "file"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
+			result, err := j.load(args)
+			if result.Contents == nil || !IsSource(args.Path) {
+				return result, err
+			}
+			// A mock of zod has only the exports that its factory gives it.
+			if j.compiler.test == "" {
+				*result.Contents = withZodNamespace(b, args.Path, *result.Contents, result.Loader)
+			}
+			*result.Contents = j.withSloppyMark(args.Path, *result.Contents)
+			return result, err
+		})
+	}}
+}
+
 func (j *build) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	source, err := j.read(args.Path)
 	if err != nil {

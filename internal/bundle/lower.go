@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 )
 
@@ -83,24 +82,4 @@ func withRegExpStatics(code []byte) []byte {
 		return code
 	}
 	return bytes.Replace(code, []byte("\n"), []byte(`require("toolrack:regexp-statics")(RegExp);`+"\n"), 1)
-}
-
-const strictNote = "toolrack runs every module in strict mode, CommonJS files too"
-
-// explainStrict rewords esbuild's refusal of sloppy syntax, which blames an output format that the author never chose.
-func explainStrict(message string) string {
-	if subject, ok := strings.CutSuffix(message, ` with the "esm" output format due to strict mode`); ok {
-		return subject + ": " + strictNote
-	}
-	return message
-}
-
-var innermostScript = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[^\n]*\.c?js:\d+:\d+`) })
-
-// explainUndeclared adds the likely cause to the error of a JavaScript file that Node may run in sloppy mode.
-func explainUndeclared(message, stack string) string {
-	if strings.HasSuffix(message, " is not defined") && innermostScript().MatchString(stack) {
-		return message + ". If this assigns to it, declare it first: " + strictNote
-	}
-	return message
 }

@@ -219,10 +219,13 @@ func readPackage(dir string) (p packageFile) {
 }
 
 func isCommonJS(file string) bool {
+	if ext := filepath.Ext(file); ext != ".js" {
+		return ext == ".cjs"
+	}
 	for dir := range Ancestors(filepath.Dir(file)) {
-		if p := readPackage(dir); p.found && filepath.Ext(file) == ".js" {
+		if p := readPackage(dir); p.found {
 			return p.Type != "module"
 		}
 	}
-	return filepath.Ext(file) == ".cjs"
+	return true
 }

@@ -40,6 +40,9 @@ func (j *build) resolver() api.Plugin {
 		if j.inputs.sealed {
 			b.OnResolve(api.OnResolveOptions{Filter: `^/|\.\.`}, j.keepInside)
 		}
+		b.OnResolve(api.OnResolveOptions{Filter: `^\.`}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
+			return withoutTSConfig(b, args), nil
+		})
 		b.OnResolve(api.OnResolveOptions{Filter: bareImport}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
 			if args.PluginData != nil || filepath.IsAbs(args.Path) || strings.HasPrefix(args.Path, "#") || strings.HasPrefix(args.Path, "data:") {
 				return api.OnResolveResult{}, nil

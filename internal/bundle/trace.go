@@ -15,12 +15,28 @@ import (
 )
 
 // sourceMaps lead from places in scripts, by name, back to the author's files.
-type sourceMaps map[string]func() (*sourcemap.Consumer, error)
+type sourceMaps map[string]func() (sourceMap, error)
+
+type sourceMap struct {
+	*sourcemap.Consumer
+	// moved is how far [freeSloppy] has moved lines down, or 0.
+	moved int
+}
+
+const movedField = `{"x_moved":%d,`
+
+func withMovedLines(data []byte, moved int) []byte {
+	return append(fmt.Appendf(nil, movedField, moved), data[1:]...)
+}
 
 func parseMaps(stored map[string][]byte) sourceMaps {
 	parsed := sourceMaps{}
 	for name, data := range stored {
-		parsed[name] = sync.OnceValues(func() (*sourcemap.Consumer, error) { return sourcemap.Parse("", data) })
+		parsed[name] = sync.OnceValues(func() (m sourceMap, err error) {
+			_, _ = fmt.Fscanf(bytes.NewReader(data), movedField, &m.moved) // a function's map has none
+			m.Consumer, err = sourcemap.Parse("", data)
+			return m, err
+		})
 	}
 	return parsed
 }
@@ -40,6 +56,9 @@ func (m sourceMaps) place(text string) (diag.Problem, bool) {
 	column, columnErr := strconv.Atoi(match[3])
 	if err != nil || lineErr != nil || columnErr != nil {
 		return diag.Problem{}, false
+	}
+	if line > consumer.moved {
+		line -= consumer.moved
 	}
 	file, _, line, column, ok := consumer.Source(line, max(column-1, 0))
 	if file = unescapePath(file); !ok || file == "" || strings.HasPrefix(file, "<") || strings.HasPrefix(file, builtinNamespace+":") {
@@ -88,7 +107,7 @@ func (m sourceMaps) problem(message, stack string) diag.Problem {
 	if problem.Detail = m.stack(stack); problem.Detail == "at "+placeText(problem) {
 		problem.Detail = ""
 	}
-	problem.Message = explainUndeclared(message, m.stack(stack))
+	problem.Message = message
 	return problem
 }
 

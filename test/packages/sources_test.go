@@ -2,7 +2,6 @@ package packages
 
 import (
 	"encoding/json"
-	"strings"
 	"testing"
 
 	"github.com/toolrack/toolrack"
@@ -30,14 +29,5 @@ func TestFetchedPackageUsesTheInstalledPeer(t *testing.T) {
 	})
 	if result, err := rack.Call(t.Context(), "peer", json.RawMessage("{}")); err != nil || result.Text() != "the installed one" {
 		t.Errorf("got %v, %v; problems: %v", result, err, rack.Problems())
-	}
-}
-
-func TestSloppyCodeIsExplained(t *testing.T) {
-	for _, code := range []string{"total = 1;", "with (Math) exports.pi = PI;"} {
-		problems := openFiles(t, map[string]string{"tools/a.js": "import '../old.cjs';", "old.cjs": "exports.a = 1;\n" + code}).Problems()
-		if len(problems) != 1 || !strings.HasPrefix(problems[0].Error(), "old.cjs:2") || !strings.Contains(problems[0].Message, "every module in strict mode") {
-			t.Errorf("%s gave %v", code, problems)
-		}
 	}
 }
