@@ -7,12 +7,14 @@ import (
 	"sync"
 )
 
-type awaitPatterns struct{ module, awaited *regexp.Regexp }
+type awaitPatterns struct{ module, loader, call, awaited *regexp.Regexp }
 
 var awaitForms = sync.OnceValue(func() awaitPatterns {
 	const imports = `(?:    (?:"use [^"\n]*"|(?:await )?init_\w+\(\)|import_\w+ = (?:__toESM\()?require_\w+\(\).*|__reExport\(.*);\n)*`
 	return awaitPatterns{
 		module:  regexp.MustCompile(`(\nvar init_\w+ = )__esm\(\{\n  (async "(.*)"\(\) \{)\n(` + imports + `)`),
+		loader:  regexp.MustCompile(`\nvar (init_\w+) = __esm\(`),
+		call:    regexp.MustCompile(`(?m)^    (?:await )?(init_\w+)\(`),
 		awaited: regexp.MustCompile(`await (init_\w+)\(\)`),
 	}
 })
@@ -27,21 +29,33 @@ func withAsyncModules(code []byte) []byte {
 		return code
 	}
 	forms := awaitForms()
+	loaders := map[string]bool{}
+	for _, match := range forms.loader.FindAllSubmatch(code, -1) {
+		loaders[string(match[1])] = true
+	}
 	var awaitsHoist string
 	return forms.module.ReplaceAllFunc(code, func(match []byte) []byte {
 		parts := forms.module.FindSubmatch(match)
 		head := string(parts[1]) + `require("toolrack:async-modules")({` + "\n  "
 		body, file, imports := string(parts[2]), string(parts[3]), string(parts[4])
+		// The body may start by calling a function of the author's that has such a name.
+		rest := ""
+		for _, call := range forms.call.FindAllStringSubmatchIndex(imports, -1) {
+			if !loaders[imports[call[2]:call[3]]] {
+				imports, rest = imports[:call[0]], imports[call[0]:]
+				break
+			}
+		}
 		isMock := strings.HasPrefix(file, mockNamespace)
 		switch {
 		case isMock && strings.HasSuffix(file, "?hoist"):
 			// It imports the test file, which comes later in the code and is waiting for it.
 			awaitsHoist = "await " + strings.Fields(string(parts[1]))[1] + "()"
-			return []byte(head + body + "\n" + forms.awaited.ReplaceAllString(imports, ""))
+			return []byte(head + body + "\n" + forms.awaited.ReplaceAllString(imports, "") + rest)
 		case imports == "" || isMock || awaitsHoist != "" && strings.Contains(imports, awaitsHoist):
-			return []byte(head + body + "\n" + imports)
+			return []byte(head + body + "\n" + imports + rest)
 		}
 		imports = forms.awaited.ReplaceAllString(strings.TrimSuffix(imports, "\n"), "__visit($1)")
-		return []byte(head + "imports(__visit) {\n" + imports + " }, " + body + "\n")
+		return []byte(head + "imports(__visit) {\n" + imports + " }, " + body + "\n" + rest)
 	})
 }

@@ -131,7 +131,8 @@ func TestModulesThatAwaitRunInNodesOrder(t *testing.T) {
 
 func TestToolsInACircleOfImportsThatAwait(t *testing.T) {
 	f := open(t, files{
-		"lib/settings.ts": `export const unit = await Promise.resolve('kg');`,
+		"lib/settings.ts": `import './late'; await init_unit(); export var unit; async function init_unit() { unit = globalThis.late; }`,
+		"lib/late.ts":     `globalThis.late = await Promise.resolve('kg'); export {};`,
 		"lib/all.ts":      `export * from '../tools/a'; export * from 'node:path';`,
 		"tools/a.ts":      `import { unit } from '../lib/settings'; import { b } from './b'; export function a() { return 'a' + unit; }` + oneTool(`() => b()`),
 		"tools/b.ts":      `import { unit } from '../lib/settings'; import { a, sep } from '../lib/all'; export const b = () => 'b' + unit;` + oneTool(`() => a() + sep`),
