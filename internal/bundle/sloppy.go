@@ -98,12 +98,13 @@ func disguiseSloppy(code string) (string, bool) {
 		at := breaks[refusal.Location.Line-1][1] + refusal.Location.Column
 		keyword := code[at : at+refusal.Location.Length]
 		disguise := fmt.Sprintf(disguisedWord, keyword)
-		if strings.HasPrefix(refusal.Text, "Delete") {
+		switch {
+		case strings.HasPrefix(refusal.Text, "Delete"):
 			keyword, disguise = "delete", disguisedDelete
 			at = strings.LastIndex(code[:at], keyword)
-		} else if keyword == "with" {
+		case keyword == "with":
 			disguise = disguisedWith
-		} else {
+		default:
 			// The word's own uses are not disguised, so esbuild would drop its declaration as unused.
 			fmt.Fprintf(&uses, "\n;if (typeof __never === \"function\") __never(%s);", disguise)
 		}
