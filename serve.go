@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolrack/toolrack/internal/rawio"
 	"github.com/toolrack/toolrack/internal/rest"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -74,7 +75,7 @@ func (r *Rack) Serve(ctx context.Context, listener net.Listener) error {
 		ErrorLog:          slog.NewLogLogger(r.options.Log.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() { failed <- server.Serve(rawio.Listener(listener)) }()
 	select {
 	case err := <-failed:
 		return err

@@ -27,6 +27,8 @@ const (
 	MaxText = 4 << 10
 	// maxName keeps a name that a caller made up within what an index can hold.
 	maxName = 256
+	// keptBuffer is the largest buffer that is worth keeping between commits.
+	keptBuffer = 256 << 10
 
 	commitTimeout = 15 * time.Second
 	foldDelay     = 100 * time.Millisecond
@@ -69,6 +71,8 @@ type Log struct {
 	committing sync.Mutex
 	mu         sync.Mutex
 	gathering  *group
+	// spare is the buffer of a group that has been written.
+	spare []byte
 
 	unfolded   chan struct{}
 	stop       context.CancelFunc
@@ -131,8 +135,8 @@ func (l *Log) Record(call Call) error {
 	l.mu.Lock()
 	g, leads := l.gathering, l.gathering == nil
 	if leads {
-		g = &group{done: make(chan struct{})}
-		l.gathering = g
+		g = &group{encoded: l.spare, done: make(chan struct{})}
+		l.gathering, l.spare = g, nil
 	}
 	g.encoded = appendCall(g.encoded, call)
 	l.mu.Unlock()
@@ -155,6 +159,11 @@ func (l *Log) commit(g *group) {
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
 	_, g.err = l.db.ExecUnsynced(ctx, queries.Get("journal"), g.encoded)
+	if cap(g.encoded) <= keptBuffer {
+		l.mu.Lock()
+		l.spare = g.encoded[:0]
+		l.mu.Unlock()
+	}
 	select {
 	case l.unfolded <- struct{}{}:
 	default:

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"context"
 	"time"
 
@@ -27,7 +28,8 @@ type run struct {
 	key             Call
 	firstID, lastID []byte
 	sum
-	heads, bodies []byte
+	heads, bodies [][]byte
+	size          int
 }
 
 type sum struct{ calls, errors, micros, slowest int64 }
@@ -73,7 +75,7 @@ func runsOf(groups [][]byte) ([]*run, error) {
 			h := d.head()
 			encoded, body, span := d.since(start), d.skip(bodyTexts), timeOf(string(h.id)).Truncate(runSpan)
 			r := open[likeness{string(key), span}]
-			if r == nil || r.calls == runCalls || len(r.heads)+len(r.bodies) >= runBytes {
+			if r == nil || r.calls == runCalls || r.size >= runBytes {
 				k := decoder{rest: key}
 				r = &run{key: Call{Tenant: k.text(), User: k.text(), Agent: k.text(), Tool: k.text(), Code: tool.Code(k.text()), Time: span}, firstID: h.id}
 				open[likeness{string(key), span}], runs = r, append(runs, r)
@@ -85,7 +87,8 @@ func runsOf(groups [][]byte) ([]*run, error) {
 				r.lastID = h.id
 			}
 			r.add(sum{calls: 1, micros: h.micros, slowest: h.micros})
-			r.heads, r.bodies = append(r.heads, encoded...), append(r.bodies, body...)
+			r.heads, r.bodies = append(r.heads, encoded), append(r.bodies, body)
+			r.size += len(encoded) + len(body)
 		}
 		if d.err != nil {
 			return nil, d.err
@@ -104,7 +107,8 @@ func insertRuns(ctx context.Context, tx *store.Tx, runs []*run) error {
 	sums, rows := map[bucket]sum{}, make([]any, 0, len(runs)*runColumns)
 	for _, r := range runs {
 		c := &r.key
-		rows = append(rows, c.Tenant, c.User, c.Agent, c.Tool, c.Code, string(r.firstID), string(r.lastID), c.Time, r.calls, r.micros, r.slowest, r.heads, r.bodies)
+		rows = append(rows, c.Tenant, c.User, c.Agent, c.Tool, c.Code, string(r.firstID), string(r.lastID), c.Time, r.calls, r.micros, r.slowest,
+			bytes.Join(r.heads, nil), bytes.Join(r.bodies, nil))
 		if c.Code != "" && c.Code != tool.ApprovalRequired {
 			r.errors = r.calls
 		}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/toolrack/toolrack/internal/guard"
+	"github.com/toolrack/toolrack/internal/rawio"
 	"github.com/toolrack/toolrack/internal/telemetry"
 )
 
@@ -45,7 +46,8 @@ func newClient(g *guard.Guard) *client {
 		if err != nil {
 			return nil, err
 		}
-		return g.Dial(ctx, host, port)
+		conn, err := g.Dial(ctx, host, port)
+		return rawio.Conn(conn), err
 	})
 	// This one dials nothing but the proxy, which the host's own environment names.
 	c.proxied = newTransport((&net.Dialer{Timeout: setupTimeout}).DialContext)

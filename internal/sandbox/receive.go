@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/hostapi"
+	"github.com/toolrack/toolrack/internal/rawio"
 	"github.com/toolrack/toolrack/internal/sandbox/wire"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -27,7 +28,7 @@ const (
 
 // read handles the worker's frames until it ends or breaks the protocol, and then ends every job that is left.
 func (w *Worker) read() {
-	reader := bufio.NewReaderSize(w.process.out, 64<<10)
+	reader := bufio.NewReaderSize(rawio.Stream(w.process.out), 64<<10)
 	err := skipPreamble(reader)
 	for err == nil {
 		var frame wire.Frame

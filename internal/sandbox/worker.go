@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/hostapi"
+	"github.com/toolrack/toolrack/internal/rawio"
 	"github.com/toolrack/toolrack/internal/sandbox/wire"
 	"github.com/toolrack/toolrack/internal/sandbox/worker"
 	"github.com/toolrack/toolrack/tool"
@@ -144,6 +145,7 @@ const keptBuffer = 256 << 10
 // write sends all the frames that have gathered in one system call, and keeps a stuck worker from holding up its callers.
 func (w *Worker) write() {
 	var batch []byte
+	pipe := rawio.Stream(w.process.in)
 	for {
 		select {
 		case <-w.wake:
@@ -156,7 +158,7 @@ func (w *Worker) write() {
 		if len(batch) == 0 {
 			continue
 		}
-		if _, err := w.process.in.Write(batch); err != nil {
+		if _, err := pipe.Write(batch); err != nil {
 			w.process.kill()
 			return
 		}

@@ -50,23 +50,30 @@ export const inFlight = new Map<number, Call>();
 /** One call, from its arrival to its outcome. Its frame can outlive it, in timers and sockets. */
 export class Call {
   /** Its caller has left, or its time is up. It may clean up, but the host does nothing more for it. */
-  cancelled = false;
+  declare cancelled: boolean;
   /** It passed a limit, and none of its code runs again. */
-  stopped = false;
+  declare stopped: boolean;
   /** For the application, and never for a model. */
-  data: unknown;
-  attachments: Attachment[] | undefined;
+  declare data: unknown;
+  declare attachments: Attachment[] | undefined;
   /** Set where the head is fixed. */
-  clock: Clock | undefined;
-  private steps = 0;
-  private controller: AbortController | undefined;
+  declare clock: Clock | undefined;
+  declare private steps: number;
+  declare private controller: AbortController | undefined;
+  declare readonly id: number;
+  /** The id that the caller and the audit log know it by. */
+  declare readonly callId: string;
+  declare readonly head: CallHead;
 
-  constructor(
-    readonly id: number,
-    /** The id that the caller and the audit log know it by. */
-    readonly callId: string,
-    readonly head: CallHead,
-  ) {
+  static {
+    // Most calls never change these, and each property of their own would cost them.
+    Object.assign(Call.prototype, { cancelled: false, stopped: false, steps: 0 });
+  }
+
+  constructor(id: number, callId: string, head: CallHead) {
+    this.id = id;
+    this.callId = callId;
+    this.head = head;
     inFlight.set(id, this);
   }
 

@@ -18,24 +18,76 @@ interface Run {
   readonly tool: Definition;
   input: unknown;
   /** The result as the tool gave it, and as its output schema did. */
-  value: unknown;
-  result: unknown;
-  text: unknown;
+  value?: unknown;
+  result?: unknown;
+  text?: unknown;
 }
 
-type Step<T> = (run: Run, value: T) => void;
-
-/** Goes on at once where `value` is no promise: most steps of most calls are synchronous, and an await is dear. */
-function andThen<T>(run: Run, value: T | PromiseLike<T>, next: Step<T>): void {
-  if (typeof (value as PromiseLike<T> | undefined)?.then === 'function') later(run, value as PromiseLike<T>, next);
-  else next(run, value as T);
+/** Each is named for what it is handed by the one before. */
+enum Step {
+  Input,
+  Verdict,
+  Returned,
+  Value,
+  Output,
+  ForModel,
 }
 
-function later<T>(run: Run, promise: PromiseLike<T>, next: Step<T>): void {
+export function runTool(call: Call, json: string): void {
+  const { head } = call;
+  const tool = toolByKey(head.target)?.definition;
+  if (tool === undefined) throw new CallError('tool_error', 'its file no longer exports this tool when it is loaded');
+  const input = head.revive ? revive(...(JSON.parse(json) as [unknown, Revival])) : JSON.parse(json);
+  advance({ call, tool, input }, Step.Input, head.plain ? completePlain(tool.input, input) : tool.input.check(input));
+}
+
+/** Goes on at once where a step gives no promise. Most give none, and both an await and a function call are dear. */
+function advance(run: Run, first: Step, given: unknown): void {
+  const { call, tool } = run;
+  for (let step = first, value = given; ; step++) {
+    if (typeof (value as PromiseLike<unknown> | undefined)?.then === 'function') {
+      later(run, step, value);
+      return;
+    }
+    switch (step) {
+      case Step.Input: {
+        const outcome = value as Outcome;
+        if (outcome.issues) throw new CallError('invalid_input', explain(outcome.issues, run.input));
+        if (!tool.takesRawInput) run.input = outcome.value;
+        value = !call.head.approved && tool.needsApproval?.(run.input, call);
+        break;
+      }
+      case Step.Verdict:
+        if (value) throw new CallError('approval_required', `${tool.name} needs a person's approval, and has not run`);
+        if (call.head.checkOnly) call.succeed('', '');
+        if (call.head.checkOnly || call.cancelled) return;
+        value = takeFinished(tool.execute?.(run.input, call));
+        break;
+      case Step.Returned:
+        value = unfold(value, call);
+        break;
+      case Step.Value:
+        if (tool.forModel === undefined && tool.output === undefined && !isMcpResult(value)) {
+          answer(call, value, undefined);
+          return;
+        }
+        value = checkResult(run, value);
+        break;
+      case Step.Output:
+        value = present(run, value as Outcome | undefined);
+        break;
+      default:
+        answer(call, run.result, value);
+        return;
+    }
+  }
+}
+
+function later(run: Run, step: Step, promise: unknown): void {
   Promise.resolve(promise).then(
     (settled) => {
       try {
-        next(run, settled);
+        advance(run, step, settled);
       } catch (error) {
         run.call.fail(error);
       }
@@ -44,36 +96,7 @@ function later<T>(run: Run, promise: PromiseLike<T>, next: Step<T>): void {
   );
 }
 
-export function runTool(call: Call, json: string): void {
-  const { head } = call;
-  const tool = toolByKey(head.target)?.definition;
-  if (tool === undefined) throw new CallError('tool_error', 'its file no longer exports this tool when it is loaded');
-  const input = head.revive ? revive(...(JSON.parse(json) as [unknown, Revival])) : JSON.parse(json);
-  const run: Run = { call, tool, input, value: undefined, result: undefined, text: undefined };
-  andThen(run, head.plain ? completePlain(tool.input, input) : tool.input.check(input), ask);
-}
-
-function ask(run: Run, outcome: Outcome): void {
-  const { call, tool } = run;
-  if (outcome.issues) throw new CallError('invalid_input', explain(outcome.issues, run.input));
-  if (!tool.takesRawInput) run.input = outcome.value;
-  if (call.head.approved || tool.needsApproval === undefined) execute(run, false);
-  else andThen(run, tool.needsApproval(run.input, call), execute);
-}
-
-function execute(run: Run, needsApproval: unknown): void {
-  const { call, tool } = run;
-  if (needsApproval)
-    throw new CallError('approval_required', `${tool.name} needs a person's approval, and has not run`);
-  if (call.head.checkOnly) call.succeed('', '');
-  else if (!call.cancelled) andThen(run, takeFinished(tool.execute?.(run.input, call)), read);
-}
-
-function read(run: Run, returned: unknown): void {
-  andThen(run, unfold(returned, run.call), checkResult);
-}
-
-function checkResult(run: Run, returned: unknown): void {
+function checkResult(run: Run, returned: unknown): unknown {
   const { tool } = run;
   run.value = returned;
   // A tool that describes its own output is taken at its word, unless it sets that output apart as MCP does.
@@ -84,22 +107,21 @@ function checkResult(run: Run, returned: unknown): void {
   ) {
     [run.value, run.text] = takeMcpResult(returned, run.call);
   }
-  if (tool.output === undefined) present(run, undefined);
-  else andThen(run, tool.output.check(run.value), present);
+  return tool.output?.check(run.value);
 }
 
-function present(run: Run, outcome: Outcome | undefined): void {
+/** Returns what a model is handed in place of the result, if anything. */
+function present(run: Run, outcome: Outcome | undefined): unknown {
   const { tool, value } = run;
   if (outcome?.issues) {
     throw new CallError('tool_error', `the result breaks its output schema: ${explain(outcome.issues, value)}`);
   }
   // The listed schema describes the parsed value: with its defaults, and without the keys that were stripped.
   run.result = outcome ? outcome.value : value;
-  if (tool.forModel === undefined) answer(run, run.text);
-  else andThen(run, tool.forModel(value, run.input, run.call), answer);
+  return tool.forModel === undefined ? run.text : tool.forModel(value, run.input, run.call);
 }
 
-function answer({ call, result }: Run, forModel: unknown): void {
+function answer(call: Call, result: unknown, forModel: unknown): void {
   let head = '';
   let body: string;
   try {

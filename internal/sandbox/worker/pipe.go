@@ -2,6 +2,7 @@ package worker
 
 import (
 	"bufio"
+	"io"
 	"os"
 	"slices"
 	"sync"
@@ -13,7 +14,8 @@ const bufferSize = 64 << 10
 
 // A pipe is the worker's end of its connection to the host.
 type pipe struct {
-	in *os.File
+	from io.Reader
+	to   io.Writer
 	// arrived has a token when frames have come since it was last taken.
 	arrived chan struct{}
 
@@ -26,7 +28,7 @@ type pipe struct {
 }
 
 func openPipe() *pipe {
-	return &pipe{in: input(), arrived: make(chan struct{}, 1), units: map[string]wire.Frame{}, out: []byte(wire.Greeting)}
+	return &pipe{from: polled(os.Stdin), to: polled(os.Stdout), arrived: make(chan struct{}, 1), units: map[string]wire.Frame{}, out: []byte(wire.Greeting)}
 }
 
 // hostHasGone ends the worker, whatever it is doing.
@@ -34,7 +36,7 @@ func hostHasGone() { os.Exit(0) }
 
 // read has a goroutine of its own, so that it sees a cancellation, or the host's death, whatever the engine is doing.
 func (p *pipe) read(cancel func(call uint32)) {
-	reader := bufio.NewReaderSize(p.in, bufferSize)
+	reader := bufio.NewReaderSize(p.from, bufferSize)
 	for {
 		frame, err := wire.Read(reader)
 		if err != nil {
@@ -112,7 +114,7 @@ func (p *pipe) flush() {
 	if len(p.out) == 0 {
 		return
 	}
-	if _, err := os.Stdout.Write(p.out); err != nil {
+	if _, err := p.to.Write(p.out); err != nil {
 		hostHasGone()
 	}
 	if p.out = p.out[:0]; cap(p.out) > 4*bufferSize {

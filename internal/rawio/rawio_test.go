@@ -1,0 +1,91 @@
+package rawio
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"runtime"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/net/nettest"
+)
+
+func pair() (a, b net.Conn, stop func(), err error) {
+	listener, err := nettest.NewLocalListener("tcp")
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	defer listener.Close()
+	if a, err = net.Dial("tcp", listener.Addr().String()); err == nil {
+		b, err = Listener(listener).Accept()
+	}
+	return Conn(a), b, func() { _ = errors.Join(a.Close(), b.Close()) }, err
+}
+
+func TestConnKeepsTheContractOfNet(t *testing.T) { nettest.TestConn(t, pair) }
+
+func TestErrorsAreThoseOfNet(t *testing.T) {
+	a, b, stop, err := pair()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stop()
+	if err := errors.Join(a.(*tcpConn).SetLinger(0), a.Close()); err != nil {
+		t.Fatal(err)
+	}
+	for name, conn := range map[string]net.Conn{"closed": a, "reset": b} {
+		_, err := conn.Read(make([]byte, 1))
+		if failure, ok := errors.AsType[*net.OpError](err); !ok || failure.Op != "read" || errors.Is(err, net.ErrClosed) != (name == "closed") {
+			t.Errorf("reading a connection that was %s gave %v", name, err)
+		}
+	}
+}
+
+func TestStreamOfAPipe(t *testing.T) {
+	from, to, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer from.Close()
+	sent := bytes.Repeat([]byte("0123456"), 1<<18)
+	go func() {
+		defer to.Close()
+		if _, err := Stream(to).Write(sent); err != nil {
+			t.Error(err)
+		}
+	}()
+	if got, err := io.ReadAll(Stream(from)); err != nil || !bytes.Equal(got, sent) {
+		t.Errorf("got %d bytes of %d, %v", len(got), len(sent), err)
+	}
+}
+
+// The goroutine that input wakes never yields, so the timer runs only if the monitor preempts it.
+func TestWorkThatInputStartsIsPreempted(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	from, to, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer from.Close()
+	late := exec.CommandContext(t.Context(), "sh", "-c", "sleep 0.2; echo")
+	if late.Stdout = to; late.Start() != nil {
+		t.Skip("there is no shell")
+	}
+	defer late.Wait() //nolint:errcheck // Its output is what counts.
+	to.Close()
+	if _, err := Stream(from).Read(make([]byte, 1)); err != nil {
+		t.Fatal(err)
+	}
+	var fired atomic.Bool
+	time.AfterFunc(time.Millisecond, func() { fired.Store(true) })
+	for deadline := time.Now().Add(20 * time.Second); !fired.Load(); {
+		if time.Now().After(deadline) {
+			t.Fatal("the timer never ran")
+		}
+	}
+}
