@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"reflect"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -144,7 +145,12 @@ func oidcFlags(flags *pflag.FlagSet, options *toolrack.Options) (set func()) {
 	}
 }
 
+// ballast is counted by the collector and never touched, so it takes no memory. A server's live heap is a few megabytes,
+// and would otherwise be collected every few hundred calls. Unlike a higher GOGC, it adds little to a large heap.
+const ballast = 8 << 20
+
 func (a *app) serve(ctx context.Context, address string, structured bool) error {
+	defer runtime.KeepAlive(make([]byte, ballast))
 	if a.options.NoAuth {
 		if resolved, err := net.ResolveTCPAddr("tcp", address); err != nil || !resolved.IP.IsLoopback() {
 			return usagef("--no-auth works on loopback only, which %s is not", address)

@@ -10,17 +10,15 @@ import (
 )
 
 const (
-	// burnAllowance is how much processor time a worker may use without ending a call, before it gives way to others.
-	burnAllowance = 500 * time.Millisecond
-	// burnCheck is how often a worker with calls in flight is looked at. It is also all the allowance that an offender has.
+	// burnCheck is how often a worker with calls in flight is looked at.
 	burnCheck = 5 * time.Millisecond
-	// mostStrikes is how many calls in a row may pass the cpu or memory limit before their toolset is an offender.
+	// mostStrikes is how many calls in a row may pass the cpu or memory limit before their toolset's workers start low.
 	mostStrikes = 3
 
 	// chatterRate is how many bytes of logs and progress are read in a second, once chatterBurst is spent.
-	chatterRate, chatterBurst = 1 << 20, 4 << 20
+	chatterRate, chatterBurst = 256 << 10, 1 << 20
 	// A frame counts as at least and at most this much. The most keeps one pause short, and the log cuts a long line anyway.
-	leastChatter, mostChatter = 256, 64 << 10
+	leastChatter, mostChatter = 64, 16 << 10
 )
 
 // Conduct is the record of a toolset whose workers must give way to other tenants' when they burn processor time or flood.
@@ -49,15 +47,20 @@ func (c *Conduct) pace(f wire.Frame) {
 	}
 }
 
-// A priority is a worker's claim on the processors. Without privileges, it cannot be raised again.
+// A priority is a worker's claim on the processors.
 type priority int
 
 const (
-	// low has about a tenth of the usual share, which is the zero priority's.
-	low priority = iota + 1
-	// idle has what no other process wants.
-	idle
+	usual priority = iota
+	// aside keeps off some cores. A share alone would not do: the kernel hands even a small one out in
+	// slices of milliseconds, and whoever needs that core meanwhile waits.
+	aside
+	// low also has only a tenth of the usual share. Without privileges, that cannot be undone.
+	low
 )
+
+// allowances is how much processor time a worker may use without ending a call, before it loses each priority.
+var allowances = [...]time.Duration{usual: 10 * time.Millisecond, aside: 500 * time.Millisecond}
 
 // A burn is what the host knows of a worker's use of the processors. The worker's lock guards it.
 type burn struct {
@@ -65,6 +68,25 @@ type burn struct {
 	watching bool
 	// since is the worker's processor time at the first check after a call ended, and zero until then.
 	since time.Duration
+}
+
+// setPriority needs the lock.
+func (w *Worker) setPriority(to priority) {
+	if w.burn.priority != to && !w.reaped {
+		w.burn.priority = to
+		w.process.set(to)
+	}
+}
+
+// heedRecord sets a new worker's priority. Passing a limit ends a worker, so a toolset may spend most of its time starting them.
+func (w *Worker) heedRecord() {
+	switch conduct := w.options.Conduct; {
+	case conduct == nil:
+	case conduct.strikes.Load() >= mostStrikes:
+		w.setPriority(low)
+	case conduct.strikes.Load() > 0:
+		w.setPriority(aside)
+	}
 }
 
 // watchBurn is called, with the lock held, when a call begins. Loading a file is no call.
@@ -79,26 +101,18 @@ func (w *Worker) checkBurn() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	b := &w.burn
-	if b.watching = len(w.jobs) > 0 && !w.reaped; !b.watching {
+	if b.watching = len(w.jobs) > 0 && !w.reaped && b.priority < low; !b.watching {
 		return
 	}
-	allowance, next := burnAllowance, low
-	if w.options.Conduct.strikes.Load() >= mostStrikes {
-		allowance, next = burnCheck, idle
-	}
-	used, wait := w.process.used(), burnCheck
-	switch {
-	case b.since == 0:
+	used := w.process.used()
+	if b.since == 0 {
 		b.since = used
-	case used-b.since < allowance && b.priority < next:
-		wait = max(wait, allowance-(used-b.since))
-	case b.priority < next:
-		b.priority = next
-		w.process.lower(next)
-	default:
-		wait = burnAllowance
 	}
-	time.AfterFunc(wait, w.checkBurn)
+	left := allowances[b.priority] - (used - b.since)
+	if left <= 0 {
+		w.setPriority(b.priority + 1)
+	}
+	time.AfterFunc(min(max(left, burnCheck), allowances[usual]), w.checkBurn)
 }
 
 // judge notes how a call has ended.
@@ -114,8 +128,10 @@ func (w *Worker) judge(p *pending, outcome Outcome) {
 		conduct.strikes.Add(1)
 		return
 	}
-	conduct.strikes.Store(0)
-	if w.burn.priority == idle {
+	switch offended := conduct.strikes.Swap(0) >= mostStrikes; {
+	case w.burn.priority == aside:
+		w.setPriority(usual)
+	case w.burn.priority == low && offended:
 		// Only a new worker can have the usual priority again.
 		w.retired.Store(true)
 		w.endIfDone()

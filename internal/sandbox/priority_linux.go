@@ -17,16 +17,32 @@ func (p *process) used() time.Duration {
 	return time.Duration(now.Nano())
 }
 
-// lower sets each thread, and those that they start inherit it. Where the system refuses, the limits still hold.
-func (p *process) lower(to priority) {
-	attributes := unix.SchedAttr{Policy: unix.SCHED_BATCH, Nice: 10}
-	if to == idle {
-		attributes.Policy = unix.SCHED_IDLE
+// set gives each thread a priority, and those that they start inherit it. Where the system refuses, the limits still hold.
+func (p *process) set(to priority) {
+	var cores unix.CPUSet
+	if unix.SchedGetaffinity(os.Getpid(), &cores) != nil {
+		return
+	}
+	if to > usual {
+		cores = withoutReserve(cores)
 	}
 	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", p.cmd.Process.Pid))
 	for _, thread := range threads {
-		if id, err := strconv.Atoi(thread.Name()); err == nil {
-			_ = unix.SchedSetAttr(id, &attributes, 0)
+		id, err := strconv.Atoi(thread.Name())
+		if err != nil {
+			continue
+		}
+		if _ = unix.SchedSetaffinity(id, &cores); to == low {
+			_ = unix.SchedSetAttr(id, &unix.SchedAttr{Policy: unix.SCHED_BATCH, Nice: 10}, 0)
 		}
 	}
+}
+
+// withoutReserve takes away a quarter of the cores, and at least one of several.
+func withoutReserve(cores unix.CPUSet) unix.CPUSet {
+	kept := max(cores.Count()*3/4, 1)
+	for core := 0; cores.Count() > kept; core++ {
+		cores.Clear(core)
+	}
+	return cores
 }

@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"errors"
+	"os"
 	"os/exec"
 	"testing"
 	"time"
@@ -12,26 +14,63 @@ import (
 
 func TestBurningWorkersGiveWay(t *testing.T) {
 	conduct := &Conduct{}
-	burning := func(policy uint32) (*impostor, uint32, <-chan Outcome) {
-		w := impersonate(t, exec.Command("sh", "-c", "while :; do :; done"), Options{Conduct: conduct})
+	var all unix.CPUSet
+	must(t, unix.SchedGetaffinity(os.Getpid(), &all))
+	has := func(w *impostor, policy uint32, cores unix.CPUSet) bool {
+		var now unix.CPUSet
+		attributes, err := unix.SchedGetAttr(w.process.cmd.Process.Pid, 0)
+		must(t, errors.Join(err, unix.SchedGetaffinity(w.process.cmd.Process.Pid, &now)))
+		return attributes.Policy == policy && now == cores
+	}
+	spinner := func() *impostor {
+		return impersonate(t, exec.Command("sh", "-c", "while :; do :; done"), Options{Conduct: conduct})
+	}
+	burn := func(w *impostor, until priority, end wire.Frame) {
 		id, outcome := w.begin(t.Context(), "ada")
-		for poll := time.Tick(burnCheck); ; <-poll {
-			if now, err := unix.SchedGetAttr(w.process.cmd.Process.Pid, 0); err != nil || len(outcome) > 0 {
-				t.Fatalf("the worker never got the policy %d: %v", policy, err)
-			} else if now.Policy == policy {
-				return w, id, outcome
+		for poll, reached := time.Tick(time.Millisecond), false; !reached; <-poll {
+			w.mu.Lock()
+			reached = w.burn.priority >= until
+			w.mu.Unlock()
+			if len(outcome) > 0 {
+				t.Fatalf("the worker never came to the priority %d", until)
 			}
 		}
-	}
-	for range mostStrikes {
-		w, id, outcome := burning(unix.SCHED_BATCH)
-		w.say(wire.Frame{Kind: wire.Limit, ID: id, Head: []byte(wire.LimitCPU)})
+		if !has(w, map[priority]uint32{aside: unix.SCHED_NORMAL, low: unix.SCHED_BATCH}[until], withoutReserve(all)) {
+			t.Errorf("the priority %d has not reached the process", until)
+		}
+		end.ID = id
+		w.say(end)
 		<-outcome
 	}
-	w, id, outcome := burning(unix.SCHED_IDLE)
-	w.say(wire.Frame{Kind: wire.Result, ID: id})
-	<-outcome
-	if w.Usable() || conduct.strikes.Load() != 0 {
+	result, limit := wire.Frame{Kind: wire.Result}, wire.Frame{Kind: wire.Limit, Head: []byte(wire.LimitCPU)}
+
+	w := spinner()
+	if burn(w, aside, result); !has(w, unix.SCHED_NORMAL, all) {
+		t.Error("a worker whose call has ended did not get its cores back")
+	}
+	burn(w, low, limit)
+	for range mostStrikes - 1 {
+		if w = spinner(); !has(w, unix.SCHED_NORMAL, withoutReserve(all)) {
+			t.Error("the next worker did not start aside")
+		}
+		burn(w, aside, limit)
+	}
+	if w = spinner(); !has(w, unix.SCHED_BATCH, withoutReserve(all)) {
+		t.Error("an offender's worker did not start low")
+	}
+	if burn(w, low, result); w.Usable() || conduct.strikes.Load() != 0 {
 		t.Error("a call that kept its limits did not earn the toolset a fresh start")
+	}
+}
+
+func TestReservedCores(t *testing.T) {
+	for count, want := range map[int]int{1: 1, 2: 1, 4: 3, 64: 48} {
+		var cores unix.CPUSet
+		for i := range count {
+			cores.Set(2 * i)
+		}
+		if left := withoutReserve(cores); left.Count() != want {
+			t.Errorf("of %d cores, %d are left, want %d", count, left.Count(), want)
+		}
 	}
 }

@@ -4,8 +4,8 @@ package sandbox
 
 import "time"
 
-// Only Linux has its workers' priority lowered.
+// Only Linux has its workers' priority changed.
 
 func (p *process) used() time.Duration { return 0 }
 
-func (p *process) lower(priority) {}
+func (p *process) set(priority) {}

@@ -78,6 +78,7 @@ func Start(options Options) (*Worker, error) {
 
 func attach(process *process, options Options) *Worker {
 	w := &Worker{options: options, process: process, ended: make(chan struct{}), jobs: map[uint32]*pending{}, wake: make(chan struct{}, 1)}
+	w.heedRecord()
 	go w.write()
 	go w.read()
 	return w
