@@ -15,8 +15,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolrack/toolrack/internal/cache"
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/launch"
 	"github.com/toolrack/toolrack/internal/npm"
 )
 
@@ -115,7 +115,7 @@ type supplier struct {
 }
 
 func (s *supplier) run(ctx context.Context, o order) (*report, error) {
-	self, err := cache.Executable()
+	self, err := launch.Executable()
 	if err != nil {
 		return nil, err
 	}

@@ -11,9 +11,10 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"time"
+
+	"github.com/toolrack/toolrack/internal/launch"
 )
 
 // lifetime is how long an entry is kept. Each build of toolrack has entries of its own, so old ones would pile up.
@@ -47,7 +48,7 @@ func Open() (*Cache, error) {
 	if err != nil {
 		return nil, err
 	}
-	self, err := Executable()
+	self, err := launch.Executable()
 	if err != nil {
 		return nil, err
 	}
@@ -56,14 +57,6 @@ func Open() (*Cache, error) {
 		return nil, err
 	}
 	return &Cache{dir: dir, build: fmt.Sprint(info.Size(), info.ModTime().UnixNano())}, nil
-}
-
-// Executable is the path of the running program. On Linux it holds even after the file has been replaced.
-func Executable() (string, error) {
-	if runtime.GOOS == "linux" {
-		return "/proc/self/exe", nil
-	}
-	return os.Executable()
 }
 
 // Dir is the cache's folder.

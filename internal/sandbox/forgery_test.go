@@ -18,6 +18,7 @@ import (
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/guard"
 	"github.com/toolrack/toolrack/internal/hostapi"
+	"github.com/toolrack/toolrack/internal/launch"
 	"github.com/toolrack/toolrack/internal/sandbox/wire"
 	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/tool"
@@ -52,9 +53,8 @@ func impersonate(t *testing.T, standIn *exec.Cmd, options Options) *impostor {
 	out, says, err := os.Pipe()
 	must(t, err)
 	must(t, hears.SetDeadline(time.Now().Add(time.Minute)))
-	p := &process{cmd: standIn, in: in, out: out}
-	must(t, p.cmd.Start())
-	running.Add(1)
+	p := &launch.Process{Cmd: standIn, In: in, Out: out}
+	must(t, p.Cmd.Start())
 	w := attach(p, options)
 	t.Cleanup(func() {
 		says.Close()
@@ -114,7 +114,7 @@ func TestGarbageEndsTheWorker(t *testing.T) {
 				t.Fatalf("the call ended with %v", failure)
 			}
 			<-w.Ended()
-			if state := w.process.cmd.ProcessState; w.Usable() || state.String() != "signal: killed" {
+			if state := w.process.Cmd.ProcessState; w.Usable() || state.String() != "signal: killed" {
 				t.Errorf("usable: %v; the process: %v", w.Usable(), state)
 			}
 		})

@@ -181,7 +181,7 @@ func (w *Worker) killUnlessAnswered(id uint32, p *pending) {
 		case w.waiting.Load() > 0:
 			w.killUnlessAnswered(id, p)
 		default:
-			w.process.kill()
+			w.process.Kill()
 		}
 	})
 }

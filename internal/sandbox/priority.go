@@ -74,7 +74,7 @@ type burn struct {
 func (w *Worker) setPriority(to priority) {
 	if w.burn.priority != to && !w.reaped {
 		w.burn.priority = to
-		w.process.set(to)
+		prioritize(w.process.Cmd.Process.Pid, to)
 	}
 }
 
@@ -104,7 +104,7 @@ func (w *Worker) checkBurn() {
 	if b.watching = len(w.jobs) > 0 && !w.reaped && b.priority < low; !b.watching {
 		return
 	}
-	used := w.process.used()
+	used := timeUsed(w.process.Cmd.Process.Pid)
 	if b.since == 0 {
 		b.since = used
 	}

@@ -9,16 +9,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// used is the processor time of all the process's threads.
-func (p *process) used() time.Duration {
+// timeUsed is the processor time of all a process's threads.
+func timeUsed(pid int) time.Duration {
 	var now unix.Timespec
 	// This is the clock that clock_getcpuclockid(3) gives. It fails only for a process that has gone.
-	_ = unix.ClockGettime(int32(^p.cmd.Process.Pid<<3|2), &now)
+	_ = unix.ClockGettime(int32(^pid<<3|2), &now)
 	return time.Duration(now.Nano())
 }
 
-// set gives each thread a priority, and those that they start inherit it. Where the system refuses, the limits still hold.
-func (p *process) set(to priority) {
+// prioritize gives each thread a priority, and those that they start inherit it. Where the system refuses, the limits still hold.
+func prioritize(pid int, to priority) {
 	var cores unix.CPUSet
 	if unix.SchedGetaffinity(os.Getpid(), &cores) != nil {
 		return
@@ -26,7 +26,7 @@ func (p *process) set(to priority) {
 	if to > usual {
 		cores = withoutReserve(cores)
 	}
-	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", p.cmd.Process.Pid))
+	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
 	for _, thread := range threads {
 		id, err := strconv.Atoi(thread.Name())
 		if err != nil {

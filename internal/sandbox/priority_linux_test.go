@@ -18,8 +18,8 @@ func TestBurningWorkersGiveWay(t *testing.T) {
 	must(t, unix.SchedGetaffinity(os.Getpid(), &all))
 	has := func(w *impostor, policy uint32, cores unix.CPUSet) bool {
 		var now unix.CPUSet
-		attributes, err := unix.SchedGetAttr(w.process.cmd.Process.Pid, 0)
-		must(t, errors.Join(err, unix.SchedGetaffinity(w.process.cmd.Process.Pid, &now)))
+		attributes, err := unix.SchedGetAttr(w.process.Cmd.Process.Pid, 0)
+		must(t, errors.Join(err, unix.SchedGetaffinity(w.process.Cmd.Process.Pid, &now)))
 		return attributes.Policy == policy && now == cores
 	}
 	spinner := func() *impostor {

@@ -6,6 +6,6 @@ import "time"
 
 // Only Linux has its workers' priority changed.
 
-func (p *process) used() time.Duration { return 0 }
+func timeUsed(int) time.Duration { return 0 }
 
-func (p *process) set(priority) {}
+func prioritize(int, priority) {}

@@ -28,7 +28,7 @@ const (
 
 // read handles the worker's frames until it ends or breaks the protocol, and then ends every job that is left.
 func (w *Worker) read() {
-	reader := bufio.NewReaderSize(rawio.Stream(w.process.out), 64<<10)
+	reader := bufio.NewReaderSize(rawio.Stream(w.process.Out), 64<<10)
 	err := skipPreamble(reader)
 	for err == nil {
 		var frame wire.Frame
@@ -42,7 +42,8 @@ func (w *Worker) read() {
 	w.reaped = true
 	left := slices.Collect(maps.Keys(w.jobs))
 	w.mu.Unlock()
-	reason := w.process.reap()
+	reason := w.process.Reap()
+	running.Add(-1)
 	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		reason = "it broke the protocol: " + err.Error()
 	}
@@ -243,7 +244,7 @@ func (w *Worker) answer(f wire.Frame, value, body []byte, failure *hostapi.Error
 	// A tool can ask for far more than it could ever hold, and the host must not hold it instead.
 	if w.unread += int64(reply.Size()); w.unread > w.options.Memory+wire.MaxSize {
 		w.overfed.Store(true)
-		w.process.kill()
+		w.process.Kill()
 		return
 	}
 	w.queue(reply)

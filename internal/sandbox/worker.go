@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/hostapi"
+	"github.com/toolrack/toolrack/internal/launch"
 	"github.com/toolrack/toolrack/internal/rawio"
 	"github.com/toolrack/toolrack/internal/sandbox/wire"
 	"github.com/toolrack/toolrack/internal/sandbox/worker"
@@ -35,7 +36,7 @@ type Options struct {
 // A Worker is the host's end of one worker process.
 type Worker struct {
 	options Options
-	process *process
+	process *launch.Process
 	// ended is closed when the process has gone and every job has its outcome.
 	ended chan struct{}
 	// retired is set when the worker takes no further job.
@@ -69,15 +70,18 @@ type Worker struct {
 
 // Start starts a worker with nothing loaded.
 func Start(options Options) (*Worker, error) {
-	process, err := startProcess(options.Memory, options.CPU)
+	process, err := launch.Worker()
 	if err != nil {
 		return nil, fmt.Errorf("cannot start a worker: %w", err)
 	}
-	return attach(process, options), nil
+	w := attach(process, options)
+	w.send(worker.Limits{Memory: options.Memory, CPU: options.CPU}.Frame())
+	return w, nil
 }
 
-func attach(process *process, options Options) *Worker {
+func attach(process *launch.Process, options Options) *Worker {
 	w := &Worker{options: options, process: process, ended: make(chan struct{}), jobs: map[uint32]*pending{}, wake: make(chan struct{}, 1)}
+	running.Add(1)
 	w.heedRecord()
 	go w.write()
 	go w.read()
@@ -115,14 +119,14 @@ func (w *Worker) Retire() {
 
 func (w *Worker) endIfDone() {
 	if w.retired.Load() && len(w.jobs) == 0 {
-		w.process.kill()
+		w.process.Kill()
 	}
 }
 
 // Close ends the worker now.
 func (w *Worker) Close() {
 	w.retired.Store(true)
-	w.process.kill()
+	w.process.Kill()
 	<-w.ended
 }
 
@@ -146,7 +150,7 @@ const keptBuffer = 256 << 10
 // write sends all the frames that have gathered in one system call, and keeps a stuck worker from holding up its callers.
 func (w *Worker) write() {
 	var batch []byte
-	pipe := rawio.Stream(w.process.in)
+	pipe := rawio.Stream(w.process.In)
 	for {
 		select {
 		case <-w.wake:
@@ -160,7 +164,7 @@ func (w *Worker) write() {
 			continue
 		}
 		if _, err := pipe.Write(batch); err != nil {
-			w.process.kill()
+			w.process.Kill()
 			return
 		}
 		if cap(batch) > keptBuffer {

@@ -32,6 +32,8 @@ const (
 	Refusal
 	// Compile is a call that turns the script in Body, named Head, into bytecode.
 	Compile
+	// Confine is the first frame. Head has the worker's limits.
+	Confine
 )
 
 // Frames from the worker. The runtime's engine.ts repeats the numbers of those that JavaScript sends.

@@ -14,7 +14,7 @@ const bufferSize = 64 << 10
 
 // A pipe is the worker's end of its connection to the host.
 type pipe struct {
-	from io.Reader
+	from *bufio.Reader
 	to   io.Writer
 	// arrived has a token when frames have come since it was last taken.
 	arrived chan struct{}
@@ -28,20 +28,27 @@ type pipe struct {
 }
 
 func openPipe() *pipe {
-	return &pipe{from: polled(os.Stdin), to: polled(os.Stdout), arrived: make(chan struct{}, 1), units: map[string]wire.Frame{}, out: []byte(wire.Greeting)}
+	return &pipe{
+		from: bufio.NewReaderSize(polled(os.Stdin), bufferSize), to: polled(os.Stdout),
+		arrived: make(chan struct{}, 1), units: map[string]wire.Frame{}, out: []byte(wire.Greeting),
+	}
 }
 
 // hostHasGone ends the worker, whatever it is doing.
 func hostHasGone() { os.Exit(0) }
 
+func (p *pipe) receive() wire.Frame {
+	frame, err := wire.Read(p.from)
+	if err != nil {
+		hostHasGone()
+	}
+	return frame
+}
+
 // read has a goroutine of its own, so that it sees a cancellation, or the host's death, whatever the engine is doing.
 func (p *pipe) read(cancel func(call uint32)) {
-	reader := bufio.NewReaderSize(p.from, bufferSize)
 	for {
-		frame, err := wire.Read(reader)
-		if err != nil {
-			hostHasGone()
-		}
+		frame := p.receive()
 		if frame.Kind == wire.Cancel {
 			cancel(frame.ID)
 		}

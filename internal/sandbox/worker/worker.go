@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/signal"
 	"sync/atomic"
@@ -23,6 +24,11 @@ type Limits struct {
 	Memory int64
 	// CPU is how long work that belongs to no call in flight may run without a pause.
 	CPU time.Duration
+}
+
+// Frame is how the host tells them.
+func (l Limits) Frame() wire.Frame {
+	return wire.Frame{Kind: wire.Confine, Head: fmt.Append(nil, l.Memory, int64(l.CPU))}
 }
 
 // The names of the units that a Start frame runs.
@@ -56,12 +62,17 @@ type worker struct {
 }
 
 // Main serves the host on standard input and output, and ends the process when the host has gone.
-func Main(limits Limits) {
+func Main() {
 	// These are for the host, which lets running calls finish.
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)
-	w := &worker{limits: limits, vm: engine.New(limits.Memory), started: time.Now(), timer: time.NewTimer(time.Hour)}
+	// A worker may have been started ahead of need, so what can be done without its limits comes first.
+	w := &worker{pipe: openPipe(), vm: engine.New(math.MaxInt64), started: time.Now(), timer: time.NewTimer(time.Hour)}
 	w.timer.Stop()
-	w.pipe = openPipe()
+	limits := &w.limits
+	if _, err := fmt.Sscan(string(w.pipe.receive().Head), &limits.Memory, &limits.CPU); err != nil {
+		fail(fmt.Errorf("cannot read the worker's limits: %w", err))
+	}
+	w.vm.SetMemoryLimit(limits.Memory)
 	if err := confine(w.vm, limits.Memory); err != nil {
 		fail(fmt.Errorf("cannot confine the worker: %w", err))
 	}
