@@ -117,10 +117,8 @@ func (r *Rack) open(ctx context.Context) (err error) {
 		}
 		r.publish()
 	}
-	if f, err := r.features(); err != nil {
+	if _, err := r.features(); err != nil {
 		return err
-	} else if options.Warm && f.Audit != nil {
-		f.Audit.Warm()
 	}
 	r.publishKnowledge()
 	if err := r.startPlugins(ctx); err != nil || r.project == nil || !options.Watch {

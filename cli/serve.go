@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"os"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/toolrack/toolrack"
 	"github.com/toolrack/toolrack/internal/console"
+	"github.com/toolrack/toolrack/internal/rawio"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -39,11 +41,23 @@ func (a *app) mcpCommand() *cobra.Command {
 			if isTerminal(os.Stdin) {
 				fmt.Fprintln(os.Stderr, "Waiting for MCP messages. This command is meant to be started by an MCP client; Ctrl-C ends it.")
 			}
-			return rack.ServeStdio(toolrack.WithMode(command.Context(), mode), os.Stdin, protocol)
+			in, restore := protocolInput(protocol)
+			defer restore()
+			return rack.ServeStdio(toolrack.WithMode(command.Context(), mode), in, protocol)
 		},
 	}
 	modeFlag(command, &mode)
 	return command
+}
+
+// protocolInput saves each message a switch of threads, unless one socket serves both ways: writing to it must still block.
+func protocolInput(out *os.File) (in io.Reader, restore func()) {
+	from, _ := os.Stdin.Stat()
+	to, _ := out.Stat()
+	if os.SameFile(from, to) {
+		return os.Stdin, func() {}
+	}
+	return rawio.Inherited(os.Stdin)
 }
 
 const defaultRetention = 90 * day

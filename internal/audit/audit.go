@@ -120,13 +120,6 @@ func repeat[T any](ctx context.Context, trigger <-chan T, delay time.Duration, w
 	}
 }
 
-// Warm commits an empty group in the background. SQLite's first write makes a file and syncs it, which the first call is then spared.
-func (l *Log) Warm() {
-	if !l.db.IsPostgres() {
-		l.background.Go(func() { _, _ = l.db.ExecUnsynced(context.Background(), queries.Get("journal"), []byte{}) })
-	}
-}
-
 // Close stops the background work. Nothing is lost: the next reader folds what is left.
 func (l *Log) Close() {
 	l.stop()

@@ -8,6 +8,7 @@ package jsonindex
 import (
 	"bytes"
 	"iter"
+	"strconv"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -86,6 +87,22 @@ func (x *Index) unescaped(v int32) []byte {
 	text, _ := jsontext.AppendUnquote(nil, x.Raw(v))
 	return text
 }
+
+// Number gives the float64 that is nearest to a number, which is infinite for one out of range.
+func (x *Index) Number(v int32) float64 {
+	raw, whole := x.Raw(v), int64(0)
+	for i, digit := range raw {
+		if digit -= '0'; digit > 9 || i == exactDigits {
+			nearest, _ := strconv.ParseFloat(string(raw), 64)
+			return nearest
+		}
+		whole = whole*10 + int64(digit)
+	}
+	return float64(whole)
+}
+
+// exactDigits is how many digits a float64 always holds.
+const exactDigits = 15
 
 // Children gives the items of an array or the members' values of an object, each with its position.
 func (x *Index) Children(v int32) iter.Seq2[int, int32] {

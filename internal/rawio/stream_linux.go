@@ -8,6 +8,8 @@ import (
 	"sync"
 	"syscall"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // Stream returns what reads and writes p. Its deadlines and its closing still hold.
@@ -22,6 +24,26 @@ func Stream(p Polled) io.ReadWriter {
 	}
 	s.in.attempt, s.out.attempt = s.in.try, s.out.try
 	return s
+}
+
+// Inherited is [Stream] for a standard stream that is a pipe or a socket, and leaves any other as it is.
+// Until restore is called, the stream does not block for any process that shares it.
+func Inherited(file *os.File) (stream io.ReadWriter, restore func()) {
+	info, err := file.Stat()
+	if err != nil || info.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0 {
+		return file, func() {}
+	}
+	descriptor, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return file, func() {}
+	}
+	// Neither fails for a descriptor that is open.
+	_ = unix.SetNonblock(descriptor, true)
+	polled := os.NewFile(uintptr(descriptor), file.Name())
+	return Stream(polled), func() {
+		_ = unix.SetNonblock(descriptor, false)
+		polled.Close()
+	}
 }
 
 type stream struct{ in, out direction }

@@ -60,8 +60,7 @@ func (c *compiler) limit(v int32, side int, exclusive bool) limit {
 	if !c.is(v, kindNumber) {
 		return limit{}
 	}
-	nearest, _ := strconv.ParseFloat(string(c.Raw(v)), 64) // one out of range is infinite
-	return limit{parseDecimal(c.Raw(v)), nearest, string(c.Raw(v)), side, exclusive}
+	return limit{parseDecimal(c.Raw(v)), c.Number(v), string(c.Raw(v)), side, exclusive}
 }
 
 func (c *compiler) pattern(v int32) *pattern {

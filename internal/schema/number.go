@@ -49,14 +49,6 @@ func (d decimal) compare(other decimal) int {
 	return d.sign * cmp.Or(magnitude, strings.Compare(d.digits, other.digits))
 }
 
-// compareTo says whether a number is below the limit (-1), at it (0) or above it. Floats settle all but the closest.
-func (l *limit) compareTo(raw []byte) int {
-	if number, err := strconv.ParseFloat(string(raw), 64); err == nil && number != l.nearest {
-		return cmp.Compare(number, l.nearest)
-	}
-	return parseDecimal(raw).compare(l.decimal)
-}
-
 func (d decimal) isMultipleOf(step decimal) bool {
 	if d.sign == 0 || d.exponent < step.exponent {
 		return d.sign == 0

@@ -1,6 +1,9 @@
 package schema
 
-import "unicode/utf8"
+import (
+	"cmp"
+	"unicode/utf8"
+)
 
 // check says whether the value v keeps to n, which may be nil. With report, it records each fault, and else stops at the first.
 func (p *pass) check(n *node, v int32, report bool) bool {
@@ -53,14 +56,19 @@ func (p *pass) checkNumber(n *node, v int32, report bool) bool {
 	if n.limits == nil && n.multipleOf == nil {
 		return true
 	}
-	number, ok := p.Raw(v), true
+	nearest, ok := p.Number(v), true
 	for i := range n.limits {
 		limit := &n.limits[i]
-		if margin := limit.compareTo(number) * limit.side; margin < 0 || margin == 0 && limit.exclusive {
+		// Floats settle all but the closest.
+		order := cmp.Compare(nearest, limit.nearest)
+		if order == 0 {
+			order = parseDecimal(p.Raw(v)).compare(limit.decimal)
+		}
+		if margin := order * limit.side; margin < 0 || margin == 0 && limit.exclusive {
 			ok = report && p.fault(v, "expected %s, got %s", limit.phrase(), p.shown(v))
 		}
 	}
-	if n.multipleOf != nil && !parseDecimal(number).isMultipleOf(n.multipleOf.decimal) {
+	if n.multipleOf != nil && !parseDecimal(p.Raw(v)).isMultipleOf(n.multipleOf.decimal) {
 		ok = report && p.fault(v, "expected a multiple of %s, got %s", n.multipleOf.text, p.shown(v))
 	}
 	return ok

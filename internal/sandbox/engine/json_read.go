@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"strconv"
 	"unsafe"
 
 	"modernc.org/libc"
@@ -54,8 +53,7 @@ func (r jsonReader) value(v int32) lib.TJSValue {
 	case jsonindex.Object:
 		return r.object(v)
 	default:
-		n, _ := strconv.ParseFloat(string(r.Raw(v)), 64) // one out of range is infinite, as in JavaScript
-		return number(n)
+		return number(r.Number(v))
 	}
 }
 

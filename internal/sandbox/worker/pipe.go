@@ -6,11 +6,16 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
+	"github.com/toolrack/toolrack/internal/rawio"
 	"github.com/toolrack/toolrack/internal/sandbox/wire"
 )
 
-const bufferSize = 64 << 10
+const (
+	bufferSize   = 64 << 10
+	longestBatch = 40 * time.Microsecond
+)
 
 // A pipe is the worker's end of its connection to the host.
 type pipe struct {
@@ -25,11 +30,15 @@ type pipe struct {
 
 	outMu sync.Mutex
 	out   []byte
+	// begun is when out got its first frame.
+	begun time.Time
 }
 
 func openPipe() *pipe {
+	from, _ := rawio.Inherited(os.Stdin)
+	to, _ := rawio.Inherited(os.Stdout)
 	return &pipe{
-		from: bufio.NewReaderSize(polled(os.Stdin), bufferSize), to: polled(os.Stdout),
+		from: bufio.NewReaderSize(from, bufferSize), to: to,
 		arrived: make(chan struct{}, 1), units: map[string]wire.Frame{}, out: []byte(wire.Greeting),
 	}
 }
@@ -107,10 +116,20 @@ func (p *pipe) await(find func() (wire.Frame, bool)) wire.Frame {
 // send adds a frame to the batch that the next flush writes.
 func (p *pipe) send(frame wire.Frame) {
 	p.outMu.Lock()
+	if len(p.out) == 0 {
+		p.begun = time.Now()
+	}
 	p.out = frame.AppendTo(p.out)
 	full := len(p.out) >= bufferSize
 	p.outMu.Unlock()
 	if full {
+		p.flush()
+	}
+}
+
+// flushIfLate keeps a batch short. With long ones, a host and its worker take turns, and leave a core idle.
+func (p *pipe) flushIfLate() {
+	if time.Since(p.begun) >= longestBatch {
 		p.flush()
 	}
 }

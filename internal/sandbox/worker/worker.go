@@ -101,6 +101,7 @@ func (w *worker) loop() {
 		frame, ok := w.pipe.next()
 		if ok {
 			w.handle(frame)
+			w.pipe.flushIfLate()
 		} else if w.pipe.flush(); !w.timerDue {
 			select {
 			case <-w.pipe.arrived:
