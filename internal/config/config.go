@@ -73,6 +73,8 @@ type Limits struct {
 	Timeout, CPU time.Duration
 	// Memory is bytes for each worker; Result is the bytes that a model is handed.
 	Memory, Result int64
+	// Workers is how many a toolset may have at once. Zero is one.
+	Workers int
 }
 
 // DefaultLimits hold where toolrack.toml sets none.
@@ -80,5 +82,8 @@ var DefaultLimits = Limits{Timeout: 2 * time.Minute, CPU: 10 * time.Second, Memo
 
 // Over returns l with its unset limits taken from base.
 func (l Limits) Over(base Limits) Limits {
-	return Limits{cmp.Or(l.Timeout, base.Timeout), cmp.Or(l.CPU, base.CPU), cmp.Or(l.Memory, base.Memory), cmp.Or(l.Result, base.Result)}
+	return Limits{
+		cmp.Or(l.Timeout, base.Timeout), cmp.Or(l.CPU, base.CPU), cmp.Or(l.Memory, base.Memory), cmp.Or(l.Result, base.Result),
+		cmp.Or(l.Workers, base.Workers),
+	}
 }

@@ -156,6 +156,9 @@ func (d *decoder) tool(n *node) Tool {
 	if memory := n.get("limits", "memory"); memory != nil {
 		d.fail(memory, "memory is limited per worker, not per tool. Give the tool a toolset, [toolsets.NAME], and set memory in its limits")
 	}
+	if workers := n.get("limits", "workers"); workers != nil {
+		d.fail(workers, "workers serve a whole toolset. Give the tool a toolset, [toolsets.NAME], and set workers in its limits")
+	}
 	return Tool{
 		Line:       n.line,
 		Context:    d.context(n.get("context"), nil),
@@ -167,13 +170,27 @@ func (d *decoder) tool(n *node) Tool {
 }
 
 func (d *decoder) limits(n *node) Limits {
-	d.onlyKeys(n, "timeout", "cpu", "memory", "result")
+	d.onlyKeys(n, "timeout", "cpu", "memory", "result", "workers")
 	return Limits{
 		Timeout: scalar(d, n.get("timeout"), durationHint, parseDuration),
 		CPU:     scalar(d, n.get("cpu"), durationHint, parseDuration),
 		Memory:  scalar(d, n.get("memory"), sizeHint, ParseSize),
 		Result:  scalar(d, n.get("result"), sizeHint, ParseSize),
+		Workers: d.workers(n.get("workers")),
 	}
+}
+
+const maxWorkers = 64
+
+func (d *decoder) workers(n *node) int {
+	if n == nil {
+		return 0
+	}
+	count, _ := n.value.(int64)
+	if count < 1 || count > maxWorkers {
+		d.fail(n, "expected a whole number from 1 to %d", maxWorkers)
+	}
+	return int(count)
 }
 
 // context lays the table n over inherited, with TOML's dates and times as strings.

@@ -174,6 +174,8 @@ func TestParseErrors(t *testing.T) {
 		{"limits.timeout = 10 #!", `"10s"`},
 		{"limits.timeout = '10' #!", "a duration"},
 		{"limits.cpu = '0s' #!", "above zero"},
+		{"limits.workers = 0 #!", "from 1 to 64"},
+		{"[tools.a.limits]\nworkers = 2 #!", "a whole toolset"},
 		{"limits.memory = '256' #!", "a size"},
 		{"limits.memory = '-1MB' #!", "a size"},
 		{"limits.result = '99999999999GB' #!", "a size"},

@@ -23,6 +23,7 @@ func ParseUpload(source []byte) (*Config, error) {
 	}
 	permit(doc.root, "include", "allow", "secrets", "context", "limits", "tools", "sql")
 	permit(doc.root.get("allow"), "net", "sql", "items")
+	permit(doc.root.get("limits"), "timeout", "cpu", "memory", "result")
 	for _, db := range d.table(doc.root.get("sql")) {
 		permit(db, "url", "write", "superuser", "rows")
 		if given := db.get("url"); given != nil {
@@ -62,5 +63,5 @@ func (c *Config) References() []string {
 
 // Within returns l with no limit above its cap. One that is unset stays so.
 func (l Limits) Within(caps Limits) Limits {
-	return Limits{min(l.Timeout, caps.Timeout), min(l.CPU, caps.CPU), min(l.Memory, caps.Memory), min(l.Result, caps.Result)}
+	return Limits{Timeout: min(l.Timeout, caps.Timeout), CPU: min(l.CPU, caps.CPU), Memory: min(l.Memory, caps.Memory), Result: min(l.Result, caps.Result)}
 }

@@ -13,9 +13,7 @@ import (
 )
 
 const (
-	// maxRequests bounds the requests that one worker has waiting for a reply.
-	maxRequests = 10_000
-	// maxRequestBytes bounds what those requests carry, since a worker can send one buffer many times over.
+	// maxRequestBytes bounds what a worker's requests carry, since a worker can send one buffer many times over.
 	maxRequestBytes = 256 << 20
 	// maxDenials bounds the denials that are kept for one call.
 	maxDenials = 10
@@ -29,10 +27,9 @@ type Session struct {
 	sealed     bool
 
 	// mu also guards the changing fields of the session's scopes and handles.
-	mu       sync.Mutex
-	closed   bool
-	requests int
-	bytes    int
+	mu     sync.Mutex
+	closed bool
+	bytes  int
 	// busy holds the scopes that have a request in progress.
 	busy       map[*Scope]struct{}
 	handles    map[int]*handle
@@ -142,11 +139,10 @@ func (s *Scope) begin(size int) error {
 	if session.closed || s.ctx.Err() != nil {
 		return errAborted
 	}
-	if session.requests >= maxRequests || session.bytes+size > maxRequestBytes {
+	if session.bytes+size > maxRequestBytes {
 		return &Error{Code: "ERR_TOO_MANY_REQUESTS", Message: fmt.Sprintf(
-			"the toolset may have %d operations in progress, carrying %dMB in all. Await some before starting more", maxRequests, maxRequestBytes>>20)}
+			"the toolset's operations in progress may carry %dMB in all. Await some before starting more", maxRequestBytes>>20)}
 	}
-	session.requests++
 	session.bytes += size
 	s.requests++
 	session.busy[s] = struct{}{}
@@ -157,7 +153,6 @@ func (s *Scope) finish(size int) {
 	session := s.session
 	session.mu.Lock()
 	defer session.mu.Unlock()
-	session.requests--
 	session.bytes -= size
 	if s.requests--; s.requests == 0 {
 		delete(session.busy, s)

@@ -91,23 +91,22 @@ func TestRequestOutlivesItsCall(t *testing.T) {
 	expect(t, outcome(text, failure), "answered")
 }
 
-func TestRequestLimits(t *testing.T) {
-	for size, fit := range map[int]int{0: maxRequests, maxRequestBytes / 4: 4} {
-		scope := newSession(t, config.Toolset{}).NewScope("probe")
-		for range fit {
-			if err := scope.begin(size); err != nil {
-				t.Fatal(err)
-			}
+func TestLimitOnWhatRequestsCarry(t *testing.T) {
+	const size = maxRequestBytes / 4
+	scope := newSession(t, config.Toolset{}).NewScope("probe")
+	for range 4 {
+		if err := scope.begin(size); err != nil {
+			t.Fatal(err)
 		}
-		_, _, refusal := fetchAll(scope, sendArgs{URL: "data:,a"}, "x")
-		expect(t, outcome("", refusal), "ERR_TOO_MANY_REQUESTS")
-		if _, _, failure := ask[any](scope, "close", handleArgs{1}, ""); failure != nil {
-			t.Errorf("a notice was refused: %v", failure)
-		}
-		scope.finish(size)
-		_, text, failure := fetchAll(scope, sendArgs{URL: "data:,room"}, "x")
-		expect(t, outcome(text, failure), "room")
 	}
+	_, _, refusal := fetchAll(scope, sendArgs{URL: "data:,a"}, "x")
+	expect(t, outcome("", refusal), "ERR_TOO_MANY_REQUESTS")
+	if _, _, failure := ask[any](scope, "close", handleArgs{1}, ""); failure != nil {
+		t.Errorf("a notice was refused: %v", failure)
+	}
+	scope.finish(size)
+	_, text, failure := fetchAll(scope, sendArgs{URL: "data:,room"}, "x")
+	expect(t, outcome(text, failure), "room")
 }
 
 type counted struct{ closed *int }

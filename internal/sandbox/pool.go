@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/toolrack/toolrack/tool"
@@ -11,18 +12,23 @@ import (
 // maxHandovers is how many workers in a row may decline one job.
 const maxHandovers = 64
 
-// A Pool keeps a toolset supplied with a worker: it starts one on demand, and another when that one is retired.
+// A Pool keeps a toolset supplied with workers: it starts one on demand, and another when that one is retired.
 type Pool struct {
 	boot func(context.Context) (*Worker, error)
 	ctx  context.Context
 	stop context.CancelFunc
 
-	mu      sync.Mutex
-	current *booting
+	mu    sync.Mutex
+	seats []seat
 	// draining is set when the toolset has been replaced. It then keeps no worker longer than its jobs need.
 	draining bool
-	users    int
 	alive    sync.WaitGroup
+}
+
+// A seat is the place of one worker after another. Only the first is used until jobs overlap.
+type seat struct {
+	current *booting
+	users   int
 }
 
 type booting struct {
@@ -31,16 +37,17 @@ type booting struct {
 	err    error
 }
 
-// NewPool returns a pool whose workers come from boot, loaded. They all end when ctx does.
-func NewPool(ctx context.Context, boot func(context.Context) (*Worker, error)) *Pool {
+// NewPool returns a pool of up to size workers, which come from boot, loaded. They all end when ctx does.
+func NewPool(ctx context.Context, size int, boot func(context.Context) (*Worker, error)) *Pool {
 	ctx, stop := context.WithCancel(ctx)
-	return &Pool{boot: boot, ctx: ctx, stop: stop}
+	return &Pool{boot: boot, ctx: ctx, stop: stop, seats: make([]seat, size)}
 }
 
 // Adopt makes a worker that is already loaded the pool's own. It must come before any other use.
 func (p *Pool) Adopt(w *Worker) {
-	p.current = &booting{ready: make(chan struct{}), worker: w}
-	close(p.current.ready)
+	b := &booting{ready: make(chan struct{}), worker: w}
+	close(b.ready)
+	p.seats[0].current = b
 	p.alive.Go(func() { p.keep(w) })
 }
 
@@ -48,11 +55,11 @@ func (p *Pool) Adopt(w *Worker) {
 func (p *Pool) Warm() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.ensure()
+	p.ensure(&p.seats[0])
 }
 
-func (p *Pool) ensure() *booting {
-	if b := p.current; b != nil {
+func (p *Pool) ensure(s *seat) *booting {
+	if b := s.current; b != nil {
 		select {
 		case <-b.ready:
 			if b.err == nil && b.worker.Usable() {
@@ -68,13 +75,13 @@ func (p *Pool) ensure() *booting {
 		close(b.ready)
 		return b
 	}
-	p.current = b
+	s.current = b
 	p.alive.Go(func() {
 		b.worker, b.err = p.boot(p.ctx)
 		close(b.ready)
 		if b.err == nil {
 			p.mu.Lock()
-			p.retireIfUnused()
+			p.retireIfUnused(s)
 			p.mu.Unlock()
 			p.keep(b.worker)
 		}
@@ -91,17 +98,23 @@ func (p *Pool) keep(w *Worker) {
 	}
 }
 
-// Do runs a job. One that a worker has not started goes to the next worker; one that may have started is never run again.
+// Do runs a job in the least busy worker. One that a worker has not started goes to the next worker; one that may have started is never run again.
 func (p *Pool) Do(ctx context.Context, job Job) Outcome {
 	p.mu.Lock()
-	p.users++
-	b := p.ensure()
+	s := &p.seats[0]
+	for i := range p.seats {
+		if p.seats[i].users < s.users {
+			s = &p.seats[i]
+		}
+	}
+	s.users++
+	b := p.ensure(s)
 	p.mu.Unlock()
 	defer func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.users--
-		p.retireIfUnused()
+		s.users--
+		p.retireIfUnused(s)
 	}()
 	for range maxHandovers {
 		select {
@@ -116,28 +129,30 @@ func (p *Pool) Do(ctx context.Context, job Job) Outcome {
 			return outcome
 		}
 		p.mu.Lock()
-		b = p.ensure()
+		b = p.ensure(s)
 		p.mu.Unlock()
 	}
 	return Outcome{Failure: tool.Errorf(tool.Unavailable, "%s has not started: other calls keep ending its toolset's workers", job.Subject)}
 }
 
-// Drain lets the jobs in flight finish, and then ends the worker.
+// Drain lets the jobs in flight finish, and then ends the workers.
 func (p *Pool) Drain() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.draining = true
-	p.retireIfUnused()
+	for i := range p.seats {
+		p.retireIfUnused(&p.seats[i])
+	}
 }
 
-func (p *Pool) retireIfUnused() {
-	if !p.draining || p.users > 0 || p.current == nil {
+func (p *Pool) retireIfUnused(s *seat) {
+	if !p.draining || s.users > 0 || s.current == nil {
 		return
 	}
 	select {
-	case <-p.current.ready:
-		if p.current.err == nil {
-			p.current.worker.Retire()
+	case <-s.current.ready:
+		if s.current.err == nil {
+			s.current.worker.Retire()
 		}
 	default:
 	}
@@ -147,7 +162,7 @@ func (p *Pool) retireIfUnused() {
 func (p *Pool) Idle() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.users == 0
+	return !slices.ContainsFunc(p.seats, func(s seat) bool { return s.users > 0 })
 }
 
 // Close ends every worker, and waits until they have gone.

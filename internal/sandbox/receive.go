@@ -200,7 +200,8 @@ func (w *Worker) dispatch(f wire.Frame) {
 	case scope == nil:
 		w.refuse(f.ID, &hostapi.Error{Name: "AbortError", Code: "ABORT_ERR", Message: "The call was cancelled"})
 	case w.requests.Load() >= maxRequests:
-		w.refuse(f.ID, &hostapi.Error{Code: "EMFILE", Message: fmt.Sprintf("more than %d requests are under way at once", maxRequests)})
+		w.refuse(f.ID, &hostapi.Error{Code: "ERR_TOO_MANY_REQUESTS", Message: fmt.Sprintf(
+			"the toolset may have %d operations in progress. Await some before starting more", maxRequests)})
 	default:
 		w.requests.Add(1)
 		if isFileStep(f) {

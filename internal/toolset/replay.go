@@ -48,7 +48,7 @@ func (in *instance) openStage(secrets []string, tap hostapi.Tap) replay.Stage {
 	double := &instance{id: in.id, spec: in.spec, bundle: in.bundle, guard: in.guard.WithStandIns(secrets), manifest: in.manifest, tap: tap}
 	// What a replay prints did not happen.
 	double.spec.Log = slog.New(slog.DiscardHandler)
-	double.pool = sandbox.NewPool(context.Background(), double.boot)
+	double.pool = sandbox.NewPool(context.Background(), 1, double.boot)
 	return stage{double}
 }
 

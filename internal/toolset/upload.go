@@ -49,7 +49,7 @@ func (p *Prepared) Namespaces() []string {
 // Open returns a toolset with a worker of its own, which starts at the first call and ends with ctx. It does no I/O.
 func (p *Prepared) Open(ctx context.Context, spec Spec) *Toolset {
 	in := &instance{id: p.Bundle.ID, version: p.Bundle.ID, spec: spec, bundle: p.Bundle, guard: spec.guard(), manifest: p.Manifest}
-	in.pool = sandbox.NewPool(ctx, in.boot)
+	in.pool = sandbox.NewPool(ctx, 1, in.boot)
 	t := &Toolset{Bundle: p.Bundle, instance: in}
 	for _, listed := range p.Manifest.Tools {
 		t.Tools = append(t.Tools, in.tool(listed, spec.Tools))
