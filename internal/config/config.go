@@ -73,12 +73,12 @@ type Limits struct {
 	Timeout, CPU time.Duration
 	// Memory is bytes for each worker; Result is the bytes that a model is handed.
 	Memory, Result int64
-	// Workers is how many a toolset may have at once. Zero is one.
+	// Workers is how many a toolset may have at once.
 	Workers int
 }
 
 // DefaultLimits hold where toolrack.toml sets none.
-var DefaultLimits = Limits{Timeout: 2 * time.Minute, CPU: 10 * time.Second, Memory: 256 << 20, Result: 64 << 10}
+var DefaultLimits = Limits{Timeout: 2 * time.Minute, CPU: 10 * time.Second, Memory: 256 << 20, Result: 64 << 10, Workers: 1}
 
 // Over returns l with its unset limits taken from base.
 func (l Limits) Over(base Limits) Limits {

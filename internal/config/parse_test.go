@@ -85,7 +85,7 @@ func TestLoad(t *testing.T) {
 			"rows":   []any{map[string]any{"id": int64(1)}, map[string]any{"id": int64(2)}},
 		}
 	}
-	limits := config.Limits{Timeout: 90 * time.Minute, CPU: 10 * time.Second, Memory: 256 << 20, Result: 4096}
+	limits := config.Limits{Timeout: 90 * time.Minute, CPU: 10 * time.Second, Memory: 256 << 20, Result: 4096, Workers: 1}
 	want := &config.Config{
 		Project: config.Toolset{
 			Include: []string{"src/*.ts"},

@@ -40,7 +40,7 @@ type booting struct {
 // NewPool returns a pool of up to size workers, which come from boot, loaded. They all end when ctx does.
 func NewPool(ctx context.Context, size int, boot func(context.Context) (*Worker, error)) *Pool {
 	ctx, stop := context.WithCancel(ctx)
-	return &Pool{boot: boot, ctx: ctx, stop: stop, seats: make([]seat, size)}
+	return &Pool{boot: boot, ctx: ctx, stop: stop, seats: make([]seat, max(size, 1))}
 }
 
 // Adopt makes a worker that is already loaded the pool's own. It must come before any other use.

@@ -134,7 +134,7 @@ func start(ctx context.Context, in *instance) (*instance, error) {
 			in.spec.Compiler.Prefetch(ctx, in.bundle)
 		}()
 	}
-	in.pool = sandbox.NewPool(ctx, max(in.spec.Config.Limits.Workers, 1), in.boot)
+	in.pool = sandbox.NewPool(ctx, in.spec.Config.Limits.Workers, in.boot)
 	store, key := in.spec.Compiler.Cache, "manifest "+in.id
 	if in.manifest = new(manifest); !in.spec.Fresh && store.GetJSON(key, in.manifest) {
 		if in.spec.Warm && len(in.manifest.Tools) > 0 {
