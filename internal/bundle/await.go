@@ -9,11 +9,12 @@ import (
 
 type awaitPatterns struct{ module, loader, call, awaited *regexp.Regexp }
 
+// A helper of esbuild's gets a number where a file that uses eval has taken its name.
 var awaitForms = sync.OnceValue(func() awaitPatterns {
-	const imports = `(?:    (?:"use [^"\n]*"|(?:await )?init_\w+\(\)|import_\w+ = (?:__toESM\()?require_\w+\(\).*|__reExport\(.*);\n)*`
+	const imports = `(?:    (?:"use [^"\n]*"|(?:await )?init_\w+\(\)|import_\w+ = (?:__toESM\d*\()?require_\w+\(\).*|__reExport\d*\(.*);\n)*`
 	return awaitPatterns{
-		module:  regexp.MustCompile(`(\nvar init_\w+ = )__esm\(\{\n  (async "(.*)"\(\) \{)\n(` + imports + `)`),
-		loader:  regexp.MustCompile(`\nvar (init_\w+) = __esm\(`),
+		module:  regexp.MustCompile(`(\nvar init_\w+ = )__esm\d*\(\{\n  (async ["'](.*)["']\(\) \{)\n(` + imports + `)`),
+		loader:  regexp.MustCompile(`\nvar (init_\w+) = __esm\d*\(`),
 		call:    regexp.MustCompile(`(?m)^    (?:await )?(init_\w+)\(`),
 		awaited: regexp.MustCompile(`await (init_\w+)\(\)`),
 	}
@@ -25,7 +26,7 @@ var awaitForms = sync.OnceValue(func() awaitPatterns {
 //
 // The imports of a test file with mocks, and of those mocks, do have to run one after another.
 func withAsyncModules(code []byte) []byte {
-	if !bytes.Contains(code, []byte("__esm({\n  async ")) {
+	if !bytes.Contains(code, []byte("({\n  async ")) {
 		return code
 	}
 	forms := awaitForms()

@@ -45,6 +45,8 @@ type build struct {
 	functions map[string]*script
 	// undeclared has better words for what esbuild says of an import that nothing provides.
 	undeclared sync.Map
+	// manifests has a function for each folder that reads its package.json once, however many files ask.
+	manifests sync.Map
 }
 
 // A packageSource is an [npm.Resolver], in this process or in its host.
@@ -148,7 +150,7 @@ func (j *build) link(files []string) (*output, []diag.Problem) {
 	if len(lowered.Errors) > 0 {
 		return nil, j.problems(lowered.Errors)
 	}
-	code, moved := freeSloppy(withRegExpStatics(useRuntimeAsync(undisguise(lowered.Code))))
+	code, moved := freeSloppy(withRegExpStatics(useRuntimeAsync(withoutInheritedThen(undisguise(lowered.Code)))))
 	out.code, out.maps[bundleScript] = code, withMovedLines(lowered.Map, moved)
 	// The maps count too: a comment that is added above a tool changes only its lines.
 	parts := [][]byte{out.code}

@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"bytes"
+	"fmt"
 	"regexp"
 	"slices"
 	"sync"
@@ -82,4 +83,19 @@ func withRegExpStatics(code []byte) []byte {
 		return code
 	}
 	return bytes.Replace(code, []byte("\n"), []byte(`require("toolrack:regexp-statics")(RegExp);`+"\n"), 1)
+}
+
+var namespaceHelper = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\nvar __toESM\d* = \(mod, isNodeMode, target\) => \(target = mod != null \? __create\d*\((__getProtoOf\d*\(mod\))`)
+})
+
+// withoutInheritedThen keeps the namespace of a CommonJS file from passing for a promise. esbuild gives it the
+// prototype of module.exports, so import() would call a `then` from there.
+func withoutInheritedThen(code []byte) []byte {
+	at := namespaceHelper().FindSubmatchIndex(code)
+	if at == nil {
+		return code
+	}
+	members := fmt.Appendf(nil, `, "then" in Object(%s) && !Object.hasOwn(mod, "then") ? { then: {} } : {}`, code[at[2]:at[3]])
+	return slices.Concat(code[:at[1]], members, code[at[1]:])
 }

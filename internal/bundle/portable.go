@@ -161,7 +161,7 @@ func (m *moduleBuild) bare(b api.PluginBuild, args api.OnResolveArgs) (api.OnRes
 	if m.forNode && specifier == langchainTools && slices.Contains(m.of.Builtins, replaceable) {
 		return fromLibrary("portable/langchain.ts"), nil
 	}
-	return outside(args, specifier, m.forNode && isCommonJS(file)), nil
+	return outside(args, specifier, m.forNode && m.isCommonJS(file)), nil
 }
 
 // depend records a package that importer needs. One with no range of its own gets the version in use.
@@ -214,16 +214,17 @@ type packageFile struct {
 func readPackage(dir string) (p packageFile) {
 	content, err := os.ReadFile(filepath.Join(dir, "package.json"))
 	p.found = err == nil
-	_ = json.Unmarshal(content, &p) // esbuild has reported one that is not valid
+	_ = json.Unmarshal(decode(content), &p) // esbuild has reported one that is not valid
 	return p
 }
 
-func isCommonJS(file string) bool {
+func (j *build) isCommonJS(file string) bool {
 	if ext := filepath.Ext(file); ext != ".js" {
 		return ext == ".cjs"
 	}
 	for dir := range Ancestors(filepath.Dir(file)) {
-		if p := readPackage(dir); p.found {
+		read, _ := j.manifests.LoadOrStore(dir, sync.OnceValue(func() packageFile { return readPackage(dir) }))
+		if p := read.(func() packageFile)(); p.found {
 			return p.Type != "module"
 		}
 	}

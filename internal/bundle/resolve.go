@@ -41,7 +41,10 @@ func (j *build) resolver() api.Plugin {
 			b.OnResolve(api.OnResolveOptions{Filter: `^/|\.\.`}, j.keepInside)
 		}
 		b.OnResolve(api.OnResolveOptions{Filter: `^\.`}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
-			return withoutTSConfig(b, args), nil
+			if isMissingFromPackage(b, args) {
+				return api.OnResolveResult{Path: args.Path, External: true}, nil
+			}
+			return j.withoutTSConfig(b, args), nil
 		})
 		b.OnResolve(api.OnResolveOptions{Filter: bareImport}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
 			if args.PluginData != nil || filepath.IsAbs(args.Path) || strings.HasPrefix(args.Path, "#") || strings.HasPrefix(args.Path, "data:") {
@@ -109,6 +112,17 @@ func unlessOptional(args api.OnResolveArgs, err error) (api.OnResolveResult, err
 		return api.OnResolveResult{Path: args.Path, External: true}, nil
 	}
 	return api.OnResolveResult{}, err
+}
+
+// isMissingFromPackage says whether a package calls for a file that it does not have, such as a build for test
+// coverage. In Node that fails only if the call is reached.
+func isMissingFromPackage(b api.PluginBuild, args api.OnResolveArgs) bool {
+	if args.PluginData != nil || args.Kind == api.ResolveJSImportStatement || !inPackage(args.Importer) {
+		return false
+	}
+	// Asking esbuild is slow, so the usual answers are tried first.
+	path := filepath.Join(args.ResolveDir, args.Path)
+	return statStamp(path+".js") == "" && statStamp(path) == "" && len(delegate(b, args, args.Path, args.ResolveDir).Errors) > 0
 }
 
 func inPackage(path string) bool { return strings.Contains(filepath.ToSlash(path), "/node_modules/") }

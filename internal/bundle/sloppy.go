@@ -21,9 +21,10 @@ const (
 	sloppyMark = `return "toolrack:sloppy", `
 	// Where esbuild allows top-level await it refuses `with`, `delete name` and to declare a word such as `package`,
 	// so they pass through it in disguise. The eval keeps it from renaming what the body of a `with` can see.
-	disguisedWith   = `while (__with(eval(""))) while`
-	disguisedDelete = `~-~+~-~`
-	disguisedWord   = "__reserved_%s_"
+	// Each disguise is undone wherever it stands, so it has a name that no one's text would hold.
+	disguisedWith   = `while (__toolrack_with(eval(""))) while`
+	disguisedDelete = ".__toolrack_deleted"
+	disguisedWord   = "__toolrack_word_%s_"
 )
 
 type sloppyPatterns struct{ comments, lineBreak, with, word, generated *regexp.Regexp }
@@ -32,7 +33,7 @@ var sloppyForms = sync.OnceValue(func() sloppyPatterns {
 	return sloppyPatterns{
 		comments:  regexp.MustCompile(`^(?:\s|(?://|#!).*|/\*(?:[^*]|\*+[^*/])*\*+/)*`),
 		lineBreak: regexp.MustCompile(`\r\n|[\r\n\x{2028}\x{2029}]`),
-		with:      regexp.MustCompile(`while \(__with\(eval\(""\)\)\)\s+while`),
+		with:      regexp.MustCompile(`while \(__toolrack_with\(eval\(""\)\)\)\s+while`),
 		word:      regexp.MustCompile(fmt.Sprintf(disguisedWord, "([a-z]+)") + `\d*`),
 		generated: regexp.MustCompile(`\nvar ((?:__|require_|init_|glob(?:Require|Import))\w*|\w+_exports\d*) = `),
 	}
@@ -40,7 +41,7 @@ var sloppyForms = sync.OnceValue(func() sloppyPatterns {
 
 // withSloppyMark marks a loaded file if Node would run it in sloppy mode.
 func (j *build) withSloppyMark(path, text string) string {
-	if !isCommonJS(path) {
+	if !j.isCommonJS(path) {
 		return text
 	}
 	shift := preludeLength(text)
@@ -57,13 +58,13 @@ func (j *build) withSloppyMark(path, text string) string {
 
 // withoutTSConfig resolves an import of the project's own CommonJS. The answer of a plugin carries no tsconfig.json,
 // whose `strict` esbuild would apply to JavaScript too.
-func withoutTSConfig(b api.PluginBuild, args api.OnResolveArgs) api.OnResolveResult {
+func (j *build) withoutTSConfig(b api.PluginBuild, args api.OnResolveArgs) api.OnResolveResult {
 	path := filepath.Join(args.ResolveDir, args.Path)
 	// Asking esbuild is slow, and most imports are of TypeScript.
 	if args.PluginData == nil && !inPackage(args.Importer) && slices.ContainsFunc([]string{path, path + ".js", path + "/index.js"}, func(file string) bool {
-		return statStamp(file) != "" && isCommonJS(file)
+		return statStamp(file) != "" && j.isCommonJS(file)
 	}) {
-		if found := delegate(b, args, args.Path, args.ResolveDir); isCommonJS(found.Path) {
+		if found := delegate(b, args, args.Path, args.ResolveDir); j.isCommonJS(found.Path) {
 			return answer(found)
 		}
 	}
@@ -100,8 +101,7 @@ func disguiseSloppy(code string) (string, bool) {
 		disguise := fmt.Sprintf(disguisedWord, keyword)
 		switch {
 		case strings.HasPrefix(refusal.Text, "Delete"):
-			keyword, disguise = "delete", disguisedDelete
-			at = strings.LastIndex(code[:at], keyword)
+			disguise = keyword + disguisedDelete
 		case keyword == "with":
 			disguise = disguisedWith
 		default:
@@ -122,7 +122,7 @@ func undisguise(code []byte) []byte {
 	code = sloppyForms().with.ReplaceAllFunc(code, func(match []byte) []byte {
 		return append(blank(match[:len(match)-len("with")]), "with"...)
 	})
-	return bytes.ReplaceAll(code, []byte(disguisedDelete), []byte("delete "))
+	return bytes.ReplaceAll(code, []byte(disguisedDelete), nil)
 }
 
 func blank(code []byte) []byte {
@@ -142,7 +142,7 @@ func lineBreaks(code []byte) []byte {
 // esbuild made. Each line that moves goes down by the same number, which is returned, so one source map serves both.
 func freeSloppy(script []byte) (code []byte, moved int) {
 	const (
-		wrapper    = " = __commonJS({\n  "
+		wrapper    = "({\n  "
 		wrapperEnd = "\n  }\n});"
 	)
 	var strict, sloppy []byte
@@ -166,7 +166,8 @@ func freeSloppy(script []byte) (code []byte, moved int) {
 		if opening := head - start + len(wrapper); bytes.HasPrefix(file[opening+bytes.IndexByte(file[opening:], '\n'):], []byte("\n    \"use strict\";")) {
 			file = bytes.Replace(file, []byte(`"use strict";`), nil, 1)
 		}
-		loaders = append(loaders, string(rest[start+len("var "):head]))
+		loader, _, _ := bytes.Cut(rest[start+len("var "):head], []byte(" "))
+		loaders = append(loaders, string(loader))
 		strict = append(append(strict, rest[:start]...), lineBreaks(file)...)
 		sloppy = append(append(sloppy, lineBreaks(rest[:start])...), file...)
 		rest, from = rest[end:], 0

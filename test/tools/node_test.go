@@ -44,7 +44,10 @@ func TestCommonJSRunsInTheModeThatNodeGivesIt(t *testing.T) {
 		"callee":           `module.exports = (function (n) { return n ? n * arguments.callee(n - 1) : 1; })(4);`,
 		"aliases":          `module.exports = (function (a, b, b) { arguments[0] = 9; return [a, b]; })(1, 2, 3);`,
 		"with":             "var shared = 1, r = [];\r\nwith ({ shared: 2 }) r.push('é', shared); for (var i of [1, 2]) with (Math) { if (i < 2) continue; with ({}) r.push(max(i, 0)); }\nif (!r) with (r) push(0); else\nwith (r)\npush(shared); module.exports = r;",
-		"delete":           `leak = 1; var kept = 1; module.exports = [delete leak, typeof leak, delete (kept), 1 - delete kept, 'with (x) delete y'];`,
+		"delete":           `leak = 1; var kept = 1; module.exports = [delete leak, typeof leak, delete (kept), 1 - delete kept, delete /* delete */ kept, 'with (x) delete y'];`,
+		"lookalikes":       `module.exports = ['~-~+~-~+~-~', '__reserved_key_1'];`,
+		"coverage":         `module.exports = process.env.OLD_COVERAGE ? require('./lib-cov/old') : [require('./data')]; [function () { require('../absent'); }].forEach(function (load) { try { load(); } catch (error) { module.exports.push(error.code); } });`,
+		"promise":          `module.exports = Promise.resolve(4);`,
 		"octal":            `module.exports = ['\033[0m\101', 0755, 089];`,
 		"words":            `var public = 1, static = 2, interface = 3, yield = 4, let = 5; function package(eval) { var { length: arguments } = 'a', { public } = { public: 2 }; return eval + arguments + public; } module.exports = [public, static, interface, yield, let, package(6), package.name];`,
 		"blocks":           `if (true) { function inner() { return 1; } } if (true) function bare() { return 2; } label: function named() { return 3; } module.exports = [inner(), bare(), named()];`,
@@ -64,7 +67,7 @@ func TestCommonJSRunsInTheModeThatNodeGivesIt(t *testing.T) {
 		"node_modules/old/data.json":    `[1]`,
 		"node_modules/old/polyfill.js":  `function helper() { return ` + modeOf + `; } polyfilled = helper();`,
 		"node_modules/old/detected.js":  `globalThis.detected = ` + modeOf + `; export {};`,
-		"node_modules/new/package.json": `{ "type": "module" }`,
+		"node_modules/new/package.json": "\uFEFF{ \"type\": \"module\" }",
 		"node_modules/new/index.js":     `globalThis.typed = ` + modeOf,
 		"tsconfig.json":                 `{ "compilerOptions": { "strict": true } }`,
 		"own é.cjs":                     "own = 010; var package = 1;\nwith (Math) module.exports = [own, package, PI, " + modeOf + "];",
@@ -85,6 +88,19 @@ func TestCommonJSRunsInTheModeThatNodeGivesIt(t *testing.T) {
 	f := expectAsInNode(t, content)
 	f.expect("typed", "", "strict")
 	f.expectParts("thrown", "", "old", "throws.cjs:3", "tools/thrown.cjs:3")
+}
+
+// A package that was bundled already has the names of esbuild's helpers, and an eval keeps them from being changed.
+func TestPackageThatHasTheBundlersNames(t *testing.T) {
+	expectAsInNode(t, files{
+		"bundled.cjs": `var __commonJS = 1, __esm = 2, __toESM = 3, __reExport = 4, __create = 5; module.exports = eval('__commonJS + __esm');`,
+		"old.cjs":     `with (Math) module.exports = Promise.resolve(PI + ` + modeOf + `);`,
+		"slow.mjs":    `await new Promise(setImmediate);`,
+		"a.mjs":       `import './slow.mjs'; import './bundled.cjs'; export * from 'node:path'; import './b.mjs'; export const a = 1;`,
+		"b.mjs":       `import './slow.mjs'; import './a.mjs'; export const b = 2;`,
+		"main.mjs": `import bundled from './bundled.cjs'; import { a, sep } from './a.mjs';
+			export default async () => [bundled, a, sep, await (await import('./old.cjs')).default];`,
+	})
 }
 
 func TestModulesThatAwaitRunInNodesOrder(t *testing.T) {
