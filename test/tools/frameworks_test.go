@@ -77,7 +77,6 @@ func TestLangChainToolGetsNoticesOnlyForItsOwnDenials(t *testing.T) {
 
 func TestLangChainToolGetsWhatAnAgentPasses(t *testing.T) {
 	f := open(t, files{"tools/t.ts": `import { DynamicStructuredTool, StructuredTool, tool } from '@langchain/core/tools';
-		import { RunnableLambda } from '@langchain/core/runnables';
 		import { z } from 'zod';
 		const schema = z.object({ input: z.string() });
 		const fields = (name) => ({ name, description: 'For a test.', schema });
@@ -86,13 +85,12 @@ func TestLangChainToolGetsWhatAnAgentPasses(t *testing.T) {
 		export const plain = tool((_, config) => seen(config), fields('plain'));
 		export const text = tool((_, config) => seen(config), { ...fields('text'), schema: z.string() });
 		export const dynamic = new DynamicStructuredTool({ ...fields('dynamic'), func: async (_, __, config) => seen(config) });
-		export const runnable = RunnableLambda.from((_, config) => seen(config)).asTool(fields('runnable'));
 		export const artifact = tool((_, config) => [seen(config), 1], { ...fields('artifact'), responseFormat: 'content_and_artifact' });
 		export const derived = new (class extends StructuredTool {
 			name = 'derived'; description = 'For a test.'; schema = schema; #seen = seen;
 			async _call(_, __, config) { return this.#seen(config); }
 		})();`})
-	for _, name := range []string{"plain", "text", "dynamic", "runnable", "artifact", "derived"} {
+	for _, name := range []string{"plain", "text", "dynamic", "artifact", "derived"} {
 		want := `{"call":{"type":"tool_call","name":"` + name + `","args":{"input":"x"}},"id":true,"aborted":false,"state":{"messages":[]}}`
 		f.expect(name, `{"input":"x"}`, want)
 		// Only with an artifact does LangChain make text of the result.
@@ -100,4 +98,18 @@ func TestLangChainToolGetsWhatAnAgentPasses(t *testing.T) {
 			t.Errorf("%s gave %s", name, result.Value)
 		}
 	}
+}
+
+func TestLangChainToolsThatCallOthers(t *testing.T) {
+	f := open(t, files{"tools/t.ts": `import { tool } from '@langchain/core/tools';
+		import { ToolMessage } from '@langchain/core/messages';
+		import { z } from 'zod';
+		const fields = (name) => ({ name, description: 'For a test.', schema: z.object({}) });
+		const inner = tool(() => ({ total: 3 }), fields('inner'));
+		export const chain = inner.pipe((result) => result.total).asTool(fields('chain'));
+		export const forwards = tool((input, config) => inner.invoke(input, config), fields('forwards'));
+		export const fails = tool((_, { toolCall }) => new ToolMessage({ content: 'no such city', status: 'error', tool_call_id: toolCall.id }), fields('fails'));`})
+	f.expect("chain", "", "3")
+	f.expect("forwards", "", `{"total":3}`)
+	f.expectParts("fails", "", "tool_error", "no such city")
 }

@@ -1,4 +1,4 @@
-import type { Call } from '../runtime/call';
+import { type Call, CallError } from '../runtime/call';
 import { takeIfBlocks } from '../runtime/content';
 import { toJSON } from '../runtime/json';
 import { schemaOf } from '../runtime/schema';
@@ -23,13 +23,17 @@ interface ToolMessage {
   lc_direct_tool_output?: boolean;
   content: unknown;
   artifact?: unknown;
+  status?: string;
 }
 
 /** The tool calls in flight, by the inner `config` that LangChain passes on untouched. */
 const toolCalls = new WeakMap<object, object>();
 const prepared = new WeakSet<Tool>();
 
-/** LangChain turns a result into text when it sees a tool call. So the call is added after it has looked. */
+/**
+ * LangChain turns a result into text when it sees a tool call. So the call is added after it has looked.
+ * A runnable's `asTool()` has no `_call`, and gets no tool call from an agent either.
+ */
 function addToolCallLate(tool: Tool): void {
   const run = tool._call;
   if (run === undefined || prepared.has(tool)) return;
@@ -64,14 +68,16 @@ export const langchain: Style<Tool> = {
       // LangChain gives the artifact only in answer to a tool call, and then also turns the content into text.
       const wantsMessage = tool.responseFormat === 'content_and_artifact';
       const toolCall = { type: 'tool_call', id: call.callId, name: tool.name, args };
-      const runtime = runtimeOf(call, toolCall);
-      if (tool._call === undefined) runtime.toolCall = toolCall;
       addToolCallLate(tool);
-      const result = await tool.invoke(wantsMessage ? toolCall : args, runtime);
+      const result = await tool.invoke(wantsMessage ? toolCall : args, runtimeOf(call, toolCall));
       const message = result as ToolMessage | undefined;
       if (!message?.lc_direct_tool_output || !('content' in message)) return takeIfBlocks(result, call);
+      const content = takeIfBlocks(message.content, call);
+      if (message.status === 'error') {
+        throw new CallError('tool_error', typeof content === 'string' ? content : toJSON(content));
+      }
       call.data = message.artifact;
-      return takeIfBlocks(message.content, call);
+      return content;
     },
   }),
 };
