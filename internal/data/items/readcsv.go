@@ -39,6 +39,15 @@ func (r csvRow) filled() (count int) {
 	return count
 }
 
+func (r csvRow) looksLikeTotals() bool {
+	for _, cell := range r.cells {
+		if label := strings.ToLower(strings.Trim(cell, " :")); label != "" {
+			return slices.Contains([]string{"total", "totals", "grand total", "subtotal", "sum"}, label)
+		}
+	}
+	return false
+}
+
 // eachRow skips empty rows, and those before the line from.
 func eachRow(file io.ReaderAt, size int64, delimiter rune, from int, visit func(csvRow) error) error {
 	m := &meter{Reader: io.NewSectionReader(file, 0, size)}
@@ -160,7 +169,8 @@ func readCSV(file io.Reader, options CSVOptions, add func(line int, item []byte)
 		return nil, err
 	}
 	each := func(visit func(csvRow) error) error { return eachRow(text, size, delimiter, header.line+1, visit) }
-	if err := each(t.observe); err != nil {
+	var last csvRow
+	if err := each(func(r csvRow) error { last = r; return t.observe(r) }); err != nil {
 		return nil, err
 	}
 	if notes, err = t.decide(); err != nil {
@@ -168,6 +178,10 @@ func readCSV(file io.Reader, options CSVOptions, add func(line int, item []byte)
 	}
 	for _, title := range titles {
 		notes = append(notes, fmt.Sprintf("%s was skipped as a title: %.60q", lineName(title.line), title.cells[0]))
+	}
+	// It may as well be data, so it is kept.
+	if last.looksLikeTotals() {
+		notes = append(notes, lineName(last.line)+" looks like a row of totals, and was imported as an item. If it is one, delete it and import with the option replace")
 	}
 	var item bytes.Buffer
 	return notes, each(func(r csvRow) error {
