@@ -18,6 +18,7 @@ import (
 // ServeStdio serves one client, whose messages are lines of at most maxLine bytes. It returns when ctx ends,
 // when the client has left, or when in has ended and every request is answered.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, maxLine int) error {
+	stopped := ctx.Done()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	replies, endReplies := context.WithCancel(ctx)
@@ -39,13 +40,37 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, ma
 		return err
 	}
 	go conn.receive(bufio.NewReaderSize(in, 64<<10), maxLine)
-	err = conn.session.Wait()
-	// Under the lock, so that no call is taken from now on.
-	conn.mu.Lock()
-	cancel()
-	conn.mu.Unlock()
-	conn.direct.Wait()
-	return err
+	return conn.wait(stopped)
+}
+
+// unreadGrace is how long a server that is stopped waits for its client to read an answer.
+const unreadGrace = time.Second
+
+// wait returns when the session and its calls have ended. Once stopped, it gives up on a write that is stuck.
+func (c *lineConn) wait(stopped <-chan struct{}) error {
+	ended := make(chan error, 1)
+	go func() {
+		err := c.session.Wait()
+		// Under the lock, so that no call is taken from now on.
+		c.mu.Lock()
+		c.close()
+		c.mu.Unlock()
+		c.direct.Wait()
+		ended <- err
+	}()
+	for look := (<-chan time.Time)(nil); ; {
+		select {
+		case err := <-ended:
+			return err
+		case <-stopped:
+			stopped, look = nil, time.Tick(unreadGrace)
+		case <-look:
+			if !c.writing.TryLock() {
+				return nil
+			}
+			c.writing.Unlock()
+		}
+	}
 }
 
 // A lineConn is the stdio transport. The SDK's own gives up at the first line that
@@ -265,7 +290,11 @@ func (c *lineConn) owesAnswer() bool {
 	return false
 }
 
+// Write sends nothing once the connection has ended: that may be because the client has died, and SIGPIPE would cut the shutdown short.
 func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
+	if c.ctx.Err() != nil {
+		return nil //nolint:nilerr // Ending is no failure.
+	}
 	line, err := jsonrpc.EncodeMessage(message)
 	if err != nil {
 		return err

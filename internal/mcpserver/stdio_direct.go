@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 
@@ -35,14 +36,25 @@ func (c *lineConn) takeCall(line []byte) (run func()) {
 		defer c.direct.Done()
 		defer cancel()
 		a := c.server.call(message.traced(ctx), entry, call)
-		if a.approval != nil && c.handOver(ctx, line, taken, a) {
+		// As in [lineConn.Write], a connection that has ended is sent nothing.
+		if a.approval != nil && c.handOver(ctx, line, taken, a) || c.ctx.Err() != nil {
 			return
 		}
-		answer := c.server.response(message, a, cmp.Or(message.revision, client.ProtocolVersion))
+		answer := oneLine(c.server.response(message, a, cmp.Or(message.revision, client.ProtocolVersion)))
 		if answer = c.settle(id, answer); answer != nil && c.writeLine(answer) != nil {
 			c.close()
 		}
 	}
+}
+
+// oneLine undoes the line breaks of a tool's own JSON. They can only stand between tokens.
+func oneLine(message []byte) []byte {
+	for _, lineBreak := range []string{"\n", "\r"} {
+		if bytes.IndexByte(message, lineBreak[0]) >= 0 {
+			message = bytes.ReplaceAll(message, []byte(lineBreak), nil)
+		}
+	}
+	return message
 }
 
 // handOver has the SDK go on with a call that needs a person, and reports whether it will.

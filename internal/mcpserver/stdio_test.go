@@ -97,6 +97,9 @@ func TestStdioDirectPathAnswersAsTheSDKDoes(t *testing.T) {
 			{Name: "path", Run: func(ctx context.Context, _ tool.Call) (tool.Result, error) {
 				return tool.Result{Value: fmt.Appendf(nil, `"sdk %t"`, ctx.Value(clientKey{}) != nil)}, nil
 			}},
+			{Name: "indented", Run: func(context.Context, tool.Call) (tool.Result, error) {
+				return tool.Result{Value: []byte("{\r\n \"a\": \"b\\n\"\r\n}"), Data: []byte("[\n1\n]")}, nil
+			}},
 			{Name: "sound", Run: func(context.Context, tool.Call) (tool.Result, error) {
 				return tool.Result{Attachments: []tool.Attachment{{MediaType: "audio/wav", Data: []byte("x")}}}, nil
 			}},
@@ -107,7 +110,9 @@ func TestStdioDirectPathAnswersAsTheSDKDoes(t *testing.T) {
 		lines := bufio.NewScanner(answers)
 		ask := func(line string) string {
 			fmt.Fprintln(requests, line)
-			lines.Scan()
+			if lines.Scan(); !isJSON(lines.Bytes()) || strings.Contains(lines.Text(), "\r") {
+				t.Fatalf("%s\nwas not answered on one line: %q", line, lines.Text())
+			}
 			return lines.Text()
 		}
 		if revision == statelessRevision {
@@ -115,7 +120,7 @@ func TestStdioDirectPathAnswersAsTheSDKDoes(t *testing.T) {
 		} else {
 			ask(strings.Replace(handshake, "2025-03-26", revision, 1))
 		}
-		for _, name := range []string{"text", "nothing", "list", "rich", "brief", "typed", "garbled", "fails", "echo", "sound", "unknown"} {
+		for _, name := range []string{"text", "nothing", "list", "rich", "brief", "typed", "garbled", "fails", "echo", "indented", "sound", "unknown"} {
 			for _, arguments := range []string{"", `,"arguments":[]`, `,"arguments":{"n":9007199254740993}`, `,"arguments":{"a":1,"a":2}`} {
 				call := callMessage(revision, name, arguments)
 				if got, want := "["+ask(call)+"]", ask("["+call+"]"); canonical(got) != canonical(want) {
@@ -126,5 +131,51 @@ func TestStdioDirectPathAnswersAsTheSDKDoes(t *testing.T) {
 		if call := callMessage(revision, "path", ""); !strings.Contains(ask(call), "sdk false") || !strings.Contains(ask("["+call+"]"), "sdk true") {
 			t.Errorf("under %s, the two did not take different paths", revision)
 		}
+	}
+}
+
+// serveTo gives a connection that has shaken hands.
+func serveTo(ctx context.Context, t *testing.T, f *fixture) (requests io.Writer, answers io.Reader, ended <-chan error) {
+	in, requests := io.Pipe()
+	answers, out := io.Pipe()
+	t.Cleanup(func() { in.Close(); out.Close() })
+	result := make(chan error, 1)
+	go func() {
+		err := f.ServeStdio(ctx, in, out, 1<<20)
+		out.Close()
+		result <- err
+	}()
+	fmt.Fprint(requests, handshake)
+	if _, err := bufio.NewReader(answers).ReadString('\n'); err != nil {
+		t.Fatal(err)
+	}
+	return requests, answers, result
+}
+
+func TestStdioAtItsEnd(t *testing.T) {
+	for path, form := range map[string]string{"direct": "%s\n", "SDK": "[%s]\n"} {
+		t.Run(path+" does not answer the calls that it stops", func(t *testing.T) {
+			ctx, stop := context.WithCancel(t.Context())
+			f := newFixture(t)
+			requests, answers, _ := serveTo(ctx, t, f)
+			fmt.Fprintf(requests, form, callMessage("", "wait", ""))
+			await(t, "the call", f.started)
+			stop()
+			if got, _ := io.ReadAll(answers); len(got) > 0 {
+				t.Errorf("it wrote %s", got)
+			}
+		})
+		t.Run(path+" does not wait for a client that reads no more", func(t *testing.T) {
+			ctx, stop := context.WithCancel(t.Context())
+			requests, answers, ended := serveTo(ctx, t, newFixture(t))
+			fmt.Fprintf(requests, form, callMessage("", "list", ""))
+			if _, err := answers.Read(make([]byte, 1)); err != nil {
+				t.Error(err)
+			}
+			stop()
+			if err := await(t, "the server to end", ended); err != nil {
+				t.Error(err)
+			}
+		})
 	}
 }
