@@ -6,13 +6,13 @@ import (
 	"time"
 )
 
-// longestNap bounds how late the scheduler begins to preempt a goroutine that input has set to work.
+// longestNap bounds how late the scheduler begins to preempt a goroutine that has waited for a descriptor.
 const longestNap = 20 * time.Millisecond
 
 var alarmSet atomic.Bool
 
-// keepMonitor makes up for what an ordinary read does besides. In an idle process the monitor thread sleeps until the
-// next timer or ordinary system call, and nothing is preempted meanwhile. So while input comes, a timer is always near.
+// keepMonitor makes up for what an ordinary call does besides. In an idle process the monitor thread sleeps until the
+// next timer or ordinary system call, and nothing is preempted meanwhile. So while bytes move, a timer is always near.
 func keepMonitor() {
 	if !alarmSet.Load() && !alarmSet.Swap(true) {
 		time.AfterFunc(longestNap, func() { alarmSet.Store(false) })

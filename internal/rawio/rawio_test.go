@@ -64,28 +64,39 @@ func TestStreamOfAPipe(t *testing.T) {
 	}
 }
 
-// The goroutine that input wakes never yields, so the timer runs only if the monitor preempts it.
-func TestWorkThatInputStartsIsPreempted(t *testing.T) {
+// The goroutine that the other end wakes never yields, so the timer runs only if the monitor preempts it.
+func TestWorkAfterAWaitIsPreempted(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	from, to, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer from.Close()
-	late := exec.CommandContext(t.Context(), "sh", "-c", "sleep 0.2; echo")
-	if late.Stdout = to; late.Start() != nil {
-		t.Skip("there is no shell")
-	}
-	defer late.Wait() //nolint:errcheck // Its output is what counts.
-	to.Close()
-	if _, err := Stream(from).Read(make([]byte, 1)); err != nil {
-		t.Fatal(err)
-	}
-	var fired atomic.Bool
-	time.AfterFunc(time.Millisecond, func() { fired.Store(true) })
-	for deadline := time.Now().Add(20 * time.Second); !fired.Load(); {
-		if time.Now().After(deadline) {
-			t.Fatal("the timer never ran")
-		}
+	for _, waitsTo := range []string{"read", "write"} {
+		t.Run(waitsTo, func(t *testing.T) {
+			from, to, err := os.Pipe()
+			if err != nil {
+				t.Fatal(err)
+			}
+			late := exec.CommandContext(t.Context(), "sh", "-c", "sleep 0.2; echo")
+			late.Stdout = to
+			ours, theirs, move, size := from, to, Stream(from).Read, 1
+			if waitsTo == "write" {
+				late = exec.CommandContext(t.Context(), "sh", "-c", "sleep 0.2; cat >/dev/null")
+				late.Stdin = from
+				ours, theirs, move, size = to, from, Stream(to).Write, 256<<10
+			}
+			if late.Start() != nil {
+				t.Skip("there is no shell")
+			}
+			defer late.Wait() //nolint:errcheck // What it does to the pipe is what counts.
+			defer ours.Close()
+			theirs.Close()
+			if _, err := move(make([]byte, size)); err != nil {
+				t.Fatal(err)
+			}
+			var fired atomic.Bool
+			time.AfterFunc(time.Millisecond, func() { fired.Store(true) })
+			for deadline := time.Now().Add(20 * time.Second); !fired.Load(); {
+				if time.Now().After(deadline) {
+					t.Fatal("the timer never ran")
+				}
+			}
+		})
 	}
 }

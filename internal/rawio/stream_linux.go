@@ -41,8 +41,9 @@ func Inherited(file *os.File) (stream io.ReadWriter, restore func()) {
 	_ = unix.SetNonblock(descriptor, true)
 	polled := os.NewFile(uintptr(descriptor), file.Name())
 	return Stream(polled), func() {
-		_ = unix.SetNonblock(descriptor, false)
+		// Closing comes first, so that no read begins on a stream that blocks.
 		polled.Close()
+		_ = unix.SetNonblock(int(file.Fd()), false)
 	}
 }
 
@@ -53,7 +54,6 @@ func (s *stream) Read(into []byte) (int, error) {
 		return 0, nil
 	}
 	n, err := s.in.move(into)
-	keepMonitor()
 	if n == 0 && err == nil {
 		return 0, io.EOF
 	}
@@ -83,6 +83,7 @@ func (d *direction) move(data []byte) (int, error) {
 	defer d.mu.Unlock()
 	d.rest, d.failure = data, 0
 	err := d.poll(d.attempt)
+	keepMonitor()
 	moved := len(data) - len(d.rest)
 	if d.rest = nil; d.failure != 0 {
 		err = os.NewSyscallError(d.name, d.failure)
