@@ -47,6 +47,8 @@ type Outcome struct {
 	// Failure is nil if the job succeeded.
 	Failure *tool.Error
 	Denials []*guard.Denial
+	// Worker is the one that a pool gave the job to, if any.
+	Worker *Worker
 
 	declined bool
 }

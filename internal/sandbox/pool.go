@@ -126,6 +126,7 @@ func (p *Pool) Do(ctx context.Context, job Job) Outcome {
 			return Outcome{Failure: tool.Errorf(tool.Unavailable, "%s has not started: %v", job.Subject, b.err)}
 		}
 		if outcome, err := b.worker.Do(ctx, job); err == nil {
+			outcome.Worker = b.worker
 			return outcome
 		}
 		p.mu.Lock()

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/hostapi"
 	"github.com/toolrack/toolrack/internal/launch"
 	"github.com/toolrack/toolrack/internal/rawio"
@@ -35,6 +36,9 @@ type Options struct {
 
 // A Worker is the host's end of one worker process.
 type Worker struct {
+	// Unloaded says why each of some files did not load in this worker. Whoever boots it sets this, before a pool has it.
+	Unloaded map[string]diag.Problem
+
 	options Options
 	process *launch.Process
 	// ended is closed when the process has gone and every job has its outcome.

@@ -43,7 +43,7 @@ func (in *instance) boot(ctx context.Context) (*sandbox.Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	in.latest.Store(l)
+	l.worker.Unloaded = l.failures
 	return l.worker, nil
 }
 

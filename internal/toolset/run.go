@@ -157,10 +157,10 @@ func (r *runner) result(outcome sandbox.Outcome) (tool.Result, error) {
 
 func (r *runner) failure(outcome sandbox.Outcome) *tool.Error {
 	failure, denials := outcome.Failure, outcome.Denials
-	if latest := r.latest.Load(); latest != nil && failure.Code == tool.ToolError {
-		if problem, failed := latest.failures[r.file]; failed {
+	if worker := outcome.Worker; worker != nil && failure.Code == tool.ToolError {
+		if problem, failed := worker.Unloaded[r.file]; failed {
 			// What failed may work another time, in a new worker.
-			latest.worker.Retire()
+			worker.Retire()
 			return tool.Errorf(tool.ToolError, "%s has not run, because its file did not load: %v", r.name, problem)
 		}
 	}

@@ -72,9 +72,7 @@ type instance struct {
 	tap hostapi.Tap
 	// testTap is set for a test file that is recorded or replayed. It leaves the session unsealed, since the file reports through it.
 	testTap hostapi.Tap
-	// latest is how the files loaded in the newest worker, which may differ from how they did for the manifest.
-	latest atomic.Pointer[loading]
-	model  atomic.Pointer[Model]
+	model   atomic.Pointer[Model]
 }
 
 // Load compiles a toolset and finds its tools. Its workers end with ctx. previous is what it replaces, or nil;
