@@ -29,8 +29,9 @@ DELETE FROM call_runs WHERE seq IN (SELECT seq FROM call_runs WHERE tenant = $1 
 DELETE FROM call_sums WHERE (tenant, step, started, tool) IN (
   SELECT tenant, step, started, tool FROM call_sums WHERE tenant = $1 AND started <= $2 AND step = $3 LIMIT $4)
 
+-- SQLite may give the number of a run that has just been pruned to another.
 -- name: bodies
-SELECT bodies FROM call_runs WHERE seq = $1
+SELECT bodies FROM call_runs WHERE seq = $1 AND last_id = $2
 
 -- name: select_runs
 SELECT seq, tenant, user_name, agent, tool, code, last_id, heads

@@ -187,7 +187,7 @@ func (l *Log) Call(ctx context.Context, id string) (Call, error) {
 	if err != nil || len(found) == 0 {
 		return Call{}, cmp.Or[error](err, missing)
 	}
-	bodies, kept, err := store.One(ctx, l.db, queries.Get("bodies"), store.Column[[]byte], found[0].run.seq)
+	bodies, kept, err := store.One(ctx, l.db, queries.Get("bodies"), store.Column[[]byte], found[0].run.seq, found[0].run.lastID)
 	if !kept {
 		return Call{}, cmp.Or[error](err, missing)
 	}
