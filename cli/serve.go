@@ -57,6 +57,7 @@ func protocolInput(out *os.File) (in io.Reader, restore func()) {
 	if os.SameFile(from, to) {
 		return os.Stdin, func() {}
 	}
+	// It is read in the ordinary way, since a process that shares it could make it block again.
 	return rawio.Inherited(os.Stdin)
 }
 

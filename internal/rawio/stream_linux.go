@@ -26,9 +26,9 @@ func Stream(p Polled) io.ReadWriter {
 	return s
 }
 
-// Inherited is [Stream] for a standard stream that is a pipe or a socket, and leaves any other as it is.
+// Inherited has Go poll a standard stream that is a pipe or a socket, and leaves any other as it is.
 // Until restore is called, the stream does not block for any process that shares it.
-func Inherited(file *os.File) (stream io.ReadWriter, restore func()) {
+func Inherited(file *os.File) (polled *os.File, restore func()) {
 	info, err := file.Stat()
 	if err != nil || info.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0 {
 		return file, func() {}
@@ -39,8 +39,8 @@ func Inherited(file *os.File) (stream io.ReadWriter, restore func()) {
 	}
 	// Neither fails for a descriptor that is open.
 	_ = unix.SetNonblock(descriptor, true)
-	polled := os.NewFile(uintptr(descriptor), file.Name())
-	return Stream(polled), func() {
+	polled = os.NewFile(uintptr(descriptor), file.Name())
+	return polled, func() {
 		// Closing comes first, so that no read begins on a stream that blocks.
 		polled.Close()
 		_ = unix.SetNonblock(int(file.Fd()), false)

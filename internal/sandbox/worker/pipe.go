@@ -38,7 +38,7 @@ func openPipe() *pipe {
 	from, _ := rawio.Inherited(os.Stdin)
 	to, _ := rawio.Inherited(os.Stdout)
 	return &pipe{
-		from: bufio.NewReaderSize(from, bufferSize), to: to,
+		from: bufio.NewReaderSize(rawio.Stream(from), bufferSize), to: rawio.Stream(to),
 		arrived: make(chan struct{}, 1), units: map[string]wire.Frame{}, out: []byte(wire.Greeting),
 	}
 }
