@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// WorkerFlag, as a program's only argument, makes it a worker.
+// WorkerFlag makes a program a worker, when it is its only argument.
 const WorkerFlag = "--toolrack-worker"
 
 // Executable is the path of the running program. On Linux it holds even after the file has been replaced.
