@@ -47,6 +47,8 @@ type build struct {
 	undeclared sync.Map
 	// manifests has a function for each folder that reads its package.json once, however many files ask.
 	manifests sync.Map
+	// written has a function for each source that gives its lines as they were before the loader changed any.
+	written sync.Map
 }
 
 // A packageSource is an [npm.Resolver], in this process or in its host.
@@ -201,6 +203,11 @@ func (j *build) problems(messages []api.Message) []diag.Problem {
 			line := at.LineText
 			if shift := preludeLength(line); shift > 0 {
 				line, at.Column = line[shift:], at.Column-shift
+			}
+			if lines, ok := j.written.Load(filepath.Join(j.compiler.Dir, filepath.FromSlash(at.File))); ok {
+				if all := lines.(func() []string)(); at.Line >= 1 && at.Line <= len(all) {
+					line = all[at.Line-1]
+				}
 			}
 			if problem.Column = at.Column + 1; len(line) <= longestExcerpt {
 				problem.Detail = strings.TrimSpace(line)

@@ -69,10 +69,14 @@ func (j *build) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	case !isSource || len(args.With) > 0:
 		return api.OnLoadResult{}, nil
 	default:
+		j.written.Store(args.Path, sync.OnceValue(func() []string { return lineEnd().Split(string(decode(source)), -1) }))
 		contents = withPrelude(j.shownPath(args.Path), withLoneArgument(args.Path, withBundledRequire(withoutSourceMap(decode(source)))))
 	}
 	return api.OnLoadResult{Contents: &contents, Loader: loader}, nil
 }
+
+// lineEnd matches what ends a line of JavaScript.
+var lineEnd = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\r\n|[\r\n\x{2028}\x{2029}]`) })
 
 func (j *build) read(path string) ([]byte, error) {
 	name := path
