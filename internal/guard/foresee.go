@@ -30,6 +30,9 @@ func (g *Guard) Foresee(kind string, words []string) *Denial {
 		}
 	case "read", "write":
 		if len(words) > 0 {
+			if words[0] == "/dev/null" {
+				return nil
+			}
 			var path string
 			if path, err = resolve(g.files().dir, words[0], true); err == nil {
 				_, err = g.check(path, map[string]Access{"read": Read, "write": Write}[kind])

@@ -24,6 +24,7 @@ var needy = [][2]string{
 	{"process.env.MINE = process.env.LEVEL ?? 'low';"},
 	{"console.log(process.env.IN_FILE || 'none');", "allow env IN_FILE"},
 	{"await readFile('data/a.txt');", "allow read data"},
+	{"await writeFile('/dev/null', await readFile('/dev/null'));"},
 	{"await writeFile(id, '');", "allow write ."},
 	{"execSync(`cd src && git log ${id}`); /a/.exec('not a command');", "allow run 'git log'"},
 	{"spawn('rg', ['-n', id]);", "allow run rg"},
