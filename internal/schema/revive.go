@@ -107,7 +107,8 @@ func (p *pass) refuseRounding(n *node) {
 	p.fit(n, 0, true)
 	for i, value := range p.Values {
 		if v := int32(i); value.Kind&kindNumber != 0 && value.Mark != revive && isRounded(p.Raw(v)) {
-			p.fault(v, "%s would be rounded, since JavaScript's numbers are exact only up to %d. Send it as a string",
+			p.fault(v, "%s would be rounded, since JavaScript's numbers are exact only up to %d. "+
+				"Send it as a string, if the field takes one",
 				p.shown(v), int64(safeInteger))
 		}
 	}
