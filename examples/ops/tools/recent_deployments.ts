@@ -8,7 +8,7 @@ export default defineTool({
     type: 'object',
     properties: {
       service: { type: 'string', description: 'Leave it out for all services.' },
-      limit: { type: 'integer', minimum: 1, maximum: 50, default: 5 },
+      limit: { type: 'integer', minimum: 1, maximum: 50, default: 5, description: 'How many to list.' },
     },
   },
   execute: async ({ service, limit = 5 }) => ({
