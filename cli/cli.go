@@ -21,6 +21,7 @@ import (
 
 	"github.com/toolrack/toolrack"
 	_ "github.com/toolrack/toolrack/cli/internal/headstart" // It starts a worker early.
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -148,13 +149,19 @@ func (a *app) open(ctx context.Context, adjust func(*toolrack.Options)) (*toolra
 	if adjust != nil {
 		adjust(&options)
 	}
-	// A command that only looks at the project leaves no database behind.
+	// A command that only looks at the project leaves no database behind, unless the project's documents need one.
 	if options.DB == "" && !options.Warm && !options.NeedDB {
-		if _, err := os.Stat(filepath.Join(options.Dir, toolrack.DefaultDB)); err != nil {
+		if _, err := os.Stat(filepath.Join(options.Dir, toolrack.DefaultDB)); err != nil && !namesDocuments(options.Dir) {
 			options.DB = toolrack.NoDB
 		}
 	}
 	return toolrack.Open(ctx, options)
+}
+
+// namesDocuments leaves it to the project's load to report settings that cannot be read.
+func namesDocuments(dir string) bool {
+	settings, err := config.Load(dir)
+	return err == nil && len(settings.Assistant.Docs) > 0
 }
 
 // survey tells what the project holds, and keeps to itself what the tools print while they load.
