@@ -75,7 +75,7 @@ WHERE code = $8 AND code <> ''
 
 -- name: newest_runs
 AND tenant = $1 AND last_id >= $2 AND last_id < $3 AND first_id < $9
-AND ($5 = '' OR tool = $5) AND ($6 = '' OR user_name = $6) AND ($7 = '' OR agent = $7) AND ($8 = '' OR code = $8)
+AND ($5 = '' OR tool = $5) AND ($6 = '' OR user_name = $6) AND ($7 = '' OR agent = $7) AND ($8 = '' OR code = $8 OR $8 = 'ok' AND code = '')
 ORDER BY last_id DESC LIMIT $4
 
 -- name: tenant_sums

@@ -69,6 +69,8 @@ func TestLog(t *testing.T) {
 			{manager, Filter{Tool: "a", User: "ada"}, "0"},
 			{manager, Filter{Agent: "help"}, "2"},
 			{manager, Filter{Code: tool.Timeout}, "1"},
+			{manager, Filter{Code: Succeeded}, "20"},
+			{manager, Filter{Code: Succeeded, Tool: "a"}, "0"},
 			{manager, Filter{Page: Page{Since: hour(1), Until: hour(2)}}, "1"},
 			{ada, Filter{}, "20"},
 			{ada, Filter{User: "bo"}, ""},

@@ -29,6 +29,9 @@ type Page struct {
 	Limit int
 }
 
+// Succeeded is the [Filter.Code] of the calls that have none. Listings and metrics show them so.
+const Succeeded tool.Code = "ok"
+
 // A Filter chooses calls. An empty field matches all.
 type Filter struct {
 	Tool, User, Agent string
@@ -132,7 +135,7 @@ func (l *Log) find(ctx context.Context, filter Filter, s stretch) (found []sight
 // index names the one that is likely to be the narrowest.
 func (f Filter) index() string {
 	switch {
-	case f.Code != "":
+	case f.Code != "" && f.Code != Succeeded:
 		return "by_code"
 	case f.Tool != "":
 		return "by_tool"

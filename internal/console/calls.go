@@ -32,6 +32,7 @@ var spans = []span{
 }
 
 var codes = []tool.Code{
+	audit.Succeeded,
 	tool.InvalidInput, tool.Denied, tool.ApprovalRequired, tool.ToolError, tool.Timeout, tool.MemoryLimit, tool.RateLimited, tool.Unavailable,
 }
 

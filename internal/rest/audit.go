@@ -54,7 +54,7 @@ type callsRequest struct {
 	Tool  string `query:"tool"`
 	User  string `query:"user"`
 	Agent string `query:"agent"`
-	Code  string `query:"code" doc:"Only the calls that failed with this code."`
+	Code  string `query:"code" doc:"Only the calls that failed with this code, or with ok those that succeeded."`
 	Paging
 }
 
