@@ -113,7 +113,7 @@ func (w *Worker) do(ctx context.Context, frame wire.Frame, job Job) (Outcome, er
 				continue
 			}
 			return w.cancel(frame.ID, p, tool.Errorf(tool.Timeout,
-				"%s did not finish within %s. To give it longer, raise timeout under [limits] in toolrack.toml", job.Subject, job.Timeout))
+				"%s did not finish within %s. To give it longer, %s", job.Subject, job.Timeout, w.howToRaise("timeout")))
 		case <-ctx.Done():
 			return w.cancel(frame.ID, p, Interrupted(ctx.Err(), job.Subject, true))
 		}

@@ -126,11 +126,19 @@ func failureOf(head []byte) *tool.Error {
 }
 
 func (w *Worker) overLimit(p *pending, limit string) *tool.Error {
-	const advice = "To allow more, raise %s under [limits] in toolrack.toml"
 	if limit == wire.LimitMemory {
-		return tool.Errorf(tool.MemoryLimit, "%s needed more than its toolset's %d MB of memory. "+advice, p.Subject, w.options.Memory>>20, "memory")
+		return tool.Errorf(tool.MemoryLimit, "%s needed more than its toolset's %d MB of memory. To allow more, %s", p.Subject, w.options.Memory>>20, w.howToRaise(limit))
 	}
-	return tool.Errorf(tool.Timeout, "%s ran JavaScript for more than %s. "+advice, p.Subject, p.CPU, "cpu")
+	return tool.Errorf(tool.Timeout, "%s ran JavaScript for more than %s. To allow more, %s", p.Subject, p.CPU, w.howToRaise(wire.LimitCPU))
+}
+
+func (w *Worker) howToRaise(limit string) string {
+	advice := "raise " + limit + " under [limits] in toolrack.toml"
+	// Only an upload's conduct is watched.
+	if w.options.Conduct != nil {
+		advice += ", as far as the server's --upload-" + limit + " allows"
+	}
+	return advice
 }
 
 // job returns a job whose caller still waits for it.

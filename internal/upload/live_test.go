@@ -85,7 +85,7 @@ func TestOperatorCapsLimits(t *testing.T) {
 	files := filesOf("tools/a.ts", source("", "for (;;);"), "toolrack.toml", "limits.cpu = '1h'\ntools.a.limits.cpu = '2h'")
 	v := stored(t, newHost(t, upload.Options{}), files)
 	strict := newHost(t, upload.Options{Limits: config.Limits{CPU: 300 * time.Millisecond}})
-	mustHave(t, call(t.Context(), strict.Open(v), "{}"), "timeout", "300ms")
+	mustHave(t, call(t.Context(), strict.Open(v), "{}"), "timeout", "300ms", "--upload-")
 }
 
 // counter counts the calls of its worker. Given a URL, it first waits for the answer.
