@@ -17,10 +17,11 @@ export function exit(code: unknown): never {
   const error = new CallError('tool_error', `the tool called process.exit(${code ?? ''})`);
   const call = currentCall();
   if (call !== undefined) {
+    // This comes first, so that whoever hears of the failure finds the worker retired.
+    notify('exit');
     call.fail(error);
     call.cancelled = true;
     call.stopped = true;
-    notify('exit');
   }
   throw error;
 }
