@@ -38,7 +38,13 @@ var spares = make(chan func() (*Process, error), 1)
 
 // Spare starts a worker in the background, for the next [Worker] to take.
 func Spare() {
-	started := sync.OnceValues(start)
+	started := sync.OnceValues(func() (*Process, error) {
+		p, err := start()
+		if err == nil {
+			widen(p.In)
+		}
+		return p, err
+	})
 	select {
 	case spares <- started:
 	default:
