@@ -18,7 +18,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolrack/toolrack/internal/guard"
-	"github.com/toolrack/toolrack/internal/jsonindex"
 	"github.com/toolrack/toolrack/internal/replay"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -225,9 +224,7 @@ func wellFormed(value *json.RawMessage) error {
 		*value = nil
 		return nil
 	}
-	index := jsonindex.Get()
-	defer index.Release()
-	if index.Read(*value, jsonindex.MaxDepth) == nil && !index.BadUnicode {
+	if jsontext.Value(*value).IsValid(jsontext.AllowDuplicateNames(true)) {
 		return nil
 	}
 	mended := jsontext.Value(*value).Clone()
