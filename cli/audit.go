@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/toolrack/toolrack/internal/audit"
 	"github.com/toolrack/toolrack/internal/rest"
 )
 
@@ -82,7 +83,7 @@ func (a *app) listCallsCommand() *cobra.Command {
 		table := newTable()
 		for _, call := range page.Calls {
 			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%v\n", call.ID, timestamp(call.Time), printable(call.User), call.Tool,
-				printable(cmp.Or(string(call.Code), "ok")), call.Duration.Round(100*time.Microsecond))
+				printable(string(cmp.Or(call.Code, audit.Succeeded))), call.Duration.Round(100*time.Microsecond))
 		}
 		return table.Flush()
 	})

@@ -27,12 +27,11 @@ const (
 	disguisedWord   = "__toolrack_word_%s_"
 )
 
-type sloppyPatterns struct{ comments, lineBreak, with, word, generated *regexp.Regexp }
+type sloppyPatterns struct{ comments, with, word, generated *regexp.Regexp }
 
 var sloppyForms = sync.OnceValue(func() sloppyPatterns {
 	return sloppyPatterns{
 		comments:  regexp.MustCompile(`^(?:\s|(?://|#!).*|/\*(?:[^*]|\*+[^*/])*\*+/)*`),
-		lineBreak: regexp.MustCompile(`\r\n|[\r\n\x{2028}\x{2029}]`),
 		with:      regexp.MustCompile(`while \(__toolrack_with\(eval\(""\)\)\)\s+while`),
 		word:      regexp.MustCompile(fmt.Sprintf(disguisedWord, "([a-z]+)") + `\d*`),
 		generated: regexp.MustCompile(`\nvar ((?:__|require_|init_|glob(?:Require|Import))\w*|\w+_exports\d*) = `),
@@ -92,7 +91,7 @@ func disguiseSloppy(code string) (string, bool) {
 	slices.SortFunc(refusals, func(a, b api.Message) int {
 		return cmp.Or(a.Location.Line-b.Location.Line, a.Location.Column-b.Location.Column)
 	})
-	breaks := append([][]int{{0, 0}}, sloppyForms().lineBreak.FindAllStringIndex(code, -1)...)
+	breaks := append([][]int{{0, 0}}, lineEnd().FindAllStringIndex(code, -1)...)
 	var out, uses strings.Builder
 	copied := 0
 	for _, refusal := range refusals[:len(refusals)-1] {

@@ -140,7 +140,7 @@ func advise(key string, known []string) string {
 		return "It belongs at the top of the file, before any [table], or in [toolsets.NAME]"
 	case slices.Contains(GrantKinds(), key):
 		return "It belongs in [allow], or in a toolset's allow"
-	case slices.Contains([]string{"timeout", "cpu", "memory", "result", "workers"}, key):
+	case slices.Contains(limitKeys, key):
 		return "It belongs in [limits], or in a tool's or toolset's limits"
 	case key == "rate" || key == "approval" || key == "idempotent":
 		return "It belongs in [tools.NAME]"

@@ -169,8 +169,10 @@ func (d *decoder) tool(n *node) Tool {
 	}
 }
 
+var limitKeys = []string{"timeout", "cpu", "memory", "result", "workers"}
+
 func (d *decoder) limits(n *node) Limits {
-	d.onlyKeys(n, "timeout", "cpu", "memory", "result", "workers")
+	d.onlyKeys(n, limitKeys...)
 	return Limits{
 		Timeout: scalar(d, n.get("timeout"), durationHint, parseDuration),
 		CPU:     scalar(d, n.get("cpu"), durationHint, parseDuration),

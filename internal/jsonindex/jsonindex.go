@@ -92,7 +92,7 @@ func (x *Index) unescaped(v int32) []byte {
 func (x *Index) Number(v int32) float64 {
 	raw, whole := x.Raw(v), int64(0)
 	for i, digit := range raw {
-		if digit -= '0'; digit > 9 || i == exactDigits {
+		if digit -= '0'; digit > 9 || i == ExactDigits {
 			nearest, _ := strconv.ParseFloat(string(raw), 64)
 			return nearest
 		}
@@ -101,8 +101,8 @@ func (x *Index) Number(v int32) float64 {
 	return float64(whole)
 }
 
-// exactDigits is how many digits a float64 always holds.
-const exactDigits = 15
+// ExactDigits is how many digits a float64 always holds.
+const ExactDigits = 15
 
 // Children gives the items of an array or the members' values of an object, each with its position.
 func (x *Index) Children(v int32) iter.Seq2[int, int32] {

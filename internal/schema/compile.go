@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -49,7 +48,7 @@ func (c *compiler) string(v int32) string {
 }
 
 func (c *compiler) count(v int32) int {
-	number, _ := strconv.ParseFloat(string(c.Raw(v)), 64)
+	number := c.Number(v)
 	if c.is(v, kindInteger) && number < 0 {
 		c.fail(v, "must not be negative")
 	}

@@ -81,7 +81,7 @@ func (d *document) parse(source []byte, depth int) error {
 	d.wide = false
 	for v := range d.Values {
 		// Short integers are the commonest numbers, and need no second look.
-		if value := &d.Values[v]; value.Kind == kindFraction || value.Kind == kindInteger && value.End-value.Start > safeDigits {
+		if value := &d.Values[v]; value.Kind == kindFraction || value.Kind == kindInteger && value.End-value.Start > jsonindex.ExactDigits {
 			raw := d.Raw(int32(v))
 			if len(raw) > maxNumber {
 				return fmt.Errorf("has a number of more than %d digits", maxNumber)

@@ -6,6 +6,8 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
+
+	"github.com/toolrack/toolrack/internal/jsonindex"
 )
 
 // A decimal is a JSON number, exactly: sign × digits × 10^exponent. The digits neither start nor end with a zero.
@@ -69,11 +71,8 @@ func isPlainInteger(text []byte) bool {
 	return len(text) > 0
 }
 
-// safeDigits is how many digits surely survive a float64.
-const safeDigits = 15
-
-// isWide is false for the numbers that have no more.
-func isWide(raw []byte) bool { return len(raw) > safeDigits || bytes.ContainsAny(raw, "eE") }
+// isWide is false for the numbers that surely survive a float64.
+func isWide(raw []byte) bool { return len(raw) > jsonindex.ExactDigits || bytes.ContainsAny(raw, "eE") }
 
 // isRounded says whether a number is an integer that JavaScript would read as another.
 func isRounded(raw []byte) bool {
