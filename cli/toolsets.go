@@ -68,6 +68,16 @@ func (a *app) deleteCommand(kind, short string) *cobra.Command {
 }
 
 func (a *app) toolsetsCommand() *cobra.Command {
+	var approve *cobra.Command
+	var live int
+	approve = exchange[registry.Version]{"approve NAME VERSION", "Put a pending version live", http.MethodPost, versionRoute + "/approve", func() any {
+		if approve.Flags().Changed("live") {
+			return rest.Comparison{Live: &live}
+		}
+		return nil
+	}, printState}.command(a)
+	approve.Flags().IntVar(&live, "live", 0, "approve only while `VERSION`, which you compared it with, is live; 0 for none")
+
 	var rejection rest.Rejection
 	reject := exchange[registry.Version]{
 		"reject NAME VERSION", "Turn down a pending version", http.MethodPost, versionRoute + "/reject", func() any { return rejection }, printState,
@@ -90,10 +100,9 @@ func (a *app) toolsetsCommand() *cobra.Command {
 		exchange[registry.Toolset]{"show NAME", "Show a toolset's versions", get, toolsetRoute, nil, printVersions}.command(a),
 		exchange[rest.VersionSource]{"source NAME VERSION", "Print a version's files", get, versionRoute, nil, printSource}.command(a),
 		exchange[registry.Changes]{"changes NAME VERSION", "Compare a version with the live one", get, versionRoute + "/changes", nil, printChanges}.command(a),
-		exchange[registry.Version]{"approve NAME VERSION", "Put a pending version live", post, versionRoute + "/approve", nil, printState}.command(a),
 		exchange[registry.Toolset]{"disable NAME", "Stop serving a toolset", post, toolsetRoute + "/disable", nil, printServed}.command(a),
 		exchange[registry.Toolset]{"enable NAME", "Serve a disabled toolset again", post, toolsetRoute + "/enable", nil, printServed}.command(a),
-		reject, rollback, remove,
+		approve, reject, rollback, remove,
 	)
 	group.AddCommand(a.reviewReplayCommands()...)
 	return group

@@ -261,3 +261,18 @@ func TestLeavingStopsTheTool(t *testing.T) {
 	}
 	b.shows("POST /console/chat/one", "text=Hello?", "Here again.")
 }
+
+func TestAnApprovalUndoesNoVersionUnseen(t *testing.T) {
+	address := serve(t, toolrack.Options{})
+	manager := visit(t, address, operatorToken)
+	developer := visit(t, address, manager.token("developer"))
+	for range 3 {
+		developer.expect("POST /console/new/function", "name=f&description=Counts.&code="+url.QueryEscape("function execute() { return 1; }"), 204)
+	}
+	manager.shows("GET /console/review/f/3", "", `name="live" value="0"`)
+	manager.expect("POST /console/review/f/2/approve", "live=0", 204)
+	manager.expect("POST /console/review/f/3/approve", "live=0", 409)
+	manager.expect("POST /console/review/f/1/approve", "", 409)
+	manager.shows("GET /console/review/f/1", "", `name="live" value="2"`, "undoes it")
+	manager.expect("POST /console/review/f/1/approve", "live=2", 204)
+}

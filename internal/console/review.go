@@ -100,7 +100,11 @@ func (c *console) decide(w http.ResponseWriter, r *http.Request) error {
 	}
 	switch ctx := r.Context(); r.PathValue("action") {
 	case "approve":
-		_, err = c.Registry.Approve(ctx, name, number)
+		var compared *int
+		if live, err := strconv.Atoi(word(r, "live")); err == nil {
+			compared = &live
+		}
+		_, err = c.Registry.Approve(ctx, name, number, compared)
 	case "reject":
 		_, err = c.Registry.Reject(ctx, name, number, word(r, "reason"))
 	case "rollback":

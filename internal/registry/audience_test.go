@@ -35,7 +35,7 @@ func TestNamespaces(t *testing.T) {
 		p.expect(tool.Denied, errOf(p.Submit(south, "mine", saying("sun", "", "south", "north"))))
 		p.expect(tool.Denied, errOf(p.Submit(south, "site", saying("sun", "", "south"))))
 		p.submit(south, "mine", saying("snow", "", "south"))
-		p.expect(tool.Conflict, errOf(p.Approve(manager, "mine", 1)))
+		p.expect(tool.Conflict, errOf(p.Approve(manager, "mine", 1, nil)))
 
 		p.submit(manager, "site", saying("snow", "three", []string{}...))
 		p.lists(south, "snow")

@@ -144,7 +144,7 @@ func TestEveryMethodChecksRoleAndTenant(t *testing.T) {
 			"Changes":       {caller, true, func(c context.Context) error { return errOf(p.Changes(c, "set", 2)) }},
 			"Submit":        {caller, false, func(c context.Context) error { return errOf(p.Submit(c, "set", saying("greet", "x"))) }},
 			"PutFunction":   {caller, false, func(c context.Context) error { return errOf(p.PutFunction(c, "f", registry.Function{})) }},
-			"Approve":       {developer, true, func(c context.Context) error { return errOf(p.Approve(c, "set", 2)) }},
+			"Approve":       {developer, true, func(c context.Context) error { return errOf(p.Approve(c, "set", 2, nil)) }},
 			"Reject":        {developer, true, func(c context.Context) error { return errOf(p.Reject(c, "set", 2, "")) }},
 			"Rollback":      {developer, true, func(c context.Context) error { return errOf(p.Rollback(c, "set", 0)) }},
 			"SetDisabled":   {developer, true, func(c context.Context) error { return errOf(p.SetDisabled(c, "set", true)) }},

@@ -21,7 +21,8 @@ func (r *Registry) manage(ctx context.Context, action string, do func(edit) erro
 }
 
 // Approve puts a pending version live. Approving the one that is live changes nothing.
-func (r *Registry) Approve(ctx context.Context, name string, number int) (v Version, err error) {
+// compared, unless it is nil, is the live version that the reviewer compared it with: 0 if there was none.
+func (r *Registry) Approve(ctx context.Context, name string, number int, compared *int) (v Version, err error) {
 	err = r.manage(ctx, "approve a version", func(e edit) (err error) {
 		var t Toolset
 		if t, v, err = findVersion(ctx, e.Tx, e.caller, name, number); err != nil || v.State == Live {
@@ -35,9 +36,32 @@ func (r *Registry) Approve(ctx context.Context, name string, number int) (v Vers
 				return err
 			}
 		}
+		if err := v.mustBeComparedWith(t.Live, compared); err != nil {
+			return err
+		}
 		return r.approve(ctx, e, t, &v)
 	})
 	return v, err
+}
+
+// mustBeComparedWith refuses an approval that would undo a version which the reviewer has not seen.
+func (v Version) mustBeComparedWith(live int, compared *int) error {
+	switch {
+	case compared == nil && live > v.Number:
+		return tool.Errorf(tool.Conflict, "approving %s would undo version %d, which is later and live. "+
+			`If you mean to, compare the two and approve with --live %[2]d, or { "live": %[2]d }`, v, live)
+	case compared != nil && *compared != live:
+		return tool.Errorf(tool.Conflict, "%s was reviewed while %s was live, and now %s is. Look at its changes again",
+			v, versionName(*compared), versionName(live))
+	}
+	return nil
+}
+
+func versionName(number int) string {
+	if number == 0 {
+		return "no version"
+	}
+	return fmt.Sprint("version ", number)
 }
 
 // mustBeAnothers refuses an approver who could be the author. Whoever makes a token sees it, and so can act under its name.

@@ -36,12 +36,12 @@ func TestTheLifeOfAToolset(t *testing.T) {
 		p.submit(developer, "set", saying("greet", "one"))
 		p.answers(caller, "greet", "not_found")
 		p.expect(tool.Conflict, errOf(p.Rollback(manager, "set", 1)))
-		p.expect("", errOf(p.Approve(manager, "set", 1)))
+		p.expect("", errOf(p.Approve(manager, "set", 1, nil)))
 		p.answers(caller, "greet", "one")
 
 		p.submit(developer, "set", saying("greet", "two"))
 		p.expect("", errOf(p.Reject(manager, "set", 2, "too curt")))
-		p.expect(tool.Conflict, errOf(p.Approve(manager, "set", 2)))
+		p.expect(tool.Conflict, errOf(p.Approve(manager, "set", 2, nil)))
 		p.expect(tool.Conflict, errOf(p.Rollback(manager, "set", 2)))
 		if v, files, err := p.Source(developer, "set", 2); err != nil || v.Reason != "too curt" || !strings.Contains(string(files["tools/greet.js"]), "two") {
 			t.Error(v, files, err)
@@ -89,10 +89,10 @@ func TestASecondPerson(t *testing.T) {
 	both(t, func(_ *testing.T, p *process) {
 		p.expect("", p.access.SetSecondApprover(manager, "acme", true))
 		p.submit(manager, "set", saying("greet", "one"))
-		p.expect(tool.Denied, errOf(p.Approve(manager, "set", 1)))
+		p.expect(tool.Denied, errOf(p.Approve(manager, "set", 1, nil)))
 		p.expect(tool.Conflict, errOf(p.Rollback(manager, "set", 1)))
 		p.lists(caller, "")
-		p.expect("", errOf(p.Approve(as("acme", "max", tool.RoleManager), "set", 1)))
+		p.expect("", errOf(p.Approve(as("acme", "max", tool.RoleManager), "set", 1, nil)))
 		p.lists(caller, "greet")
 	})
 }
@@ -118,9 +118,9 @@ func TestATokenInAnothersNameIsNoSecondPerson(t *testing.T) {
 		for _, author := range related {
 			number := p.submit(author, "set", saying("greet", "one")).Number
 			for _, approver := range related {
-				p.expect(tool.Denied, errOf(p.Approve(approver, "set", number)))
+				p.expect(tool.Denied, errOf(p.Approve(approver, "set", number, nil)))
 			}
-			p.expect("", errOf(p.Approve(independent, "set", number)))
+			p.expect("", errOf(p.Approve(independent, "set", number, nil)))
 		}
 	})
 }
@@ -157,14 +157,14 @@ func TestNamesThatClash(t *testing.T) {
 		p.submit(manager, "a", saying("old", "kept"))
 		p.submit(developer, "a", saying("greet", "a"))
 		p.submit(manager, "b", saying("greet", "b"))
-		p.expect(tool.Conflict, errOf(p.Approve(manager, "a", 2)))
+		p.expect(tool.Conflict, errOf(p.Approve(manager, "a", 2, nil)))
 		p.expect(tool.Conflict, errOf(p.Submit(manager, "a", saying("greet", "a"))))
 		p.answers(caller, "old", "kept")
 		if got := p.states("a"); got != "live pending" {
 			t.Error(got)
 		}
 		p.expect("", errOf(p.SetDisabled(manager, "b", true)))
-		p.expect("", errOf(p.Approve(manager, "a", 2)))
+		p.expect("", errOf(p.Approve(manager, "a", 2, nil)))
 		p.expect(tool.Conflict, errOf(p.SetDisabled(manager, "b", false)))
 		p.answers(caller, "greet", "a")
 	})
@@ -182,18 +182,17 @@ func TestProcessesThatApproveAtOnceAgree(t *testing.T) {
 		var approving sync.WaitGroup
 		for n := range versions {
 			approving.Go(func() {
-				if _, err := processes[n%2].Approve(manager, "set", n+1); err != nil {
+				if _, err := processes[n%2].Approve(manager, "set", n+1, nil); err != nil && tool.AsError(err).Code != tool.Conflict {
 					t.Error(err)
 				}
 			})
 		}
 		approving.Wait()
-		if got := p.states("set"); strings.Count(got, "live") != 1 || strings.Count(got, "retired") != versions-1 {
+		if got := p.states("set"); strings.Count(got, "live") != 1 {
 			t.Fatal(got)
 		}
-		toolset, _ := p.Toolset(manager, "set")
 		for _, each := range processes {
-			storetest.Eventually(t, "the live version is served", func() bool { return each.call(caller, "greet") == fmt.Sprint(toolset.Live) })
+			storetest.Eventually(t, "the latest version is served", func() bool { return each.call(caller, "greet") == fmt.Sprint(versions) })
 		}
 		told.Store(false)
 		p.expect("", p.DeleteToolset(manager, "set"))

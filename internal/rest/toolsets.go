@@ -21,6 +21,11 @@ type VersionSource struct {
 	Files map[string]string `json:"files"`
 }
 
+// A Comparison says what the reviewer of a version compared it with.
+type Comparison struct {
+	Live *int `json:"live,omitempty" minimum:"0" doc:"The version that was live, or 0 for none. The approval fails if another is live by now. Without this, it fails if a later version is live."`
+}
+
 // A Rejection says why a version is turned down.
 type Rejection struct {
 	Reason string `json:"reason,omitempty"`
@@ -45,10 +50,10 @@ type namedBody[T any] struct {
 	Body T
 }
 
-type rejectRequest struct {
+type versionBody[T any] struct {
 	Name   string `path:"name"`
 	Number int    `path:"n" doc:"The version's number."`
-	Body   *Rejection
+	Body   T
 }
 
 func (a *api) toolsetRoutes() {
@@ -107,11 +112,11 @@ func (a *api) submitRoutes() {
 
 func (a *api) reviewRoutes() {
 	route(a, tool.RoleManager, op("POST /v1/toolsets/{name}/versions/{n}/approve", "approveVersion", "Approve a version"),
-		func(ctx context.Context, in *byVersion) (*response[registry.Version], error) {
-			return respond(a.Registry.Approve(ctx, in.Name, in.Number))
+		func(ctx context.Context, in *versionBody[*Comparison]) (*response[registry.Version], error) {
+			return respond(a.Registry.Approve(ctx, in.Name, in.Number, orZero(in.Body).Live))
 		})
 	route(a, tool.RoleManager, op("POST /v1/toolsets/{name}/versions/{n}/reject", "rejectVersion", "Reject a version"),
-		func(ctx context.Context, in *rejectRequest) (*response[registry.Version], error) {
+		func(ctx context.Context, in *versionBody[*Rejection]) (*response[registry.Version], error) {
 			return respond(a.Registry.Reject(ctx, in.Name, in.Number, orZero(in.Body).Reason))
 		})
 	route(a, tool.RoleManager, op("POST /v1/toolsets/{name}/rollback", "rollBack", "Put an earlier version live"),
