@@ -125,7 +125,7 @@ func bodySize(request *http.Request) int64 {
 
 // serveReadiness gives no reason, since it needs no token. The log has it.
 func (r *Rack) serveReadiness(w http.ResponseWriter, request *http.Request) {
-	if r.ops.draining.Load() || !r.databaseAnswers(request.Context()) {
+	if r.ops.draining.Load() || r.project != nil && !r.project.Ready() || !r.databaseAnswers(request.Context()) {
 		rest.NewProblem(http.StatusServiceUnavailable, tool.Unavailable, "not ready").Write(w)
 		return
 	}

@@ -172,7 +172,7 @@ func (j *build) link(files []string) (*output, []diag.Problem) {
 func (c *Compiler) assemble(ctx context.Context, out *output) (*output, []diag.Problem) {
 	var err error
 	if out.bytecode, err = c.bytecode(ctx, "code "+out.id, bundleScript, out.code); err != nil {
-		problem := diag.Problem{Message: err.Error()}
+		problem := diag.Problem{Message: err.Error(), Transient: true}
 		if syntax, ok := errors.AsType[*sandbox.SyntaxError](err); ok {
 			problem = parseMaps(out.maps).problem(syntax.Message, syntax.Stack)
 		}
@@ -195,6 +195,9 @@ func (j *build) problems(messages []api.Message) []diag.Problem {
 	var problems []diag.Problem
 	for _, message := range messages {
 		problem := diag.Problem{Message: quotedPackageFile().ReplaceAllStringFunc(message.Text, shortQuoted)}
+		if cause, ok := message.Detail.(error); ok {
+			problem.Transient = npm.Unreachable(cause)
+		}
 		if better, ok := j.undeclared.Load(message.Text); ok {
 			problem.Message = better.(string)
 		}

@@ -10,6 +10,8 @@ import (
 type Problem struct {
 	// Warning is set when nothing is left out because of the problem.
 	Warning bool `json:"warning,omitempty"`
+	// Transient is set when the cause may pass with no change to the files: a time limit, or a registry that does not answer.
+	Transient bool `json:"-"`
 	// File is relative to the project, with forward slashes. Line and Column count from 1, and are 0 when not known.
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`

@@ -35,6 +35,12 @@ func (e *unreachableError) Error() string {
 	return fmt.Sprintf("cannot reach the registry at %s: %v. Check the network, and the registry and proxy in .npmrc", e.host, e.cause)
 }
 
+// Unreachable says whether err comes from a registry that may answer another time.
+func Unreachable(err error) bool {
+	_, ok := errors.AsType[*unreachableError](err)
+	return ok
+}
+
 // patience is how hard a download tries.
 type patience struct {
 	retries int

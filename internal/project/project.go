@@ -120,6 +120,16 @@ func (p *Project) Tools() []tool.Tool { return p.current.Load().tools }
 // Problems says what was wrong at the latest load.
 func (p *Project) Problems() []diag.Problem { return p.current.Load().problems }
 
+// Ready is false while errors leave the project with no tool at all.
+func (p *Project) Ready() bool {
+	s := p.current.Load()
+	return len(s.tools) > 0 || !s.hasErrors()
+}
+
+func (s *state) hasErrors() bool {
+	return slices.ContainsFunc(s.problems, func(p diag.Problem) bool { return !p.Warning })
+}
+
 // Config returns the settings of the latest load. It is nil while the project does not load.
 func (p *Project) Config() *config.Config {
 	if s := p.current.Load(); s.toolsets != nil {

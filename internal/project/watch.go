@@ -123,7 +123,7 @@ func (w *watcher) follow() (added bool) {
 		watched[folder] = true
 	}
 	folders := w.folders()
-	if slices.ContainsFunc(w.Problems(), func(p diag.Problem) bool { return !p.Warning }) {
+	if w.current.Load().hasErrors() {
 		folders = append(folders, allFolders(w.compiler.Dir)...)
 	}
 	for _, folder := range folders {
