@@ -8,10 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/toolrack/toolrack/internal/schema"
+	"github.com/toolrack/toolrack/internal/textfile"
 )
 
 // An argument is one key=value of a call.
@@ -169,9 +167,9 @@ func readInput(flag string) (json.RawMessage, error) {
 		source = os.Stdin
 	}
 	// One byte past the limit is enough for the call to refuse it.
-	input, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), schema.MaxSize+1))
+	input, err := io.ReadAll(io.LimitReader(textfile.NewReader(source), schema.MaxSize+1))
 	if err != nil {
 		return nil, fmt.Errorf("reading --input: %w", err)
 	}
-	return input, nil
+	return textfile.Decode(input), nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/toolrack/toolrack"
 	"github.com/toolrack/toolrack/internal/chat"
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/textfile"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -51,7 +52,7 @@ func (a *app) chatCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.ask(ctx, strings.TrimPrefix(string(question), "\uFEFF"))
+		return c.ask(ctx, string(textfile.Decode(question)))
 	}
 	return command
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -73,10 +72,11 @@ func gatherDocuments(into map[string]string, given string) error {
 			return err
 		}
 		defer file.Close()
-		text, err := io.ReadAll(io.LimitReader(file, knowledge.MaxBytes+1))
-		into[name] = string(text)
-		// JSON would turn what is not UTF-8 into other text before the server could refuse it.
-		return errors.Join(err, knowledge.Check(name, into[name]))
+		saved, err := io.ReadAll(io.LimitReader(file, knowledge.MaxBytes+1))
+		if err == nil {
+			into[name], err = knowledge.Decode(name, string(saved))
+		}
+		return err
 	})
 	if err == nil && len(into) == before {
 		return fmt.Errorf("%s holds no Markdown, MDX or text file", given)

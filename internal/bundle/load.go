@@ -12,10 +12,9 @@ import (
 	"sync"
 
 	"github.com/evanw/esbuild/pkg/api"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/toolrack/toolrack/internal/guard"
+	"github.com/toolrack/toolrack/internal/textfile"
 )
 
 var loaders = map[string]api.Loader{
@@ -106,8 +105,7 @@ func (j *build) read(path string) ([]byte, error) {
 
 // decode returns a source as UTF-8 with no byte order mark. Windows PowerShell saves UTF-16.
 func decode(source []byte) []byte {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), source) // what does not decode is replaced
-	return text
+	return textfile.Decode(source)
 }
 
 type requirePatterns struct{ declaration, use, literalCall *regexp.Regexp }

@@ -74,7 +74,7 @@ func grant(source []byte, toolsetName string, kind grantKind, values []string) (
 		return source, nil, nil
 	}
 
-	// A file in UTF-16 is written back as UTF-8.
+	// A file in another encoding is written back as UTF-8.
 	mark := source[:len(source)-len(bytes.TrimPrefix(source, []byte(bom)))]
 	edited = slices.Concat(mark, doc.withGrants(owner, kind.name, added))
 	if got, err := Parse(edited); err != nil || !sameSettings(got, want) {

@@ -6,14 +6,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/textfile"
 )
 
 const (
@@ -58,8 +56,7 @@ func parseDocument(source []byte) (*document, error) {
 	if len(source) > maxFileSize {
 		return nil, diag.Problem{File: FileName, Message: "the file is larger than 256KB. Keep bulk data in a file that the tool imports"}
 	}
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), source) // what does not decode is replaced
-	d := &document{text: text}
+	d := &document{text: textfile.Decode(source)}
 	for offset, b := range d.text {
 		if b == '\n' {
 			d.newlines = append(d.newlines, offset)
@@ -96,9 +93,6 @@ func (d *document) syntaxProblem(err error) diag.Problem {
 	problem := diag.Problem{File: FileName, Message: "not valid TOML: " + strings.TrimPrefix(err.Error(), "toml: ")}
 	if placed, ok := errors.AsType[*toml.DecodeError](err); ok {
 		problem.Line, problem.Column = placed.Position()
-	}
-	if !utf8.Valid(d.text) {
-		problem.Message = "the file is not UTF-8 text. Save it as UTF-8"
 	}
 	return problem
 }

@@ -7,10 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/textfile"
 )
 
 // EnvFileName is the name of the file that holds a project's variables.
@@ -40,10 +38,7 @@ func LoadEnv(dir string) (*Env, error) {
 	if len(source) > maxFileSize {
 		return nil, diag.Problem{File: EnvFileName, Message: "the file is larger than 256KB. Keep bulk data in a file of its own"}
 	}
-	if source, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), source); err != nil {
-		return nil, diag.Problem{File: EnvFileName, Message: err.Error()}
-	}
-	file, err := parseEnv(string(source))
+	file, err := parseEnv(string(textfile.Decode(source)))
 	if err != nil {
 		return nil, err
 	}

@@ -35,6 +35,7 @@ func TestEnvValues(t *testing.T) {
 		"V_=`it's \"x\"`":             `it's "x"`,
 		"V_=\"one\nW_=two\n\"\nX_=1":  "one\nW_=two\n",
 		"V_=1\n\n# V_=3\nV_=2\n":      "2",
+		"V_=gr\xfcn\x80":              "grün€",
 		"# caf\xe9\nV_=é":             "é",
 	} {
 		for form, saved := range savedForms(text) {

@@ -154,7 +154,6 @@ func TestParseErrors(t *testing.T) {
 	for _, test := range []struct{ source, want string }{
 		{"\n[allow #!", "not valid TOML"},
 		{"[allow]\nnet = []\nnet = [] #!", "not valid TOML"},
-		{"\n# caf\xe9 #!", "Save it as UTF-8"},
 		{"\n[alow] #!\nnet = []", "unknown key alow. Did you mean allow?"},
 		{"[allow]\nnetwork = [] #!", "allow.network. Did you mean net?"},
 		{"[limits]\nTimeout = '1s' #!", "Did you mean timeout?"},

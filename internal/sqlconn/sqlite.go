@@ -1,7 +1,6 @@
 package sqlconn
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -16,6 +15,8 @@ import (
 	"modernc.org/libc"
 	_ "modernc.org/sqlite" // its init prepares the library on some systems
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/toolrack/toolrack/internal/textfile"
 )
 
 var sqliteDialect = dialect{
@@ -90,7 +91,7 @@ func (c *sqliteConn) open(ctx context.Context) error {
 	sqlite3.Xsqlite3_limit(c.tls, c.db, sqlite3.SQLITE_LIMIT_ATTACHED, 0)
 	sqlite3.Xsqlite3_limit(c.tls, c.db, sqlite3.SQLITE_LIMIT_LENGTH, int32(min(max(c.settings.Bytes, 64<<20), 1<<30)))
 	sqlite3.Xsqlite3_busy_timeout(c.tls, c.db, int32(lockPatience.Milliseconds()))
-	if err := c.exec(ctx, string(bytes.TrimPrefix(script, []byte("\uFEFF")))); err != nil {
+	if err := c.exec(ctx, string(textfile.Decode(script))); err != nil {
 		return misconfigured("the .sql file in its url does not load: " + err.Error())
 	}
 	if c.file == nil {

@@ -12,10 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/textfile"
 )
 
 // A descriptor is the JSON file beside an Octopus function or a Twinit class.
@@ -40,9 +38,7 @@ func readDescriptor(dir string, l *listing) *diag.Problem {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err == nil {
-		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	}
+	content = textfile.Decode(content)
 	var d descriptor
 	if err == nil {
 		err = json.Unmarshal(content, &d)

@@ -7,10 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/internal/textfile"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -48,7 +46,12 @@ type ImportOptions struct {
 // A Report says what an import did.
 type Report struct {
 	Imported int64    `json:"imported"`
-	Notes    []string `json:"notes" doc:"What was inferred about a CSV file."`
+	Notes    []string `json:"notes" doc:"What was inferred about the file."`
+}
+
+// encodingNote is for the first line that is not UTF-8, since a file in another alphabet would be misread.
+func encodingNote(line int) string {
+	return lineName(line) + " is not UTF-8, so it and any like it were read as Windows-1252. If letters came out wrong, save the file as UTF-8 and import with the option replace"
 }
 
 // An importer writes its items in steps, hidden, and then shows them all with one small transaction.
@@ -82,13 +85,12 @@ func (s *Store) Import(ctx context.Context, target Target, file io.Reader, optio
 	defer s.sweep(context.WithoutCancel(ctx), im.id) //nolint:errcheck // What is left stays hidden until the next sweep.
 	defer im.keepAlive(ctx)()
 
-	file = transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	file = textfile.NewReader(file)
 	add := func(line int, text []byte) error { return im.add(ctx, line, text) }
-	report.Notes = []string{}
 	if options.Format == CSV {
 		report.Notes, err = readCSV(file, options.CSVOptions, add)
 	} else {
-		err = readJSON(file, add)
+		report.Notes, err = readJSON(file, add)
 	}
 	if err == nil {
 		err = im.flush(ctx)

@@ -9,7 +9,8 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/toolrack/toolrack/internal/textfile"
 )
 
 // CSVOptions settle what a CSV file leaves open.
@@ -18,7 +19,7 @@ type CSVOptions struct {
 	Header int
 	// Delimiter is one character. By default it is told from the file.
 	Delimiter string
-	// Decimal is "." or ",". By default it is told from each column.
+	// Decimal is "." or ",". By default it is told from the file.
 	Decimal string
 	// Text names the columns to keep as text, whatever they look like.
 	Text []string
@@ -28,6 +29,8 @@ type CSVOptions struct {
 type csvRow struct {
 	line  int
 	cells []string
+	// recoded is set if it was not UTF-8.
+	recoded bool
 }
 
 func (r csvRow) filled() (count int) {
@@ -66,7 +69,7 @@ func eachRow(file io.ReaderAt, size int64, delimiter rune, from int, visit func(
 			return within(lineName(line+1), err)
 		}
 		line, _ = in.FieldPos(0)
-		if r := (csvRow{line, cells}); line >= from && r.filled() > 0 {
+		if r := (csvRow{line, cells, textfile.DecodeRecord(cells)}); line >= from && r.filled() > 0 {
 			if err := visit(r); err != nil {
 				return err
 			}
@@ -91,6 +94,10 @@ func sample(file io.ReaderAt, size int64, delimiter rune, from int) (rows []csvR
 func findHeader(rows []csvRow) int {
 	for i, r := range rows[:len(rows)-1] {
 		next := rows[i+1]
+		// pandas and R leave the column of row labels without a name.
+		if r.cells[0] == "" && r.filled() == len(r.cells)-1 && len(next.cells) == len(r.cells) && next.cells[0] != "" {
+			return i
+		}
 		// Names come with at least one row of their own width. Otherwise a stray delimiter in a single column would pass for them.
 		tableFollows := false
 		for j := i + 1; j+1 < min(len(rows), i+8); j++ {
@@ -104,6 +111,22 @@ func findHeader(rows []csvRow) int {
 	}
 	return len(rows) - 1
 }
+
+// isOneValue reports whether a row that a comma splits in two may well be a single cell. Where the list separator is a
+// semicolon, a spreadsheet puts no quotes around 1,5 or "Meier, Eva", and a file of one column has no semicolon to show it.
+func isOneValue(r csvRow, above []csvRow) bool {
+	if len(r.cells) != 2 || r.cells[0] == "" || r.cells[1] == "" {
+		return false
+	}
+	before, after := r.cells[0][len(r.cells[0])-1], r.cells[1][0]
+	if len(above) == 0 {
+		return typeOf(strings.Join(r.cells, ","))&number != 0
+	}
+	title := above[len(above)-1]
+	return len(title.cells) == 1 && (isDigit(before) && isDigit(after) || after == ' ' && title.line == r.line-1)
+}
+
+func isDigit(b byte) bool { return '0' <= b && b <= '9' }
 
 // findLayout prefers the delimiter that gives the most rows as many cells as their header, and then the most cells.
 func findLayout(file io.ReaderAt, size int64, options CSVOptions) (delimiter rune, header csvRow, titles []csvRow, err error) {
@@ -141,6 +164,14 @@ func findLayout(file io.ReaderAt, size int64, options CSVOptions) (delimiter run
 	if best < 0 {
 		return 0, header, nil, failure
 	}
+	if delimiter == ',' && options.Header == 0 && options.Delimiter == "" && isOneValue(header, titles) {
+		if len(titles) > 0 && header.cells[1][0] != ' ' {
+			options.Delimiter = ";"
+			return findLayout(file, size, options)
+		}
+		return 0, header, nil, invalid("%s: %.60q may be one value or the names of two columns. Give the line of the column names as the option header",
+			lineName(header.line), strings.Join(header.cells, ","))
+	}
 	return delimiter, header, titles, nil
 }
 
@@ -159,9 +190,6 @@ func readCSV(file io.Reader, options CSVOptions, add func(line int, item []byte)
 	text := withLineFeeds(spool)
 	delimiter, header, titles, err := findLayout(text, size, options)
 	if err != nil {
-		return nil, err
-	}
-	if err := checkText(header); err != nil {
 		return nil, err
 	}
 	t, err := newTable(header, delimiter, options)
@@ -207,11 +235,4 @@ func (c carriageReturns) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := c.ReaderAt.ReadAt(p, offset)
 	copy(p, bytes.ReplaceAll(p[:n], []byte{'\r'}, []byte{'\n'}))
 	return n, err
-}
-
-func checkText(r csvRow) error {
-	if slices.ContainsFunc(r.cells, func(cell string) bool { return !utf8.ValidString(cell) }) {
-		return invalid("%s is not UTF-8 text. Save the file as CSV UTF-8", lineName(r.line))
-	}
-	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolrack/toolrack/internal/textfile"
 )
 
 // maxRecordBytes bounds an item as it stands in a file, where it may be indented or quoted.
@@ -39,7 +41,8 @@ func (m *meter) Read(p []byte) (int, error) {
 func countLines(text []byte) int { return bytes.Count(text, []byte{'\n'}) }
 
 // readJSON takes objects in a list, or one after another as in JSON Lines.
-func readJSON(file io.Reader, add func(line int, item []byte) error) error {
+func readJSON(file io.Reader, add func(line int, item []byte) error) (notes []string, err error) {
+	notes = []string{}
 	m := &meter{Reader: file}
 	// Each item is checked in full when it is added.
 	in := jsontext.NewDecoder(m, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
@@ -52,21 +55,26 @@ func readJSON(file io.Reader, add func(line int, item []byte) error) error {
 		line = m.lines + 1 - countLines(bytes.TrimLeft(in.UnreadBuffer(), ", \t\r\n"))
 		if next == '[' && in.InputOffset() == 0 || next == ']' && in.StackDepth() > 0 {
 			if _, err := in.ReadToken(); err != nil {
-				return fail(err)
+				return nil, fail(err)
 			}
 			continue
 		}
 		item, err := in.ReadValue()
 		switch {
 		case errors.Is(err, io.EOF) && in.InputOffset() == 0:
-			return invalid("the file is empty")
+			return nil, invalid("the file is empty")
 		case errors.Is(err, io.EOF):
-			return nil
+			return notes, nil
 		case err != nil:
-			return fail(err)
+			return nil, fail(err)
+		}
+		if record := []string{string(item)}; textfile.DecodeRecord(record) {
+			if item = []byte(record[0]); len(notes) == 0 {
+				notes = append(notes, encodingNote(line))
+			}
 		}
 		if err := add(line, item); err != nil {
-			return err
+			return nil, err
 		}
 		m.done = in.InputOffset()
 	}

@@ -28,6 +28,8 @@ const (
 	// maxDigits is what a JavaScript number holds exactly. A longer number is some kind of id.
 	maxDigits  = 15
 	maxColumns = 2000
+	// firstColumn names the row labels that pandas and R write under an empty header.
+	firstColumn = "_row"
 	// formulaStarts make a spreadsheet run a cell. An apostrophe before one keeps it text.
 	formulaStarts = "=+-@\t\r"
 )
@@ -68,6 +70,8 @@ type column struct {
 	at int
 	// spaced is set when a space follows the delimiter in the header, and so in the rows.
 	spaced bool
+	// used is set once it has a cell that is not empty.
+	used bool
 	// types is what all of its cells can be, and seen what any can.
 	types, seen cellType
 	// fraction is the first cell with a separator in its number, and text the first that made it text.
@@ -82,6 +86,10 @@ type table struct {
 	header    csvRow
 	delimiter rune
 	decimal   string
+	// recoded is the first line that was not UTF-8.
+	recoded int
+	// unnamed is set if the first column was given a name, for want of one.
+	unnamed bool
 }
 
 func newTable(header csvRow, delimiter rune, options CSVOptions) (*table, error) {
@@ -92,6 +100,12 @@ func newTable(header csvRow, delimiter rune, options CSVOptions) (*table, error)
 		return nil, invalid("%s: more than %d columns", lineName(header.line), maxColumns)
 	}
 	t := &table{columns: make([]*column, len(header.cells)), header: header, delimiter: delimiter, decimal: options.Decimal}
+	if header.recoded {
+		t.recoded = header.line
+	}
+	if t.unnamed = strings.TrimSpace(header.cells[0]) == ""; t.unnamed {
+		header.cells[0] = firstColumn
+	}
 	for i, name := range header.cells {
 		spaced := strings.HasPrefix(name, " ")
 		name = asText(strings.TrimSpace(name))
@@ -135,8 +149,8 @@ func (c *column) add(parts []string) *column {
 
 // observe checks a row, and narrows the types of the columns.
 func (t *table) observe(r csvRow) error {
-	if err := checkText(r); err != nil {
-		return err
+	if r.recoded && t.recoded == 0 {
+		t.recoded = r.line
 	}
 	if len(r.cells) < len(t.columns) && t.columns[len(r.cells)] != nil {
 		return invalid("%s has %d cells, and the header on %s has %d", lineName(r.line), len(r.cells), lineName(t.header.line), len(t.columns))
@@ -149,6 +163,7 @@ func (t *table) observe(r csvRow) error {
 			return invalid("%s: cell %d, %.40q, has no column name on %s", lineName(r.line), i+1, cell, lineName(t.header.line))
 		}
 		c := t.columns[i]
+		c.used = true
 		if c.types == 0 && c.text.line == 0 {
 			continue
 		}
@@ -164,24 +179,45 @@ func (t *table) observe(r csvRow) error {
 	return nil
 }
 
-// decide settles the decimal separator of each column, and says which columns are not what they might seem.
+// separator gives the decimal separator of a column of fractions, and "" for any other.
+func (c *column) separator() string {
+	if c == nil {
+		return ""
+	}
+	return map[cellType]string{pointNumber: ".", commaNumber: ","}[c.types&number]
+}
+
+// decide settles which columns hold fractions, and says what in the file is not what it might seem.
 func (t *table) decide() (notes []string, err error) {
 	notes = []string{}
+	if t.recoded > 0 {
+		notes = append(notes, encodingNote(t.recoded))
+	}
+	if t.unnamed && t.columns[0].used {
+		notes = append(notes, "the first column has no name, and was imported as "+firstColumn)
+	}
+	uses := func(separator string) bool {
+		return slices.ContainsFunc(t.columns, func(c *column) bool { return c.separator() == separator })
+	}
+	mixed := uses(".") && uses(",")
 	for i, c := range t.columns {
 		if c == nil {
 			continue
 		}
-		name, separator := t.header.cells[i], map[cellType]string{pointNumber: ".", commaNumber: ","}[c.types&number]
+		name, separator := t.header.cells[i], c.separator()
 		switch {
 		case c.types == 0 && c.seen&number != 0:
 			notes = append(notes, fmt.Sprintf("%.80q was read as text, because of %.40q on %s", name, c.text.cells[i], lineName(c.text.line)))
 		case separator == "" || separator == t.decimal:
-		case t.decimal != "":
-			c.types = 0
-			notes = append(notes, fmt.Sprintf("%.80q was read as text, because of %.40q on %s", name, c.fraction.cells[i], lineName(c.fraction.line)))
-		case c.seen&plainNumber == 0 && (separator == "," || t.delimiter == ';'):
+		case t.decimal == "" && separator == "." && t.delimiter == ',':
+		case t.decimal == "" && !mixed && c.seen&plainNumber == 0 && (separator == "," || t.delimiter == ';'):
 			return nil, invalid("%s: %q in the column %.80q may be a fraction or thousands. Give the option decimal as %q to read a fraction, or name the column in the option text",
 				lineName(c.fraction.line), c.fraction.cells[i], name, separator)
+		case t.decimal != "" || mixed || t.delimiter == ',':
+			// A file has one decimal separator, so the other marks a list or a version. Text loses nothing.
+			c.types = 0
+			notes = append(notes, fmt.Sprintf("%.80q was read as text, because of %.40q on %s. If that is a fraction, give the option decimal as %q",
+				name, c.fraction.cells[i], lineName(c.fraction.line), separator))
 		}
 	}
 	return notes, nil

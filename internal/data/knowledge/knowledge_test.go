@@ -167,7 +167,7 @@ func TestABadUploadAddsNothing(t *testing.T) {
 	for _, test := range []struct{ file, text, want string }{
 		{"../a.md", "a", "cannot name a document"},
 		{"a.pdf", "a", "ends in .md"},
-		{"a.md", "\xff\xfea\x00", "not UTF-8"},
+		{"a.md", "\x89PNG\x00", "not UTF-8"},
 		{"a.md", strings.Repeat("a", knowledge.MaxBytes+1), "4MB"},
 		{"a.md", "---\nid: a\nb: c: d\n---\n", "a.md: the front matter is not valid: line 3"},
 	} {

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/textfile"
 )
 
 const (
@@ -42,26 +43,29 @@ func IsDocument(name string) bool {
 	return slices.Contains([]string{".md", ".markdown", ".mdx", ".txt"}, strings.ToLower(path.Ext(name)))
 }
 
-// Check says why a file cannot be a document, if it cannot.
-func Check(file, text string) error {
+// Decode gives the text of a file as it was saved, or says why the file cannot be a document.
+func Decode(file, saved string) (string, error) {
 	switch {
 	case !IsDocument(file):
-		return diag.Problem{File: file, Message: "a document's name ends in .md, .markdown, .mdx or .txt"}
-	case len(text) > MaxBytes:
-		return diag.Problem{File: file, Message: "it is larger than the 4MB that a document may be. Split it"}
-	case !utf8.ValidString(text) || strings.Contains(text, "\x00"):
-		return diag.Problem{File: file, Message: "it is not UTF-8 text. Save it as UTF-8"}
+		return "", diag.Problem{File: file, Message: "a document's name ends in .md, .markdown, .mdx or .txt"}
+	case len(saved) > MaxBytes:
+		return "", diag.Problem{File: file, Message: "it is larger than the 4MB that a document may be. Split it"}
 	}
-	return nil
+	text := string(textfile.Decode([]byte(saved)))
+	if strings.Contains(text, "\x00") {
+		return "", diag.Problem{File: file, Message: "it is not UTF-8 text. Save it as UTF-8"}
+	}
+	return text, nil
 }
 
 // parse makes a draft of a file. When only the front matter is wrong, it gives a draft without it as well as the error.
-func parse(file, text string) (*draft, error) {
-	if err := Check(file, text); err != nil {
+func parse(file, saved string) (*draft, error) {
+	text, err := Decode(file, saved)
+	if err != nil {
 		return nil, err
 	}
-	d := &draft{digest: digestOf(text)}
-	d.File, d.Text = file, strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
+	d := &draft{digest: digestOf(saved)}
+	d.File, d.Text = file, strings.ReplaceAll(text, "\r\n", "\n")
 	d.Bytes = len(d.Text)
 	header, sections := outline(d.Text)
 	front, err := readFrontMatter(header)
