@@ -13,7 +13,7 @@ func (r *Rack) withData(call context.Context) context.Context {
 	return hostapi.WithItems(hostapi.WithKnowledge(call, r.knowledge()), r.serveItems)
 }
 
-func (r *Rack) serveItems(ctx context.Context, request json.RawMessage, permit func(collection string) error) (any, error) {
+func (r *Rack) serveItems(ctx context.Context, request json.RawMessage, permit func(collection string) error) (json.RawMessage, error) {
 	if collections := r.opened().Items; collections != nil {
 		return collections.Serve(ctx, request, permit)
 	}

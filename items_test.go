@@ -35,6 +35,49 @@ export const linger = defineTool({
 export const collect = defineTool({ description: 'Lets that read go on.', execute: () => (release(), late) });
 `
 
+const valueTools = `
+import { defineTool, items } from 'toolrack';
+
+const kept = items.collection('kept');
+const attempt = (promise) => promise.then(() => 'accepted', (error) => error.message);
+
+export const resave = defineTool({
+  description: 'Reads an item, and writes it back with more in it.',
+  async execute() {
+    const item = await kept.findOne({ _id: 9007199254740993n });
+    const more = { set: new Set([1, 2n ** 70n]), map: new Map([['a', new Set()]]), float: 1e18, at: new Date(0), gone: undefined };
+    await kept.replaceOne({ _id: item._id }, { ...item, ...more });
+    const { safe, deep, float } = await kept.findOne({ float: 1e18 });
+    return [safe, deep[1].n, float, await kept.insertOne({ _id: 2n ** 60n })].map((value) => typeof value).join(' ');
+  },
+});
+export const lose = defineTool({
+  description: 'Tries each value that JSON would lose, in each place.',
+  async execute() {
+    const loop = {};
+    loop.v = loop;
+    const values = [NaN, -Infinity, new Date('never'), [new Date(NaN)], { toJSON: () => null }, () => 1, Promise.resolve(1),
+      new Error('x'), new Uint8Array(1), new WeakSet(), new Map([[{}, 1]]), loop];
+    const uses = [(v) => kept.deleteMany({ v }), (v) => kept.insertOne({ v }), (v) => kept.updateMany({}, { $set: { v } })];
+    const messages = await Promise.all(values.flatMap((v) => uses.map((use) => attempt(use(v)))));
+    return { refused: messages.filter((message) => message.includes(' for v. ')).length, limit: await attempt(kept.find({}, { limit: NaN })) };
+  },
+});
+`
+
+func TestItemsKeepTheirValues(t *testing.T) {
+	m := newTeam(t, toolrack.Options{})
+	manager, _ := m.token("acme", "mia", tool.RoleManager)
+	const fields = `"_id":9007199254740993,"safe":9007199254740991,"deep":[0,{"n":-12345678901234567890123}]`
+	m.expect(manager, "POST /v1/collections/kept/import?format=json", "{"+fields+"}", 200)
+	upload, _ := json.Marshal(map[string]any{"files": map[string]string{"toolrack.toml": "[allow]\nitems = ['kept']", "tools/a.js": valueTools}})
+	m.expect(manager, "POST /v1/toolsets/values/versions", string(upload), 201)
+	m.expect(manager, "POST /v1/tools/lose", `{}`, 200, `"refused":36`, "NaN for limit")
+	m.expect(manager, "POST /v1/tools/resave", `{}`, 200, "number bigint number bigint")
+	m.expect(manager, "GET /v1/collections/kept/export", "", 200,
+		"{"+fields+`,"set":[1,1180591620717411303424],"map":{"a":[]},"float":1e+18,"at":"1970-01-01T00:00:00.000Z"}`+"\n"+`{"_id":1152921504606846976}`)
+}
+
 func TestItemsOverHTTP(t *testing.T) {
 	m := newTeam(t, toolrack.Options{})
 	manager, _ := m.token("acme", "mia", tool.RoleManager)

@@ -207,9 +207,13 @@ func (a *app) itemsListCommand() *cobra.Command {
 			return printable(strings.Join(names, ", "))
 		}
 		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "COLLECTION\tITEMS\tNAMESPACES\tINDEXES")
+		fmt.Fprintln(table, "COLLECTION\tITEMS\tNAMESPACES\tINDEXES\tMADE BY")
 		for _, one := range list.Collections {
-			fmt.Fprintf(table, "%s\t%d\t%s\t%s\n", printable(one.Name), one.Items, listed(one.Namespaces), listed(one.Indexes))
+			maker := "manager"
+			if one.MadeByTool {
+				maker = "tool"
+			}
+			fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\n", printable(one.Name), one.Items, listed(one.Namespaces), listed(one.Indexes), maker)
 		}
 		return table.Flush()
 	})

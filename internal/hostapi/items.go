@@ -9,7 +9,7 @@ import (
 )
 
 // Items answers a request about the collections of the context's caller. It asks permit before it writes to one.
-type Items func(ctx context.Context, request json.RawMessage, permit func(collection string) error) (any, error)
+type Items func(ctx context.Context, request json.RawMessage, permit func(collection string) error) (json.RawMessage, error)
 
 type itemsKey struct{}
 
@@ -29,10 +29,6 @@ func callItems(s *Scope, _ struct{}, body []byte) (reply, error) {
 		return reply{}, &guard.Denial{Action: "use items outside a call", Hint: "Items belong to a caller, so use them inside execute, and await them"}
 	}
 	return s.invoke(func(ctx context.Context, request json.RawMessage) (json.RawMessage, error) {
-		answer, err := items(ctx, request, s.guard.CheckItems)
-		if err != nil {
-			return nil, err
-		}
-		return json.Marshal(answer)
+		return items(ctx, request, s.guard.CheckItems)
 	}, body)
 }

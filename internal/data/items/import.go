@@ -3,6 +3,7 @@ package items
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -101,7 +102,10 @@ func (s *Store) Import(ctx context.Context, target Target, file io.Reader, optio
 	if err != nil {
 		return Report{}, conflict(err)
 	}
-	report.Imported = im.items
+	if report.Imported = im.items; im.into.MadeByTool {
+		report.Notes = append(report.Notes, fmt.Sprintf("a tool made %s, so it serves only calls whose namespaces are exactly %v. "+
+			"To share the items more widely, delete the collection and import them again", im.into.Name, im.into.Namespaces))
+	}
 	return report, nil
 }
 
@@ -115,7 +119,7 @@ func (im *importer) begin(ctx context.Context, tx *store.Tx, replace bool) (err 
 		}
 	}
 	if im.old.ID == 0 || replace {
-		if im.into.ID, err = create(ctx, tx, nil, im.into.Namespaces); err != nil {
+		if im.into.ID, err = create(ctx, tx, nil, im.into.Namespaces, im.into.MadeByTool); err != nil {
 			return err
 		}
 		indexes, err := indexesOf(ctx, tx, im.old.ID)

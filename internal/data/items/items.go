@@ -41,24 +41,21 @@ func New(db *store.DB) *Store { return &Store{db} }
 type Collection struct {
 	ID   int64  `json:"id"`
 	Name string `json:"name"`
-	// Namespaces is empty for a collection that is open to its whole tenant.
+	// Namespaces is empty for a collection that is open to its whole tenant, unless a tool made it.
 	Namespaces []string `json:"namespaces"`
 	Items      int64    `json:"items"`
 	Bytes      int64    `json:"bytes"`
+	MadeByTool bool     `json:"madeByTool" doc:"If so, only managers reach it, and tools that are called in exactly its namespaces."`
 	// Indexes is filled in by [Store.List].
 	Indexes []string `json:"indexes"`
 }
 
 func (c *Collection) fields() []any {
-	return []any{&c.ID, &c.Name, store.JSON(&c.Namespaces), &c.Items, &c.Bytes}
+	return []any{&c.ID, &c.Name, store.JSON(&c.Namespaces), &c.Items, &c.Bytes, &c.MadeByTool}
 }
 
 func (c Collection) isShared(caller tool.Caller) bool {
 	return slices.ContainsFunc(c.Namespaces, func(name string) bool { return slices.Contains(caller.Namespaces, name) })
-}
-
-func (c Collection) isOpenTo(caller tool.Caller) bool {
-	return len(c.Namespaces) == 0 || c.isShared(caller) || caller.Role.AtLeast(tool.RoleManager)
 }
 
 // A Target picks one of the collections that the caller can reach, by name or by ID.
@@ -69,6 +66,22 @@ type Target struct {
 	Namespaces []string
 	// Permit decides on a write, given the collection's name. Without it, only a manager may write.
 	Permit func(name string) error
+
+	// byTool is set when a tool asks on the caller's behalf.
+	byTool bool
+}
+
+// reaches treats a manager's tool like any other's, so that trying one out never touches what it keeps for others.
+func (t Target) reaches(c Collection, caller tool.Caller) bool {
+	manages := caller.Role.AtLeast(tool.RoleManager)
+	switch {
+	case !c.MadeByTool:
+		return len(c.Namespaces) == 0 || c.isShared(caller) || manages
+	case !t.byTool:
+		return manages
+	}
+	home, err := t.home(caller)
+	return err == nil && slices.Equal(c.Namespaces, home)
 }
 
 // newID stays within the numbers that JavaScript holds exactly. Unlike a serial, it is never used again.
@@ -111,10 +124,14 @@ func (t Target) find(ctx context.Context, from store.Reader) (Collection, error)
 		},
 	}
 	if len(t.Namespaces) == 0 {
-		preferences = slices.Insert(preferences, 0, func(c Collection) bool { return c.isShared(caller) })
+		preferences = slices.Insert(preferences, 0,
+			func(c Collection) bool {
+				return c.MadeByTool && slices.Equal(c.Namespaces, sortedSet(caller.Namespaces))
+			},
+			func(c Collection) bool { return c.isShared(caller) })
 	}
 	for _, suits := range preferences {
-		switch found := slices.DeleteFunc(slices.Clone(all), func(c Collection) bool { return !c.isOpenTo(caller) || !suits(c) }); len(found) {
+		switch found := slices.DeleteFunc(slices.Clone(all), func(c Collection) bool { return !t.reaches(c, caller) || !suits(c) }); len(found) {
 		case 0:
 		case 1:
 			return found[0], nil
@@ -158,7 +175,7 @@ func (t Target) home(caller tool.Caller) ([]string, error) {
 }
 
 // create adds a collection, which has no name yet if name is nil.
-func create(ctx context.Context, tx *store.Tx, name any, namespaces []string) (int64, error) {
+func create(ctx context.Context, tx *store.Tx, name any, namespaces []string, byTool bool) (int64, error) {
 	id, tenant := newID(), tool.CallerFrom(ctx).Tenant
 	all, err := store.All(ctx, tx, queries.Get("collections"), (*Collection).fields, tenant)
 	if err != nil {
@@ -167,15 +184,17 @@ func create(ctx context.Context, tx *store.Tx, name any, namespaces []string) (i
 	if len(all) >= maxCollections {
 		return 0, tool.Errorf(tool.Denied, "a tenant may have %d collections. Delete one first", maxCollections)
 	}
-	_, err = tx.Exec(ctx, queries.Get("create_collection"), id, tenant, name, store.JSON(namespaces))
+	_, err = tx.Exec(ctx, queries.Get("create_collection"), id, tenant, name, store.JSON(namespaces), byTool)
 	return id, err
 }
 
 // List returns the collections that the caller can reach, by name.
-func (s *Store) List(ctx context.Context) ([]Collection, error) {
+func (s *Store) List(ctx context.Context) ([]Collection, error) { return s.list(ctx, Target{}) }
+
+func (s *Store) list(ctx context.Context, target Target) ([]Collection, error) {
 	caller := tool.CallerFrom(ctx)
 	all, err := store.All(ctx, s.db, queries.Get("collections", "by_name"), (*Collection).fields, caller.Tenant)
-	all = slices.DeleteFunc(all, func(c Collection) bool { return !c.isOpenTo(caller) })
+	all = slices.DeleteFunc(all, func(c Collection) bool { return !target.reaches(c, caller) })
 	for i := 0; i < len(all) && err == nil; i++ {
 		var indexes []index
 		indexes, err = indexesOf(ctx, s.db, all[i].ID)

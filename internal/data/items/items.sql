@@ -1,5 +1,5 @@
 -- name: collections
-SELECT id, name, namespaces, item_count, bytes FROM item_collections WHERE tenant = $1 AND name IS NOT NULL
+SELECT id, name, namespaces, item_count, bytes, made_by_tool FROM item_collections WHERE tenant = $1 AND name IS NOT NULL
 
 -- name: named
 AND name = $2
@@ -11,7 +11,7 @@ AND id = $2
 ORDER BY name, namespaces
 
 -- name: create_collection
-INSERT INTO item_collections (id, tenant, name, namespaces) VALUES ($1, $2, $3, $4)
+INSERT INTO item_collections (id, tenant, name, namespaces, made_by_tool) VALUES ($1, $2, $3, $4, $5)
 
 -- name: name_collection
 UPDATE item_collections SET name = $2 WHERE id = $1

@@ -23,7 +23,16 @@ type toolRequest struct {
 }
 
 // Serve answers a tool, as hostapi.Items. Permit decides on each write.
-func (s *Store) Serve(ctx context.Context, text json.RawMessage, permit func(collection string) error) (any, error) {
+func (s *Store) Serve(ctx context.Context, text json.RawMessage, permit func(collection string) error) (json.RawMessage, error) {
+	answer, err := s.answer(ctx, text, permit)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(answer)
+	return withExactIntegers(encoded), err
+}
+
+func (s *Store) answer(ctx context.Context, text json.RawMessage, permit func(collection string) error) (any, error) {
 	var request toolRequest
 	if err := json.Unmarshal(text, &request); err != nil {
 		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -31,7 +40,7 @@ func (s *Store) Serve(ctx context.Context, text json.RawMessage, permit func(col
 		}
 		return nil, invalid("%v", err)
 	}
-	target := Target{Name: request.Collection, ID: request.ID, Permit: permit}
+	target := Target{Name: request.Collection, ID: request.ID, Permit: permit, byTool: true}
 	if request.Namespace != "" {
 		target.Namespaces = []string{request.Namespace}
 	}
@@ -56,7 +65,7 @@ func (s *Store) findCollections(ctx context.Context, query Query) (Page, error) 
 	if err != nil {
 		return Page{}, err
 	}
-	all, err := s.List(ctx)
+	all, err := s.list(ctx, Target{byTool: true})
 	if err != nil {
 		return Page{}, err
 	}

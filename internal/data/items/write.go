@@ -269,7 +269,7 @@ func (w *writer) insert(ctx context.Context, texts ...json.RawMessage) (err erro
 		if err != nil {
 			return err
 		}
-		if w.collection.ID, err = create(ctx, w.tx, w.collection.Name, namespaces); err != nil {
+		if w.collection.ID, err = create(ctx, w.tx, w.collection.Name, namespaces, w.target.byTool); err != nil {
 			return err
 		}
 	}

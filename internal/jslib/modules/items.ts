@@ -1,5 +1,6 @@
 // What stands behind `items` of 'toolrack'. The host knows whose call it is, so no request names a caller.
 import { request } from '../runtime';
+import { classOf, refuse, storedJSON, Written } from './stored-json';
 
 export interface Query {
   filter?: unknown;
@@ -16,7 +17,7 @@ export interface Page {
 }
 
 export interface Outcome {
-  ids: (string | number)[];
+  ids: (string | number | bigint)[];
   matched: number;
   modified: number;
 }
@@ -27,18 +28,18 @@ export interface Target {
   id?: string;
 }
 
-/** Keeps what JSON would drop or turn into null, since that would make a filter match other items. */
+/** A large number is written with an exponent, since bare digits would come back as a BigInt. */
+function inItem(_key: string, value: unknown): unknown {
+  const large = typeof value === 'number' && Number.isInteger(value) && !Number.isSafeInteger(value);
+  return large ? new Written(value.toExponential()) : value;
+}
+
+/** A condition that was left out would make a filter match other items. */
 function inFilter(key: string, value: unknown): unknown {
-  const lost = value === undefined || typeof value === 'function' || typeof value === 'symbol';
-  if (lost || (typeof value === 'number' && !Number.isFinite(value))) {
-    throw new TypeError(`the filter has ${lost ? typeof value : value} for ${key || 'itself'}. Give a JSON value`);
-  }
-  if (value instanceof Set) return [...value];
-  if (value instanceof Map || value instanceof Promise) {
-    throw new TypeError(`the filter has a ${value.constructor.name} for ${key || 'itself'}. Give a JSON value`);
-  }
+  if (value === undefined) refuse('the filter', 'undefined', key);
+  if (typeof value === 'object' && classOf(value) === 'Map') refuse('the filter', 'a Map', key);
   const operators = (value instanceof RegExp ? { $regex: value } : value) as { $regex?: unknown } | null;
-  if (!(operators?.$regex instanceof RegExp)) return value;
+  if (!(operators?.$regex instanceof RegExp)) return inItem(key, value);
   const { source, flags } = operators.$regex;
   // The host writes a code point as \x{…}.
   const $regex = source.replace(/\\(?:u\{([\da-f]+)\}|u([\da-f]{4})|.)/gi, (text, braced, plain) =>
@@ -47,12 +48,27 @@ function inFilter(key: string, value: unknown): unknown {
   return { $options: flags.replace(/[^ims]/g, ''), ...operators, $regex };
 }
 
-export function filterOf(filter: unknown): unknown {
-  return JSON.parse(JSON.stringify(filter, inFilter));
+export function filterOf(filter: unknown): Written {
+  return new Written(storedJSON(filter, 'the filter', inFilter));
+}
+
+/** The digits of an answer's integers past 2^53, each where it stands in the answer. */
+interface Exact {
+  [key: string]: string | Exact;
+}
+
+function restoreIntegers(holder: Record<string, unknown>, exact: Exact): void {
+  for (const [key, inner] of Object.entries(exact)) {
+    if (typeof inner === 'string') holder[key] = BigInt(inner);
+    else restoreIntegers(holder[key] as Record<string, unknown>, inner);
+  }
 }
 
 async function ask<T>(message: object): Promise<T> {
-  return (await request<T>('items.call', undefined, JSON.stringify(message))).value;
+  const body = storedJSON(message, 'the request', inItem);
+  const { exact, ...answer } = (await request<{ exact?: Exact }>('items.call', undefined, body)).value;
+  if (exact) restoreIntegers(answer, exact);
+  return answer as T;
 }
 
 export async function find(target: Target, query: Query): Promise<Page> {

@@ -1,5 +1,6 @@
 // The templates that `sql` of 'toolrack' makes. The host turns them into each database's dialect, and binds the values.
 import { type Call, currentCall, native, request } from '../runtime';
+import { storedJSON } from './stored-json';
 
 interface Value {
   kind: 'null' | 'boolean' | 'number' | 'text' | 'time' | 'bytes' | 'array' | 'list' | 'name';
@@ -108,7 +109,10 @@ function objectToValue(value: object): Value {
     throw new TypeError('a list or an array holds values, not SQL. To put fragments together, use join');
   }
   if (Array.isArray(value)) return { kind: 'array', items: Array.from(value, toValue) };
-  if (value instanceof Date) return { kind: 'time', text: value.toISOString() };
+  if (value instanceof Date) {
+    if (Number.isNaN(value.getTime())) throw new TypeError('a query cannot take an invalid Date');
+    return { kind: 'time', text: value.toISOString() };
+  }
   if (value instanceof ArrayBuffer) return objectToValue(new Uint8Array(value));
   if (ArrayBuffer.isView(value)) {
     const bytes = new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
@@ -120,18 +124,7 @@ function objectToValue(value: object): Value {
   throw new TypeError(`a query cannot take a ${value.constructor?.name}. Pass text, or json(value)`);
 }
 
-/** Like JSON.stringify, but a BigInt is written as a number. */
-function stringify(value: unknown): string {
-  if (typeof value === 'bigint') return `${value}`;
-  try {
-    return JSON.stringify(value) ?? 'null';
-  } catch (error) {
-    if (!/bigint/i.test(`${error}`)) throw error;
-  }
-  if (Array.isArray(value)) return `[${Array.from(value, stringify).join(',')}]`;
-  const fields = Object.entries(value as object).filter(([, field]) => field !== undefined);
-  return `{${fields.map(([key, field]) => `${JSON.stringify(key)}:${stringify(field)}`).join(',')}}`;
-}
+const stringify = (value: unknown): string => storedJSON(value, "the query's JSON");
 
 function toRows({ rows, count, insertId, exact }: Result): unknown[] {
   for (const [kind, text, ...path] of exact ?? []) {
