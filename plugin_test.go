@@ -126,6 +126,7 @@ func TestJavaScriptCallsServices(t *testing.T) {
 			export class Twin extends AbstractTool { name = 'twin'; description = 'd'; schema = input; _call() { return this.requestContext.who(); } }
 			export const big = make(({ shop }) => shop.next(9007199254740992n));
 			export const mistyped = make(({ shop }) => shop.next('one'));
+			export const lost = make(({ shop }) => shop.next(new Date('never')));
 			export const refused = make(({ shop }) => shop.refuse().catch((error) => error.code + ', ' + error.message));
 			export const crash = make(({ shop }) => shop.crash());
 			export const hang = make(({ shop }) => shop.hang());
@@ -138,6 +139,7 @@ func TestJavaScriptCallsServices(t *testing.T) {
 		{"own", "ops in own"}, {"ai", "ops in ai"}, {"assistant", "ops in assistant"}, {"twin", "ops in twin"},
 		{"big", `[1,"9007199254740993"]`},
 		{"mistyped", "shop.next: argument 1"},
+		{"lost", "cannot pass Invalid Date"},
 		{"refused", "not_found, no such order"},
 		{"crash", "as asked"},
 		{"hang", "timeout: "},

@@ -128,7 +128,8 @@ func TestSQLite(t *testing.T) {
 		f.expect(f.call("leaves", ""), "outside a call", "unset")
 		f.expect(f.call("late", ""), "outside a call")
 	})
-	f.expect(f.call("misuse", ""), "tagged template", "pass null", "cannot take a Promise", "separator as a template", "must be awaited")
+	f.expect(f.call("misuse", ""), "tagged template", "pass null", "cannot take a Promise", "separator as a template", "must be awaited",
+		"cannot take an invalid Date", "an invalid Date for due", "NaN for sum")
 }
 
 func TestScriptIsLoadedAgainWhenItChanges(t *testing.T) {

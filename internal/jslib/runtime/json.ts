@@ -95,12 +95,23 @@ export function attach(file: Attachment): object {
   return describeAttachment(file);
 }
 
+function refuseLoss(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  const lost = typeof value === 'number' ? !Number.isFinite(value) : value === null && this[key] !== null;
+  if (lost) throw new TypeError(`cannot pass ${this[key]} for ${key || 'the input'}. Give a JSON value`);
+  return value;
+}
+
+/** Like `toJSON`, but NaN or an invalid date is an error, since whoever is called would act on the null in its place. */
+export function argumentsToJSON(value: unknown): string {
+  return toJSON(value, undefined, refuseLoss);
+}
+
 /** Returns a result as JSON, or an empty string for one that has none, such as `undefined`. Its files go to `call`. */
-export function toJSON(value: unknown, call?: typeof holder): string {
+export function toJSON(value: unknown, call?: typeof holder, replacer?: typeof refuseLoss): string {
   writing = true;
   holder = call;
   try {
-    return stringify(value) ?? '';
+    return stringify(value, replacer) ?? '';
   } finally {
     writing = false;
     standIns = undefined;

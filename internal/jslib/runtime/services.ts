@@ -1,10 +1,10 @@
 // The Go program's services, as they stand in a tool's context.
-import { toJSON } from './json';
+import { argumentsToJSON } from './json';
 import { request } from './requests';
 import { settings } from './settings';
 
 function methodAt(path: string): (...args: unknown[]) => Promise<unknown> {
-  return async (...args) => (await request<unknown>('service.call', { path }, toJSON(args))).value;
+  return async (...args) => (await request<unknown>('service.call', { path }, argumentsToJSON(args))).value;
 }
 
 let made: Record<string, object> | undefined;

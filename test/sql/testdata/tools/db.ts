@@ -37,7 +37,7 @@ export const together = tool(({ db, text }) =>
 export const uncaught = tool(({ db, text }) => run(sql(db), text[0]));
 
 export const values = tool(async () => {
-  const json = { id: 9007199254740993n, tags: ['é', null] };
+  const json = { id: 9007199254740993n, tags: new Set(['é', null]) };
   const row = [-9007199254740993n, '12345678901234567890.0123456789', 0.1, "it's \\ ? $1 😀", json];
   const more = [
     new Uint8Array([9, 0, 255, 39]).subarray(1),
@@ -76,6 +76,9 @@ export const misuse = tool(async () => {
     () => reader`select ${Promise.resolve(1)}`,
     () => reader.join([1, 2], ' or ' as never),
     () => JSON.stringify(reader`select 1`),
+    () => reader`select ${new Date('never')}`,
+    () => reader`select ${{ due: new Date('never') }}`,
+    () => reader.json(new Map([['sum', Number.NaN]])),
   ];
   return Promise.all(tries.map((misused) => attempt(Promise.resolve().then(misused as () => unknown))));
 });
