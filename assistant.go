@@ -15,8 +15,6 @@ const (
 	defaultSteps       = 10
 	defaultTokenBudget = 500_000
 	defaultWindow      = 100_000
-	// localWindow suits the small models that compatible servers often run.
-	localWindow = 16_000
 )
 
 // A ChatInput is what a person says to the assistant, or their decisions on the calls that wait for approval.
@@ -58,10 +56,10 @@ func (r *Rack) chatSettings(ctx context.Context, agentModel string) (settings ch
 		err = connect(&model, env)
 	}
 	model.Temperature, model.TopP = cmp.Or(c.Temperature, model.Temperature), cmp.Or(c.TopP, model.TopP)
-	model.MaxTokens = cmp.Or(c.MaxTokens, model.MaxTokens)
+	model.MaxTokens, model.ContextTokens = cmp.Or(c.MaxTokens, model.MaxTokens), c.ContextTokens
 	window := defaultWindow
 	if model.Provider == "compatible" {
-		window = localWindow
+		window = llm.LocalContext
 	}
 	return chat.Settings{
 		Model: model, Instructions: c.Instructions,

@@ -47,6 +47,12 @@ func eachModel(t *testing.T, test func(t *testing.T, f *fixture)) {
 			test(t, setUp(t, name, storetest.SQLite(t)))
 		})
 	}
+	t.Run("ollama", func(t *testing.T) {
+		t.Parallel()
+		f := setUp(t, "compatible/small", storetest.SQLite(t))
+		f.settings.Model = f.model.Ollama()
+		test(t, f)
+	})
 }
 
 func setUp(t *testing.T, model, location string) *fixture {

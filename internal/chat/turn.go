@@ -196,7 +196,7 @@ func (t *turn) run(ctx context.Context, decisions map[string]bool) (reason Reaso
 		case reply.Refused != "":
 			return Broken, "The provider withheld the answer: " + reply.Refused
 		case reply.Cut:
-			return OverBudget, "The answer was cut at the limit on output. Ask to go on, or raise max_tokens in [assistant]."
+			return OverBudget, "The answer was cut at the limit on output, and no call in it was run. Ask to go on, or raise max_tokens in [assistant]."
 		case strings.TrimSpace(reply.Text) == "":
 			return Broken, "The model gave an empty answer. Ask again."
 		default:

@@ -39,6 +39,8 @@ func TestErrorsGoBackToTheModel(t *testing.T) {
 			// Gemini hands over no arguments but objects.
 			f.model.Script(calling(calls[4:6]...))
 			calls = calls[:4]
+		} else if f.settings.Model == f.model.Ollama() {
+			calls = calls[:4]
 		}
 		f.say("Hello", chat.Answered, calling(calls...), answer{Text: "Sorry."})
 		for i, result := range f.model.Last().Results {
@@ -78,6 +80,10 @@ func TestAnswersThatEndEarly(t *testing.T) {
 		equal(t, "runs", f.runs.Load(), 0)
 		equal(t, "what is kept", f.messages()[1].Text, "Let me")
 		has(t, f.say("More", chat.OverBudget, answer{Text: "It goes", Cut: true}).end.Text, "max_tokens")
+		cut := calling("health", orders, "restart", "")
+		cut.Cut = true
+		r := f.say("More", chat.OverBudget, cut)
+		equal(t, "calls of a cut reply that ran or wait", int(f.runs.Load())+len(r.settled), 0)
 		has(t, f.say("More", chat.Broken, answer{Thinking: "Hm."}).end.Text, "empty")
 		f.goesOn()
 	})

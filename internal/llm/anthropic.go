@@ -22,15 +22,18 @@ func (m Model) anthropic(request Request) exchange {
 		fmt.Fprintln(before, t.Name, t.Description, string(t.InputSchema))
 	}
 	binding := func() string { return fmt.Sprintf("%x", before.Sum(nil)) }
-	var messages []json.RawMessage
+	var messages []any
 	add := func(role string, content any) {
 		message, _ := json.Marshal(object{"role": role, "content": content}) // its raw parts were checked when they came
 		before.Write(message)
-		messages = append(messages, message)
+		messages = append(messages, json.RawMessage(message))
 	}
+	// newest holds the blocks of the last message, which is always on the person's side.
+	var newest []object
 	for _, message := range request.Messages {
 		if !message.FromModel {
 			add("user", message.Text)
+			newest = []object{{"type": "text", "text": message.Text}}
 			continue
 		}
 		var content, results []object
@@ -50,12 +53,21 @@ func (m Model) anthropic(request Request) exchange {
 		} else {
 			add("assistant", content)
 		}
-		if results != nil {
+		if newest = results; results != nil {
 			add("user", results)
 		}
 	}
-	body := object{
-		"model": m.ID, "stream": true, "max_tokens": cmp.Or(m.MaxTokens, anthropicMaxTokens), "system": request.Instructions, "messages": messages,
+	// Anthropic caches only up to a mark. One after the tools and instructions serves every conversation, and one at the end
+	// serves the next step. They are on blocks, since not every gateway takes a mark on the whole request.
+	mark := object{"type": "ephemeral"}
+	system := []object{{"type": "text", "text": request.Instructions, "cache_control": mark}}
+	if newest != nil {
+		newest[len(newest)-1]["cache_control"] = mark
+		messages[len(messages)-1] = object{"role": "user", "content": newest}
+	}
+	body := object{"model": m.ID, "stream": true, "max_tokens": cmp.Or(m.MaxTokens, anthropicMaxTokens), "messages": messages}
+	if strings.TrimSpace(request.Instructions) != "" {
+		body["system"] = system
 	}
 	// Claude refuses top_p beside temperature, and a temperature above 1.
 	if m.Temperature != nil {

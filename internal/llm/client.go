@@ -11,6 +11,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -36,6 +37,8 @@ type exchange struct {
 	body   object
 	// binding is what the reply's native form will be good for.
 	binding string
+	// jsonLines says that each line of the stream is an event. Otherwise they are server-sent events.
+	jsonLines bool
 	// reader starts on a stream.
 	reader func(*Reply, Listener) reader
 }
@@ -50,17 +53,18 @@ type reader interface {
 // Stream asks the model for its next message. It tries again after 429, 5xx and a broken connection,
 // unless the listener has already heard a part of the answer.
 func (m Model) Stream(ctx context.Context, request Request, listener Listener) (Reply, error) {
-	provider, _ := ProviderNamed(m.Provider)
-	x := m.encode(provider.Format, request)
-	body, err := json.Marshal(x.body)
-	if err != nil {
-		return Reply{}, err
-	}
-	address := provider.Base(m.BaseURL) + x.path
 	for attempt := 1; ; attempt++ {
+		x, address := m.encode(ctx, request)
+		body, err := json.Marshal(x.body)
+		if err != nil {
+			return Reply{}, err
+		}
 		reply, text := Reply{Message: Message{FromModel: true, Binding: x.binding}}, new(strings.Builder)
-		err := m.post(ctx, address, x.header, body, x.reader(&reply, listener.collecting(text)))
+		err = m.post(ctx, address, x, body, x.reader(&reply, listener.collecting(text)))
 		reply.Text = text.String()
+		if reply.Cut || reply.Refused != "" {
+			reply.Calls, reply.Native = nil, nil
+		}
 		if err == nil {
 			return reply, nil
 		}
@@ -105,7 +109,7 @@ func retryAfter(err error, attempt int) (wait time.Duration, again bool) {
 
 var errSilent = errors.New("the provider sent nothing for five minutes")
 
-func (m Model) post(ctx context.Context, address string, header map[string]string, body []byte, r reader) (err error) {
+func (m Model) post(ctx context.Context, address string, x exchange, body []byte, r reader) (err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watchdog := time.AfterFunc(silence, func() { cancel(errSilent) })
@@ -119,38 +123,44 @@ func (m Model) post(ctx context.Context, address string, header map[string]strin
 			failure.Message = strings.ReplaceAll(failure.Message, m.Key, "[redacted]")
 		}
 	}()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	response, err := send(ctx, http.MethodPost, address, x.header, body)
 	if err != nil {
 		return err
 	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Accept", "text/event-stream")
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK || !x.jsonLines && !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+		return refusal(response)
+	}
+	return readEvents(io.LimitReader(response.Body, maxReplyBytes), x.jsonLines, r, func() { watchdog.Reset(silence) })
+}
+
+func send(ctx context.Context, method, address string, header map[string]string, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+		request.Header.Set("Accept", "text/event-stream")
+	}
 	for name, value := range header {
 		request.Header.Set(name, value)
 	}
 	// A redirect would carry the key to another host.
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	response, err := client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK || !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
-		return refusal(response)
-	}
-	return readEvents(io.LimitReader(response.Body, maxReplyBytes), r, func() { watchdog.Reset(silence) })
+	return client.Do(request)
 }
 
-func readEvents(stream io.Reader, r reader, alive func()) error {
+func readEvents(stream io.Reader, jsonLines bool, r reader, alive func()) error {
 	lines := bufio.NewScanner(stream)
 	lines.Buffer(nil, maxReplyBytes)
 	var data []byte
 	for lines.Scan() {
 		alive()
-		if piece, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok {
+		if piece, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok || jsonLines {
 			data = append(append(data, piece...), '\n')
 		}
-		if len(lines.Bytes()) > 0 || len(data) == 0 {
+		if len(lines.Bytes()) > 0 && !jsonLines || len(data) == 0 {
 			continue
 		}
 		text := string(bytes.TrimSpace(data))
@@ -174,18 +184,34 @@ func readEvents(stream io.Reader, r reader, alive func()) error {
 	return nil
 }
 
-// streamError reads a failure that came after the status 200.
+// streamError reads a failure that came after the status 200. The request had been accepted by then,
+// so a failure counts as the server's unless it is known to be the request's.
 func streamError(failure gjson.Result) *Error {
-	e := &Error{Status: http.StatusBadRequest, Message: cmp.Or(failure.Get("message").Str, failure.String())}
-	switch kind := failure.Get("type").Str + failure.Get("code").Str; {
-	case failure.Get("code").Type == gjson.Number:
-		e.Status = int(failure.Get("code").Int())
-	case strings.Contains(kind, "rate_limit"):
+	e := &Error{Status: http.StatusInternalServerError, Message: cmp.Or(messageOf(failure), failure.String(), "no reason was given")}
+	kind := strings.ToLower(failure.Get("type").Str + " " + failure.Get("code").Str)
+	is := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(kind, word) })
+	}
+	switch code := int(failure.Get("code").Int()); {
+	case code >= 400 && code < 600:
+		e.Status = code
+	case is("rate_limit"):
 		e.Status = http.StatusTooManyRequests
-	case strings.Contains(kind, "overloaded"), strings.Contains(kind, "server_error"), kind == "api_error":
-		e.Status = http.StatusServiceUnavailable
+	case is("request_too_large", "context_length"):
+		e.Status = http.StatusRequestEntityTooLarge
+	case is("invalid", "authentication", "permission", "not_found", "billing", "insufficient_quota", "content_filter", "policy"):
+		e.Status = http.StatusBadRequest
 	}
 	return e
+}
+
+// messageOf finds the words in an error. A gateway's own say little, and it keeps its provider's in metadata.raw.
+func messageOf(failure gjson.Result) string {
+	message := cmp.Or(failure.Str, failure.Get("message").Str)
+	if raw := failure.Get("metadata.raw").String(); raw != "" {
+		return strings.TrimPrefix(message+": "+cmp.Or(gjson.Get(raw, "error.message").Str, raw), ": ")
+	}
+	return message
 }
 
 func refusal(response *http.Response) *Error {
@@ -194,9 +220,13 @@ func refusal(response *http.Response) *Error {
 	}
 	text, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status is reported all the same
 	body, header := gjson.ParseBytes(text), response.Header
+	// Gemini's Chat Completions puts its error in a list.
+	if body.IsArray() {
+		body = body.Get("0")
+	}
 	e := &Error{
 		Status:  response.StatusCode,
-		Message: cmp.Or(body.Get("error.message").Str, body.Get("error").Str, body.Get("message").Str, body.Get("detail").Str, http.StatusText(response.StatusCode)),
+		Message: cmp.Or(messageOf(body.Get("error")), body.Get("message").Str, body.Get("detail").Str, http.StatusText(response.StatusCode)),
 		final:   header.Get("X-Should-Retry") == "false" || body.Get("error.code").Str == "insufficient_quota",
 	}
 	if millis, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil {

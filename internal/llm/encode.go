@@ -2,6 +2,7 @@ package llm
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 	"fmt"
 	"slices"
@@ -10,15 +11,19 @@ import (
 	"github.com/toolrack/toolrack/tool"
 )
 
-func (m Model) encode(format Format, request Request) exchange {
+// encode writes the request for the server that is at the model's address, and says where to send it.
+func (m Model) encode(ctx context.Context, request Request) (x exchange, address string) {
+	provider, _ := ProviderNamed(m.Provider)
+	base, format := provider.Base(m.BaseURL), provider.Format
 	request.Messages = m.portable(request.Messages)
-	var x exchange
-	switch format {
-	case Anthropic:
+	switch root, isOllama := m.ollamaRoot(ctx, base); {
+	case isOllama:
+		x, base, format = m.ollama(request), root, OpenAI
+	case format == Anthropic:
 		x = m.anthropic(request)
-	case OpenAIResponses:
+	case format == OpenAIResponses:
 		x = m.responses(request)
-	case Gemini:
+	case format == Gemini:
 		x = m.gemini(request)
 	default:
 		x = m.completions(request)
@@ -26,7 +31,7 @@ func (m Model) encode(format Format, request Request) exchange {
 	if len(request.Tools) > 0 {
 		x.body["tools"] = Definitions(format, request.Tools)
 	}
-	return x
+	return x, base + x.path
 }
 
 // portable makes messages fit for any provider, whichever wrote them: none is blank, a person never speaks
@@ -45,12 +50,14 @@ func (m Model) portable(messages []Message) []Message {
 			continue
 		}
 		message.Calls = slices.Clone(message.Calls)
+		// A gateway's reasoning refers to its own ids, and some keep a signature in the id itself.
+		ownIDs := m.Provider == "compatible" && message.Binding == m.String()
 		for i := range message.Calls {
 			call := &message.Calls[i]
-			if call.ID == "" || seen[call.ID] || len(call.ID) > 40 || strings.ContainsFunc(call.ID, notInID) {
+			if call.ID == "" || seen[call.ID] || !ownIDs && (len(call.ID) > 40 || strings.ContainsFunc(call.ID, notInID)) {
 				call.ID = fmt.Sprintf("call%05d", len(seen))
-				// Gemini's own parts need no id.
-				if m.Provider != "google" {
+				// These two have the id in their native forms.
+				if m.Provider == "anthropic" || m.Provider == "openai" {
 					message.Native = nil
 				}
 			}

@@ -87,13 +87,18 @@ func (r *geminiReader) event(event gjson.Result) error {
 		}
 		r.reply.Native = append(r.reply.Native, json.RawMessage(part.Raw))
 	}
-	switch reason := event.Get("candidates.0.finishReason").Str + event.Get("promptFeedback.blockReason").Str; reason {
-	case "":
-	case "STOP", "MAX_TOKENS":
-		r.ended, r.reply.Cut = true, reason == "MAX_TOKENS"
-	case "MALFORMED_FUNCTION_CALL":
+	if reason := event.Get("promptFeedback.blockReason").Str; reason != "" && !strings.HasSuffix(reason, "_UNSPECIFIED") {
+		r.ended, r.reply.Refused = true, reason
+	}
+	switch reason := event.Get("candidates.0.finishReason").Str; reason {
+	case "", "FINISH_REASON_UNSPECIFIED":
+	case "STOP":
+		r.ended = true
+	case "MAX_TOKENS", "CONTINUATION":
+		r.ended, r.reply.Cut = true, true
+	case "MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "MALFORMED_RESPONSE":
 		// Gemini keeps such a call to itself, so there is nothing to answer. Another attempt often succeeds.
-		return &Error{Status: 502, Message: "the model wrote a malformed call"}
+		return &Error{Status: 502, Message: "the model wrote a malformed call or answer"}
 	default:
 		r.ended, r.reply.Refused = true, reason
 	}

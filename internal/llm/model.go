@@ -20,6 +20,8 @@ type Model struct {
 	// These are left to the provider when they are nil or zero.
 	Temperature, TopP, FrequencyPenalty, PresencePenalty *float64
 	TopK, MaxTokens                                      int
+	// ContextTokens is how much the model may be sent, for a server that must be told. Zero is [LocalContext].
+	ContextTokens int
 }
 
 // String gives the model's name as settings have it, and never its key.
@@ -87,6 +89,8 @@ type Call struct {
 	Result    string            `json:"result,omitempty"`
 	Images    []tool.Attachment `json:"images,omitempty"`
 	Failed    bool              `json:"failed,omitempty"`
+	// Extra is the call's extra_content in Chat Completions, where Gemini puts its signature.
+	Extra json.RawMessage `json:"extra,omitempty"`
 }
 
 // object gives the arguments in a form that every provider takes back.
@@ -102,6 +106,7 @@ type Reply struct {
 	Message
 	Usage Usage
 	// Cut says that the message reached the limit on output. Refused gives the provider's reason for withholding it.
+	// With either, the message has no calls: they may lack arguments, or be only a part of what the model meant to do.
 	Cut     bool
 	Refused string
 }

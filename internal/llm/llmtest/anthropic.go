@@ -18,7 +18,8 @@ func (x *exchange) readAnthropic() {
 	x.need(!body.Get("temperature").Exists() || !body.Get("top_p").Exists(), "temperature and top_p cannot both be specified")
 	x.need(body.Get("messages.0.role").Str == "user", "the first message must be the user's")
 	x.need(body.Get("messages.@reverse.0.role").Str == "user", "the conversation must end with a user message")
-	x.request.Instructions = body.Get("system").Str
+	x.request.Instructions = body.Get("system.0.text").Str
+	x.need(strings.Count(x.request.Body, `"cache_control":`) <= 4, "a maximum of 4 blocks with cache_control may be provided")
 	for _, t := range body.Get("tools").Array() {
 		x.only(t, "name description input_schema")
 		x.tool(t.Get("name"), t.Get("input_schema"))
@@ -26,12 +27,17 @@ func (x *exchange) readAnthropic() {
 	before := sha256.New()
 	fmt.Fprint(before, body.Get("system").Raw, body.Get("tools").Raw)
 	for _, message := range body.Get("messages").Array() {
-		if content := message.Get("content"); content.Type == gjson.String {
-			x.said(content.Str)
-		} else {
-			x.readBlocks(message.Get("role").Str, content, fmt.Sprintf("%x", before.Sum(nil)))
+		content := message.Get("content")
+		if content.Type == gjson.String {
+			content = gjson.Parse(`[{"type":"text","text":` + content.Raw + `}]`)
 		}
-		fmt.Fprint(before, message.Raw)
+		x.readBlocks(message.Get("role").Str, content, fmt.Sprintf("%x", before.Sum(nil)))
+		// A mark for the cache is no part of what thinking is bound to.
+		for _, block := range content.Array() {
+			members, _ := block.Value().(object)
+			delete(members, "cache_control")
+			fmt.Fprint(before, members)
+		}
 	}
 	x.bound = fmt.Sprintf("%x", before.Sum(nil))
 }
@@ -45,6 +51,9 @@ func (x *exchange) readBlocks(role string, content gjson.Result, before string) 
 		switch kind := block.Get("type").Str; kind {
 		case "text":
 			x.need(strings.TrimSpace(block.Get("text").Str) != "", "text content blocks must contain non-whitespace text")
+			if role == "user" {
+				x.said(block.Get("text").Str)
+			}
 		case "thinking":
 			x.need(x.issued[block.Get("signature").Str] == before, "invalid signature: the thinking block is bound to a different conversation")
 		case "tool_use":

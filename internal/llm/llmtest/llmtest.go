@@ -77,6 +77,8 @@ func New(t testing.TB, script ...Answer) *Server {
 	mux.Handle("POST /v1/responses", s.handler("Authorization", "Bearer ", (*exchange).readResponses, (*exchange).writeResponses))
 	mux.Handle("POST /v1/chat/completions", s.handler("Authorization", "Bearer ", (*exchange).readCompletions, (*exchange).writeCompletions))
 	mux.Handle("POST /v1/models/{method}", s.handler("X-Goog-Api-Key", "", (*exchange).readGemini, (*exchange).writeGemini))
+	mux.HandleFunc("GET /ollama/{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "Ollama is running") })
+	mux.Handle("POST /ollama/api/chat", s.handler("Authorization", "Bearer ", (*exchange).readOllama, (*exchange).writeOllama))
 	server := httptest.NewServer(mux)
 	t.Cleanup(func() {
 		server.CloseClientConnections()
@@ -126,6 +128,11 @@ func (s *Server) Model(name string) llm.Model {
 	return llm.Model{Provider: provider, ID: id, BaseURL: s.URL, Key: Key}
 }
 
+// Ollama returns a model on the part of this server that stands in for Ollama.
+func (s *Server) Ollama() llm.Model {
+	return llm.Model{Provider: "compatible", ID: "small", BaseURL: strings.TrimSuffix(s.URL, "/v1") + "/ollama/v1", Key: Key}
+}
+
 // Files returns the toolrack.toml and .env of a project that uses the named model on this server.
 // The first ends inside [assistant].
 func (s *Server) Files(name string) map[string]string {
@@ -152,6 +159,8 @@ type exchange struct {
 	callIDs          []string
 	// waiting holds the calls that have no result yet.
 	waiting map[string]bool
+	// jsonLines sends each event as a line, in place of a server-sent event.
+	jsonLines bool
 }
 
 func (s *Server) handler(header, scheme string, read, write func(*exchange)) http.HandlerFunc {
@@ -221,7 +230,11 @@ func (x *exchange) send(event object) {
 		fmt.Fprintf(x.w, "event: %s\n", kind)
 	}
 	data, _ := json.Marshal(event) // a script's text always encodes
-	fmt.Fprintf(x.w, "data: %s\r\n\r\n", data)
+	if x.jsonLines {
+		fmt.Fprintf(x.w, "%s\n", data)
+	} else {
+		fmt.Fprintf(x.w, "data: %s\r\n\r\n", data)
+	}
 	x.w.(http.Flusher).Flush()
 }
 
