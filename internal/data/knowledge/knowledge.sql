@@ -70,7 +70,7 @@ SELECT path, title, heading, line, body FROM (SELECT document, heading, line, bo
 ) AS found JOIN documents ON documents.id = found.document
 
 -- name: unembedded
-SELECT passages.id, title, heading, body FROM passages JOIN documents ON documents.id = passages.document
+SELECT passages.id, line, path, title, heading, body FROM passages JOIN documents ON documents.id = passages.document
 WHERE tenant = $1 AND passages.id > $3 AND NOT EXISTS (SELECT 1 FROM passage_vectors WHERE passage = passages.id AND model = $2)
 ORDER BY passages.id
 LIMIT $4

@@ -20,6 +20,34 @@ type Model struct {
 	Name, BaseURL, Key string
 }
 
+// A busyError is a failure that says nothing about the texts that were sent.
+type busyError struct{ error }
+
+// embedEach is embed with a nil vector for each text that the model rejects. A server refuses a whole batch for one text,
+// with a status that differs from server to server, so a batch that fails is halved until the cause is found.
+func (m Model) embedEach(ctx context.Context, texts []string) ([][]float32, error) {
+	try := func(texts ...string) ([][]float32, error) {
+		ctx, cancel := context.WithTimeout(ctx, batchTimeout)
+		defer cancel()
+		return m.embed(ctx, texts)
+	}
+	vectors, err := try(texts...)
+	if _, busy := errors.AsType[busyError](err); err == nil || busy {
+		return vectors, err
+	}
+	if len(texts) == 1 {
+		// The text is to blame only if the model takes another.
+		_, err := try("hello")
+		return [][]float32{nil}, err
+	}
+	first, err := m.embedEach(ctx, texts[:len(texts)/2])
+	if err != nil {
+		return nil, err
+	}
+	rest, err := m.embedEach(ctx, texts[len(texts)/2:])
+	return append(first, rest...), err
+}
+
 // embed gives a vector of length 1 for each text. Callers read its errors, so they hold neither the address
 // nor the server's own words, which may repeat the key.
 func (m Model) embed(ctx context.Context, texts []string) ([][]float32, error) {
@@ -35,13 +63,17 @@ func (m Model) embed(ctx context.Context, texts []string) ([][]float32, error) {
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, errors.New("did not answer in time")
+		return nil, busyError{errors.New("did not answer in time")}
 	} else if err != nil {
 		return nil, errors.New("cannot be reached")
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	if code := response.StatusCode; code != http.StatusOK {
+		err := fmt.Errorf("answered %d %s", code, http.StatusText(code))
+		if code == http.StatusTooManyRequests || code == http.StatusServiceUnavailable {
+			err = busyError{err}
+		}
+		return nil, err
 	}
 	type item struct {
 		Index     int

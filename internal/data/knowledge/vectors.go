@@ -19,6 +19,8 @@ const (
 	batchPassages   = 32
 	// patience is how long after a pass begins a search still waits for its end.
 	patience = 5 * time.Second
+	// rejectionLasts is how long a passage that the model rejected is left alone, unless the documents change.
+	rejectionLasts = 10 * time.Minute
 )
 
 // A vector is one passage's embedding.
@@ -39,8 +41,15 @@ type pass struct {
 	edition
 	began time.Time
 	done  chan struct{}
-	// err is set before done is closed.
-	err error
+	// These are set before done is closed. rejected has the file and line of each passage that the model would not take.
+	rejected []string
+	err      error
+	ended    time.Time
+}
+
+// covers reports whether a finished pass leaves nothing to do for an edition.
+func (p *pass) covers(e edition) bool {
+	return p.err == nil && p.edition == e && (p.rejected == nil || time.Since(p.ended) < rejectionLasts)
 }
 
 func (p *pass) finished() bool {
@@ -64,14 +73,20 @@ func (l *Library) catchUp(t *tenant, model Model) *pass {
 	now := edition{t.changes.Load(), model}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if p := t.pass; p != nil && (!p.finished() || p.err == nil && p.edition == now) {
+	if p := t.pass; p != nil && (!p.finished() || p.covers(now)) {
 		return p
 	}
 	p := &pass{edition: now, began: time.Now(), done: make(chan struct{})}
 	t.pass = p
 	if !l.background(func() {
 		defer close(p.done)
-		if p.err = embedMissing(l.life, l.db, t.name, model); p.err != nil && l.life.Err() == nil {
+		p.err = p.embedMissing(l.life, l.db, t.name)
+		p.ended = time.Now()
+		if p.rejected != nil {
+			l.options.Log.Warn("the embedding model rejects some passages, which can be found only by their words",
+				"tenant", t.name, "passages", len(p.rejected), "first", p.rejected[:min(len(p.rejected), 10)])
+		}
+		if p.err != nil && l.life.Err() == nil {
 			l.options.Log.Warn("some documents have no embeddings, and the next search will try again", "tenant", t.name, "error", p.err)
 		}
 	}) {
@@ -81,14 +96,14 @@ func (l *Library) catchUp(t *tenant, model Model) *pass {
 	return p
 }
 
-func embedMissing(ctx context.Context, db *store.DB, tenant string, model Model) error {
+func (p *pass) embedMissing(ctx context.Context, db *store.DB, tenant string) error {
 	type row struct {
-		id                   int64
-		title, heading, body string
+		id, line                   int64
+		path, title, heading, body string
 	}
-	fields := func(r *row) []any { return []any{&r.id, &r.title, &r.heading, &r.body} }
+	fields := func(r *row) []any { return []any{&r.id, &r.line, &r.path, &r.title, &r.heading, &r.body} }
 	for after := int64(0); ; {
-		rows, err := store.All(ctx, db, queries.Get("unembedded"), fields, tenant, model.Name, after, batchPassages)
+		rows, err := store.All(ctx, db, queries.Get("unembedded"), fields, tenant, p.model.Name, after, batchPassages)
 		if err != nil || len(rows) == 0 {
 			return err
 		}
@@ -96,17 +111,23 @@ func embedMissing(ctx context.Context, db *store.DB, tenant string, model Model)
 		for i, r := range rows {
 			texts[i], after = label(r.title, r.heading)+"\n"+r.body, r.id
 		}
-		batch, cancel := context.WithTimeout(ctx, batchTimeout)
-		vectors, err := model.embed(batch, texts)
-		cancel()
+		vectors, err := p.model.embedEach(ctx, texts)
 		if err != nil {
 			return fmt.Errorf("the embedding model %w", err)
+		}
+		for i, r := range rows {
+			if vectors[i] == nil {
+				p.rejected = append(p.rejected, fmt.Sprintf("%s:%d", r.path, r.line))
+			}
 		}
 		err = db.WriteUnsynced(ctx, func(tx *store.Tx) error {
 			err := tx.Lock(ctx, topic+" "+tenant)
 			for i := 0; i < len(rows) && err == nil; i++ {
+				if vectors[i] == nil {
+					continue
+				}
 				packed, _ := binary.Append(nil, binary.LittleEndian, vectors[i]) // Floats have a fixed size.
-				_, err = tx.Exec(ctx, queries.Get("set_vector"), rows[i].id, model.Name, packed, rows[i].body)
+				_, err = tx.Exec(ctx, queries.Get("set_vector"), rows[i].id, p.model.Name, packed, rows[i].body)
 			}
 			return err
 		})
@@ -170,6 +191,8 @@ func (l *Library) awaitVectors(ctx context.Context, t *tenant, model Model) (p *
 			return p, partly + "they are still being embedded"
 		case p.err != nil:
 			return p, partly + p.err.Error()
+		case p.changes >= changes && p.rejected != nil:
+			return p, partly + "the embedding model rejects them"
 		case p.changes >= changes:
 			return p, ""
 		}
