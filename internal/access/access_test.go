@@ -154,7 +154,12 @@ func TestOIDC(t *testing.T) {
 	if err := errOf(c.Authenticate(t.Context(), good)); outcome(err) != tool.Unavailable {
 		t.Errorf("while the provider is down: %v", err)
 	}
-	storetest.Eventually(t, "discovery is tried again", func() bool { return errOf(c.Authenticate(t.Context(), good)) == nil })
+	storetest.Eventually(t, "discovery is tried again", func() bool { return errOf(c.provider.discover()) == nil })
+	server.QueueError(&mockoidc.ServerError{Code: 503})
+	if err := errOf(c.Authenticate(t.Context(), good)); outcome(err) != tool.Unavailable {
+		t.Errorf("while the provider's keys are down: %v", err)
+	}
+	storetest.Eventually(t, "the keys are tried again", func() bool { return errOf(c.Authenticate(t.Context(), good)) == nil })
 	if got := fmt.Sprint(tool.CallerFrom(signIn(t, c, good))); got != "{default ada  [north] developer [] false}" {
 		t.Errorf("signed in as %s", got)
 	}

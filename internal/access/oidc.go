@@ -19,6 +19,8 @@ import (
 const (
 	providerTimeout = 10 * time.Second
 	discoveryRetry  = time.Second
+	// keysNotFetched starts the verifier's error when it could not get the provider's keys. It wraps no error to look for.
+	keysNotFetched = "failed to verify signature: fetching keys"
 )
 
 // OIDC says whose tokens to accept, and how to read them. A claim's name may be a path, such as "realm_access.roles".
@@ -96,6 +98,9 @@ func (p *provider) verify(ctx context.Context, raw string) (Identity, error) {
 	token, err := verifier.Verify(ctx, raw)
 	if err == nil {
 		err = token.Claims(&claims)
+	} else if strings.HasPrefix(err.Error(), keysNotFetched) {
+		// The token may well be good, and a client that is told otherwise throws it away.
+		return Identity{}, &tool.Error{Code: tool.Unavailable, Message: "the identity provider " + p.Issuer + " did not give its keys. Try again", Cause: err}
 	}
 	if err != nil {
 		return Identity{}, badToken("the token was not accepted: " + err.Error())
