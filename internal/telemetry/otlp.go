@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"os"
@@ -15,18 +17,28 @@ import (
 	"strings"
 	"time"
 
-	"go.opentelemetry.io/otel/attribute"
-	otelcodes "go.opentelemetry.io/otel/codes"
+	"github.com/segmentio/encoding/proto"
+	"github.com/tidwall/gjson"
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 )
 
-// An exporter sends spans as OTLP over HTTP, in JSON. OpenTelemetry's own links gRPC and protobuf
+const (
+	firstRetry     = 200 * time.Millisecond
+	slowestRetry   = 5 * time.Second
+	maxAnswerBytes = 4 << 20
+	protobufType   = "application/x-protobuf"
+)
+
+// An exporter sends spans as OTLP over HTTP. OpenTelemetry's own links gRPC and protobuf's runtime
 // whatever it sends, and every worker would pay for their start.
 type exporter struct {
 	endpoint string
 	header   http.Header
+	marshal  func(any) ([]byte, error)
 	client   *http.Client
 	log      *slog.Logger
+	// closing ends when the process is about to, and life when the last spans have had their time.
+	closing, life context.Context
 }
 
 // setting reads a variable of the exporter's. The one for traces wins over the one for all signals.
@@ -36,15 +48,19 @@ func setting(name string) string {
 
 // newExporter's errors repeat no value, since an endpoint or a header may hold a key.
 func newExporter(log *slog.Logger) (*exporter, error) {
-	if setting("PROTOCOL") == "grpc" {
-		return nil, errors.New("OTLP is sent over HTTP only. Set OTEL_EXPORTER_OTLP_PROTOCOL to http/json, and the endpoint to the collector's HTTP port")
-	}
 	base := cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT"), "http://localhost:4318")
 	e := &exporter{
 		endpoint: cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"), strings.TrimRight(base, "/")+"/v1/traces"),
-		header:   http.Header{"Content-Type": {"application/json"}}, log: log,
+		header:   http.Header{"Content-Type": {"application/json"}}, marshal: json.Marshal, log: log,
 		// A redirect would take the headers to another host.
 		client: &http.Client{Timeout: 10 * time.Second, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+	}
+	switch strings.ToLower(setting("PROTOCOL")) {
+	case "grpc":
+		return nil, errors.New("OTLP is sent over HTTP only. Set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf, and the endpoint to the collector's HTTP port")
+	case "http/protobuf":
+		e.marshal = proto.Marshal
+		e.header.Set("Content-Type", protobufType)
 	}
 	if address, err := url.Parse(e.endpoint); err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return nil, errors.New("OTEL_EXPORTER_OTLP_ENDPOINT must be a URL such as http://collector:4318")
@@ -72,7 +88,10 @@ func (e *exporter) ExportSpans(ctx context.Context, spans []sdk.ReadOnlySpan) er
 	if len(spans) == 0 {
 		return nil
 	}
-	if err := e.send(ctx, spans); err != nil {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(e.life, cancel)()
+	if err := e.deliver(ctx, spans); err != nil {
 		if withURL, ok := errors.AsType[*url.Error](err); ok {
 			err = withURL.Err
 		}
@@ -84,63 +103,72 @@ func (e *exporter) ExportSpans(ctx context.Context, spans []sdk.ReadOnlySpan) er
 // Shutdown has nothing to release.
 func (e *exporter) Shutdown(context.Context) error { return nil }
 
-func (e *exporter) send(ctx context.Context, spans []sdk.ReadOnlySpan) error {
-	encoded := make([]object, len(spans))
-	for i, span := range spans {
-		encoded[i] = encodeSpan(span)
-	}
-	body, err := json.Marshal(object{"resourceSpans": []object{{
-		"resource":   object{"attributes": encodeAttributes(spans[0].Resource().Attributes())},
-		"scopeSpans": []object{{"scope": object{"name": "toolrack"}, "spans": encoded}},
-	}}})
+// deliver tries again where OTLP allows it, until ctx ends.
+func (e *exporter) deliver(ctx context.Context, spans []sdk.ReadOnlySpan) error {
+	body, err := e.marshal(encodeSpans(spans))
 	if err != nil {
 		return err
 	}
+	for backoff := firstRetry; ; backoff = min(2*backoff, slowestRetry) {
+		closing := e.closing.Err() != nil
+		response, err := e.post(ctx, body)
+		wait := backoff/2 + rand.N(backoff)
+		// The end of the process cuts short a wait of our own, but not one that the collector asked for.
+		hurry := e.closing.Done()
+		switch {
+		case err != nil && closing:
+			// A command does not linger for a collector that is not there.
+			return err
+		case err != nil:
+		case response.StatusCode < http.StatusMultipleChoices:
+			return nil
+		default:
+			err = fmt.Errorf("the collector answered %d", response.StatusCode)
+			if code := response.StatusCode; code != http.StatusTooManyRequests && (code < http.StatusBadGateway || code > http.StatusGatewayTimeout) {
+				return err
+			}
+			if asked := retryAfter(response.Header.Get("Retry-After")); asked > 0 || closing {
+				wait, hurry = max(wait, asked), nil
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-hurry:
+		case <-time.After(wait):
+		}
+	}
+}
+
+func retryAfter(value string) time.Duration {
+	if at, err := http.ParseTime(value); err == nil {
+		return time.Until(at)
+	}
+	wait, _ := time.ParseDuration(value + "s") // What cannot be read asks for no wait.
+	return wait
+}
+
+// post sends a batch once, and logs how much of it a collector that took it has rejected. The response's body is closed.
+func (e *exporter) post(ctx context.Context, body []byte) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.endpoint, bytes.NewReader(body))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	request.Header = e.header.Clone()
 	response, err := e.client.Do(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer response.Body.Close()
-	if response.StatusCode >= http.StatusMultipleChoices {
-		return fmt.Errorf("the collector answered %d", response.StatusCode)
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes)) // The status counts all the same.
+	var decoded exportResponse
+	if response.Header.Get("Content-Type") == protobufType {
+		_ = proto.Unmarshal(answer, &decoded) // So it does here.
+	} else {
+		decoded.PartialSuccess.RejectedSpans = gjson.GetBytes(answer, "partialSuccess.rejectedSpans").Int()
 	}
-	return nil
-}
-
-type object = map[string]any
-
-// encodeSpan follows OTLP's JSON: ids in hex, enums as numbers, and 64-bit integers as strings.
-func encodeSpan(span sdk.ReadOnlySpan) object {
-	const statusError = 2
-	own := span.SpanContext()
-	encoded := object{
-		"traceId": own.TraceID().String(), "spanId": own.SpanID().String(), "traceState": own.TraceState().String(),
-		"name": span.Name(), "kind": int(span.SpanKind()), "attributes": encodeAttributes(span.Attributes()),
-		"startTimeUnixNano": strconv.FormatInt(span.StartTime().UnixNano(), 10),
-		"endTimeUnixNano":   strconv.FormatInt(span.EndTime().UnixNano(), 10),
+	if rejected := decoded.PartialSuccess.RejectedSpans; rejected > 0 && response.StatusCode == http.StatusOK {
+		e.log.WarnContext(ctx, "the collector rejected some spans", "spans", rejected)
 	}
-	if parent := span.Parent(); parent.IsValid() {
-		encoded["parentSpanId"] = parent.SpanID().String()
-	}
-	if span.Status().Code == otelcodes.Error {
-		encoded["status"] = object{"code": statusError}
-	}
-	return encoded
-}
-
-func encodeAttributes(attributes []attribute.KeyValue) []object {
-	encoded := make([]object, len(attributes))
-	for i, a := range attributes {
-		kind := "stringValue"
-		if a.Value.Type() == attribute.INT64 {
-			kind = "intValue"
-		}
-		encoded[i] = object{"key": a.Key, "value": object{kind: fmt.Sprint(a.Value.AsInterface())}}
-	}
-	return encoded
+	return response, nil
 }

@@ -27,6 +27,8 @@ const flushTimeout = 2 * time.Second
 type Tracer struct {
 	provider *sdk.TracerProvider
 	tracer   trace.Tracer
+	// hurry and abandon end the exporter's closing and life.
+	hurry, abandon context.CancelFunc
 }
 
 // NewTracer follows the OTEL_* variables, and returns nil unless they ask for traces.
@@ -46,16 +48,20 @@ func NewTracer(version func() string, log *slog.Logger) *Tracer {
 	service, _ := resource.Merge(resource.NewSchemaless(
 		attribute.String("service.name", "toolrack"), attribute.String("service.version", version()),
 	), resource.Environment()) // only differing schemas fail
-	provider := sdk.NewTracerProvider(sdk.WithBatcher(exporter), sdk.WithResource(service))
-	return &Tracer{provider, provider.Tracer("toolrack")}
+	t := new(Tracer)
+	exporter.closing, t.hurry = context.WithCancel(context.Background())
+	exporter.life, t.abandon = context.WithCancel(context.Background())
+	t.provider = sdk.NewTracerProvider(sdk.WithBatcher(exporter), sdk.WithResource(service))
+	t.tracer = t.provider.Tracer("toolrack")
+	return t
 }
 
 // Close exports the spans that are waiting.
 func (t *Tracer) Close() {
 	if t != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
-		defer cancel()
-		_ = t.provider.Shutdown(ctx) // the exporter logs what it loses
+		t.hurry()
+		defer time.AfterFunc(flushTimeout, t.abandon).Stop()
+		_ = t.provider.Shutdown(context.Background()) // the exporter logs what it loses
 	}
 }
 
