@@ -9,10 +9,15 @@ import (
 )
 
 const (
-	// cancelGrace is how long a call may keep the engine busy after it was cancelled.
-	cancelGrace = 250 * time.Millisecond
-	// stuckAfter is how long the engine may go without a poll, in a call that is over its limit, before the worker ends.
+	// An interrupt retires the worker, so a cancelled call may go on running JavaScript: for graceAlone,
+	// or for graceAmongOthers while the worker has begun other calls. Its cpu limit holds throughout.
+	graceAlone, graceAmongOthers = time.Second, 30 * time.Second
+	// longestStep is the most that counts towards that grace between two polls. One long operation, such as a sort, ends by itself.
+	longestStep = 10 * time.Millisecond
+	// stuckAfter is how long the engine may work without a poll, in a call that is over its limit, before the worker ends.
 	stuckAfter = 500 * time.Millisecond
+	// afterInterrupt is how long the rest of an interrupted turn may take.
+	afterInterrupt = 25 * time.Millisecond
 	// slowTurn is how long a turn may hold back what has been sent.
 	slowTurn = time.Millisecond
 )
@@ -23,17 +28,21 @@ type overrun struct {
 	limit string
 }
 
-// A meter charges the time spent in JavaScript to the call that the runtime says is running.
+// A meter charges the processor time spent in JavaScript to the call that the runtime says is running.
 type meter struct {
 	running *atomic.Uint32
 	// stray is what work of no call in flight may spend in one turn.
 	stray   time.Duration
 	abandon func(overrun)
 
-	mu        sync.Mutex
-	left      map[uint32]time.Duration
-	cancelled map[uint32]time.Time
+	mu    sync.Mutex
+	clock workClock
+	left  map[uint32]time.Duration
+	// cancelled holds how long each call has run since its cancellation arrived.
+	cancelled map[uint32]time.Duration
 	strayLeft time.Duration
+	// unpolled is the work that the watchdog has seen since the engine last polled.
+	unpolled time.Duration
 	// began and charged are when this stretch of running began and when it was last charged. They are zero at rest.
 	began, charged time.Time
 	watching       bool
@@ -42,7 +51,7 @@ type meter struct {
 func newMeter(stray time.Duration, running *atomic.Uint32, abandon func(overrun)) *meter {
 	return &meter{
 		running: running, stray: stray, strayLeft: stray, abandon: abandon,
-		left: map[uint32]time.Duration{}, cancelled: map[uint32]time.Time{},
+		left: map[uint32]time.Duration{}, cancelled: map[uint32]time.Duration{},
 	}
 }
 
@@ -68,7 +77,7 @@ func (m *meter) close(call uint32) {
 func (m *meter) cancel(call uint32) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.cancelled[call] = time.Now()
+	m.cancelled[call] = 0
 }
 
 func (m *meter) forget(call uint32) {
@@ -83,7 +92,7 @@ func (m *meter) forgive(call uint32) {
 	defer m.mu.Unlock()
 	delete(m.left, call)
 	delete(m.cancelled, call)
-	m.strayLeft, m.charged = cancelGrace/10, time.Now()
+	m.strayLeft, m.charged = afterInterrupt, time.Now()
 }
 
 // resume starts the clock.
@@ -91,7 +100,7 @@ func (m *meter) resume() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.began = time.Now()
-	m.charged = m.began
+	m.charged, m.unpolled = m.began, 0
 	if !m.watching {
 		m.watching = true
 		time.AfterFunc(stuckAfter, m.watch)
@@ -126,31 +135,47 @@ func (m *meter) charge() (passed *overrun, slow bool) {
 		return nil, false
 	}
 	now := time.Now()
-	return m.spend(now), now.Sub(m.began) > slowTurn
+	call, spent := m.spend(now)
+	m.unpolled = 0
+	if ran, cancelled := m.cancelled[call]; cancelled {
+		m.cancelled[call] = ran + min(spent, longestStep)
+	}
+	if m.overBudget(call) || m.overGrace(call) {
+		passed = &overrun{call, wire.LimitCPU}
+	}
+	return passed, now.Sub(m.began) > slowTurn
 }
 
-func (m *meter) spend(now time.Time) *overrun {
-	call, spent := m.running.Load(), now.Sub(m.charged)
+// spend charges the running call for the work done since the last charge.
+func (m *meter) spend(now time.Time) (call uint32, spent time.Duration) {
+	call, spent = m.running.Load(), m.clock.worked(now.Sub(m.charged), now)
 	m.charged = now
-	left, inFlight := m.left[call]
-	if inFlight {
+	if left, inFlight := m.left[call]; inFlight {
 		m.left[call] = left - spent
 	} else {
 		m.strayLeft -= spent
 	}
-	return m.overrun(call, now)
+	return call, spent
 }
 
-func (m *meter) overrun(call uint32, now time.Time) *overrun {
-	left, inFlight := m.left[call]
-	if !inFlight {
-		left = m.strayLeft
+func (m *meter) overBudget(call uint32) bool {
+	if left, inFlight := m.left[call]; inFlight {
+		return left < 0
 	}
-	at, cancelled := m.cancelled[call]
-	if left < now.Sub(m.charged) || cancelled && min(now.Sub(at), now.Sub(m.began)) > cancelGrace {
-		return &overrun{call, wire.LimitCPU}
+	return m.strayLeft < 0
+}
+
+func (m *meter) overGrace(call uint32) bool {
+	ran := m.cancelled[call]
+	if ran <= graceAlone {
+		return false
 	}
-	return nil
+	for other := range m.left {
+		if _, cancelled := m.cancelled[other]; !cancelled {
+			return ran > graceAmongOthers
+		}
+	}
+	return true
 }
 
 // watch ends the worker when one long operation of the engine, such as a huge sort, passes a limit without ever polling.
@@ -160,10 +185,9 @@ func (m *meter) watch() {
 	if m.watching = !m.began.IsZero(); !m.watching {
 		return
 	}
-	if now := time.Now(); now.Sub(m.charged) >= stuckAfter {
-		if passed := m.overrun(m.running.Load(), now); passed != nil {
-			m.abandon(*passed)
-		}
+	call, spent := m.spend(time.Now())
+	if m.unpolled += spent; m.unpolled >= stuckAfter && m.overBudget(call) {
+		m.abandon(overrun{call, wire.LimitCPU})
 	}
 	time.AfterFunc(stuckAfter/5, m.watch)
 }
