@@ -16,6 +16,7 @@ import (
 	"github.com/toolrack/toolrack/internal/console"
 	"github.com/toolrack/toolrack/internal/durable"
 	"github.com/toolrack/toolrack/internal/rest"
+	"github.com/toolrack/toolrack/internal/sandbox"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -99,12 +100,16 @@ func (g *gate) authenticate(ctx context.Context, token string) (access.Identity,
 // whileValid returns a context that ends once its token is revoked or has expired, and with it any stream or call.
 // A short request pays only for a timer that never fires.
 func (g *gate) whileValid(ctx context.Context, token string) (_ context.Context, stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
+	revoked := func(ctx context.Context) bool {
+		_, err := g.authenticate(ctx, token)
+		return errors.Is(err, access.ErrBadToken)
+	}
+	ctx, cancel := context.WithCancel(sandbox.WithRevocation(ctx, revoked))
 	timer := time.AfterFunc(recheckEvery, func() {
 		ticker := time.NewTicker(recheckEvery)
 		defer ticker.Stop()
 		for ctx.Err() == nil {
-			if _, err := g.authenticate(ctx, token); errors.Is(err, access.ErrBadToken) {
+			if revoked(ctx) {
 				cancel()
 			}
 			select {

@@ -45,6 +45,9 @@ id, caller, tool, request, state, admission, attempts, progress, created, outcom
 -- name: unwanted
 cancelled OR (token <> '' AND NOT EXISTS (SELECT 1 FROM tokens WHERE tokens.id = durable_calls.token))
 
+-- name: revoked
+SELECT id FROM durable_calls WHERE id = $1 AND token <> '' AND NOT EXISTS (SELECT 1 FROM tokens WHERE tokens.id = durable_calls.token)
+
 -- name: by_id
 FROM durable_calls WHERE id = $1 AND tenant = $2 AND state <> 'admitting'
 

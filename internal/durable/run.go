@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/sandbox"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -133,7 +134,11 @@ func interrupted(r row) *tool.Error {
 
 // run returns the call as it has stored it, or one that has not ended if another process is to end it.
 func (c *Calls) run(r row, input []byte) Call {
-	ctx, held := c.hold(r.context(), r)
+	revoked := func(ctx context.Context) bool {
+		_, found, _ := store.One(ctx, c.DB, queries.Get("revoked"), store.Column[string], r.ID)
+		return found
+	}
+	ctx, held := c.hold(sandbox.WithRevocation(r.context(), revoked), r)
 	result, err := c.Core.Run(ctx, r.admission, input, held.report, func(write func() error) { c.insist(r, write) })
 	defer held.release()
 	r.Progress = held.progress.Load()

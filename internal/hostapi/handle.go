@@ -51,7 +51,7 @@ func (s *Scope) hold(resource io.Closer, life lifetime) (int, error) {
 	defer func() { closeAll(unwanted) }()
 	session.mu.Lock()
 	defer session.mu.Unlock()
-	if session.closed || s.ctx.Err() != nil || s.ended && life == untilCallEnds {
+	if session.closed || s.ctx.Err() != nil || s.ended && life == untilCallEnds || life != untilIdle && s.refusal() != nil {
 		unwanted = append(unwanted, resource)
 		return 0, errAborted
 	}

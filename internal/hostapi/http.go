@@ -58,6 +58,10 @@ type responseHead struct {
 type exchange struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
+	// callCancelled is closed when the call is, after which a request that is waiting its turn is not sent.
+	callCancelled <-chan struct{}
+	// uploading is set until a streamed body has ended. Such a request gets no grace.
+	uploading atomic.Bool
 	// The worker writes a streamed body to feed, and the transport reads it from upload.
 	upload   *io.PipeReader
 	feed     *io.PipeWriter
@@ -66,7 +70,7 @@ type exchange struct {
 }
 
 func newExchange(s *Scope) *exchange {
-	x := &exchange{}
+	x := &exchange{callCancelled: s.cancelled}
 	x.ctx, x.cancel = context.WithCancelCause(context.WithValue(s.ctx, exchangeKey{}, x))
 	return x
 }
@@ -108,10 +112,14 @@ func openExchange(s *Scope, args struct{ Upload bool }, _ []byte) (reply, error)
 	x := newExchange(s)
 	if args.Upload {
 		x.upload, x.feed = io.Pipe()
+		x.uploading.Store(true)
 	}
 	id, err := s.hold(x, untilIdle)
 	return reply{value: id}, err
 }
+
+// largeBody is the size above which a body that comes in one piece is an upload, which gets no grace.
+const largeBody = 64 << 10
 
 func sendRequest(s *Scope, args sendArgs, body []byte) (reply, error) {
 	var x *exchange
@@ -126,6 +134,17 @@ func sendRequest(s *Scope, args sendArgs, body []byte) (reply, error) {
 		if x = opened; x.sent.Swap(true) {
 			return reply{}, errors.New("the request has been sent already")
 		}
+	}
+	if len(body) > largeBody {
+		answered := make(chan struct{})
+		defer close(answered)
+		go func() {
+			select {
+			case <-s.cancelled:
+				_ = x.Close()
+			case <-answered:
+			}
+		}()
 	}
 	head, first, finished, err := x.run(s, &args, body)
 	if err != nil || finished {
@@ -232,6 +251,7 @@ func writeRequestBody(s *Scope, args writeArgs, body []byte) (reply, error) {
 		}
 	}
 	if args.End {
+		x.uploading.Store(false)
 		err = x.feed.Close()
 	}
 	return reply{}, err

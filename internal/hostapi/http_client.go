@@ -83,6 +83,8 @@ func (c *client) follow(o *outgoing) (*http.Response, error) {
 		defer func() { <-c.turns }()
 	case <-o.exchange.ctx.Done():
 		return nil, context.Canceled
+	case <-o.exchange.callCancelled:
+		return nil, context.Canceled
 	}
 	for {
 		response, err := c.send(o)

@@ -159,5 +159,5 @@ func runProgram(s *Scope, args runArgs, input []byte) (reply, error) {
 		<-finished
 	}
 	result.programExit, result.Split = job.exit, len(outputs[1])
-	return reply{result, slices.Concat(outputs[1], outputs[2])}, cmp.Or(job.failure, s.ctx.Err())
+	return reply{result, slices.Concat(outputs[1], outputs[2])}, cmp.Or(job.failure, s.refusal())
 }

@@ -40,8 +40,9 @@ func callService(s *Scope, args struct{ Path string }, body []byte) (reply, erro
 
 // invoke runs a method for the scope's call, which it must have.
 func (s *Scope) invoke(method Method, body []byte) (reply, error) {
-	ctx, cancel := context.WithCancel(s.call)
+	ctx, cancel := context.WithCancel(context.WithoutCancel(s.call))
 	defer cancel()
+	defer context.AfterFunc(s.call, func() { s.session.afterGrace(cancel) })()
 	defer context.AfterFunc(s.ctx, cancel)()
 	result, err := method(ctx, body)
 	if failure, ok := errors.AsType[*tool.Error](err); ok {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/toolrack/toolrack/internal/guard"
 )
@@ -35,6 +36,9 @@ type Session struct {
 	handles    map[int]*handle
 	lastHandle int
 	shared     map[any]io.Closer
+	// calls counts those that somebody waits for, and graced holds what is to end with the last of them.
+	calls  int
+	graced map[*time.Timer]func()
 }
 
 // NewSession returns a session whose requests g decides on.
@@ -76,9 +80,11 @@ type Scope struct {
 	session *Session
 	guard   *guard.Guard
 	subject string
-	// ctx ends when the call is cancelled or the session is closed, but not when the call ends normally.
+	// ctx ends when a cancelled call's grace does or the session is closed, but not when the call ends normally.
 	ctx    context.Context
 	cancel context.CancelFunc
+	// cancelled is closed as soon as the call is cancelled.
+	cancelled chan struct{}
 	// call is the context of the job that the scope serves, or nil.
 	call context.Context
 
@@ -92,7 +98,7 @@ type Scope struct {
 func (session *Session) NewScope(subject string) *Scope {
 	// Not derived from a context of the session's, which would remember every call that ended normally.
 	ctx, cancel := context.WithCancel(context.Background())
-	return &Scope{session: session, guard: session.guard, subject: subject, ctx: ctx, cancel: cancel}
+	return &Scope{session: session, guard: session.guard, subject: subject, ctx: ctx, cancel: cancel, cancelled: make(chan struct{})}
 }
 
 // Background returns the scope for requests that belong to no call in flight. It is not to be ended.
@@ -136,7 +142,7 @@ func (s *Scope) begin(size int) error {
 	session := s.session
 	session.mu.Lock()
 	defer session.mu.Unlock()
-	if session.closed || s.ctx.Err() != nil {
+	if session.closed || s.refusal() != nil {
 		return errAborted
 	}
 	if session.bytes+size > maxRequestBytes {
@@ -169,15 +175,15 @@ func (s *Scope) record(denial *guard.Denial) {
 }
 
 // End is told that the call has its outcome, and returns the call's distinct denials.
-// If it was cancelled, all that it opened is aborted and released. Otherwise its requests may finish,
+// With abort, all that it began or opened ends at once. Otherwise its requests may finish,
 // and what it opened stays for as long as its lifetime says.
-func (s *Scope) End(cancelled bool) []*guard.Denial {
+func (s *Scope) End(abort bool) []*guard.Denial {
 	s.session.mu.Lock()
 	s.ended = true
-	if cancelled {
+	if abort {
 		s.cancel()
 	}
-	open := s.session.take(s.handles, func(h *handle) bool { return cancelled || h.lifetime == untilCallEnds })
+	open := s.session.take(s.handles, func(h *handle) bool { return abort || h.lifetime == untilCallEnds })
 	for _, h := range s.handles {
 		h.expireIfIdle()
 	}

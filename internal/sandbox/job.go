@@ -16,8 +16,6 @@ import (
 const (
 	// maxJobs is how many jobs one worker may have in flight.
 	maxJobs = 4096
-	// killGrace is how long, beyond a job's cpu limit, a worker has to answer a cancellation.
-	killGrace = 3 * time.Second
 	// maxLinkTime is the most that a worker's jobs are credited for units.
 	maxLinkTime = 2 * time.Minute
 )
@@ -78,6 +76,10 @@ func (w *Worker) do(ctx context.Context, frame wire.Frame, job Job) (Outcome, er
 		return Outcome{Failure: Interrupted(err, job.Subject, false)}, nil
 	}
 	p := &pending{Job: job, ctx: ctx, outcome: make(chan Outcome, 1)}
+	if session := w.options.Session; session != nil {
+		session.CallBegan()
+		defer session.CallEnded()
+	}
 	w.mu.Lock()
 	if w.retired.Load() {
 		w.mu.Unlock()
@@ -149,50 +151,14 @@ func Interrupted(cause error, subject string, started bool) *tool.Error {
 	return failure
 }
 
-// cancel gives up on a job. It stays in the table until the worker has heard, so that requests already under way are refused.
-func (w *Worker) cancel(id uint32, p *pending, failure *tool.Error) (Outcome, error) {
-	w.mu.Lock()
-	if w.jobs[id] != p {
-		w.mu.Unlock()
-		// The outcome came at the last moment, and is better than none.
-		if outcome := <-p.outcome; !outcome.declined {
-			return outcome, nil
-		}
-		return Outcome{Failure: failure}, nil
-	}
-	p.cancelled = true
-	scope := p.scope
-	w.queue(wire.Frame{Kind: wire.Cancel, ID: id})
-	w.mu.Unlock()
-	w.killUnlessAnswered(id, p)
-	outcome := Outcome{Failure: failure}
-	if scope != nil {
-		outcome.Denials = scope.End(true)
-	}
-	return outcome, nil
-}
-
-// killUnlessAnswered is the host's own deadline, for a worker that no longer keeps its limits.
-func (w *Worker) killUnlessAnswered(id uint32, p *pending) {
-	time.AfterFunc(max(p.CPU, w.options.CPU)+killGrace, func() {
-		w.mu.Lock()
-		unanswered := w.jobs[id] == p
-		w.mu.Unlock()
-		switch {
-		case !unanswered:
-		case w.waiting.Load() > 0:
-			w.killUnlessAnswered(id, p)
-		default:
-			w.process.Kill()
-		}
-	})
-}
-
 // finish gives a job its outcome, unless it has one. abort releases all that the job opened.
 func (w *Worker) finish(id uint32, abort bool, outcomeOf func(*pending) Outcome) {
 	w.mu.Lock()
 	p := w.jobs[id]
-	delete(w.jobs, id)
+	if p != nil {
+		delete(w.jobs, id)
+		w.jobsEnded++
+	}
 	w.endIfDone()
 	w.mu.Unlock()
 	if p == nil || p.cancelled {

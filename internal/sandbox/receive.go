@@ -190,10 +190,13 @@ func (p *pending) callContext() context.Context {
 func (w *Worker) dispatch(f wire.Frame) {
 	op, args, _ := bytes.Cut(f.Head, []byte(" "))
 	scope, tap := w.scope(f.Arg), w.tapOf(f.Arg)
+	if scope == nil && hostapi.Concludes(string(op)) {
+		scope = w.options.Session.Background()
+	}
 	if f.Kind == wire.Notify {
 		switch {
 		case string(op) == "exit":
-			// Node would have ended here, so the module state that the tool leaves is not to be relied on.
+			// The tool's code was cut off, so the module state that it leaves is not to be relied on.
 			w.Retire()
 		case scope == nil:
 		case tap != nil:

@@ -59,6 +59,8 @@ type Worker struct {
 	jobs   map[uint32]*pending
 	taps   map[uint32]hostapi.Tap
 	lastID uint32
+	// jobsEnded counts those that have left jobs.
+	jobsEnded uint64
 	// linkTime is how long the worker has waited for units, apart from the one that it has waited for since linkingSince.
 	linkTime     time.Duration
 	linkingSince time.Time

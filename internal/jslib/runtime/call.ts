@@ -44,13 +44,24 @@ export class CallError extends Error {
   }
 }
 
+/** The most bytes that can leave the worker at once. */
+export const largestResult = 64 << 20;
+
+export const tooLarge = (): CallError =>
+  new CallError(
+    'tool_error',
+    'the tool has run, but its result is larger than 64 MB. Files count a third more than their size',
+  );
+
 /** The calls that have no outcome yet. */
 export const inFlight = new Map<number, Call>();
 
 /** One call, from its arrival to its outcome. Its frame can outlive it, in timers and sockets. */
 export class Call {
-  /** Its caller has left, or its time is up. It may clean up, but the host does nothing more for it. */
+  /** Its caller has left, or its time is up. It may clean up and read the answers that it has asked for, but asks nothing new. */
   declare cancelled: boolean;
+  /** When that was, in the worker's uptime. */
+  declare cancelledAt: number | undefined;
   /** It passed a limit, and none of its code runs again. */
   declare stopped: boolean;
   /** For the application, and never for a model. */
@@ -100,6 +111,7 @@ export class Call {
 
   cancel(): void {
     this.cancelled = true;
+    this.cancelledAt = engine.uptime();
     this.fail(new CallError('tool_error', 'the call was cancelled'));
     runIn(this.newFrame(), () => this.controller?.abort());
   }
@@ -107,7 +119,11 @@ export class Call {
   succeed(head: string, body: string): void {
     if (!inFlight.delete(this.id)) return;
     this.clock?.report(this.id);
-    engine.send(Kind.Result, this.id, 0, head, body);
+    try {
+      engine.send(Kind.Result, this.id, 0, head, body);
+    } catch {
+      engine.send(Kind.Failure, this.id, 0, JSON.stringify(describeFailure(tooLarge())));
+    }
   }
 
   fail(error: unknown): void {
@@ -131,9 +147,17 @@ interface Failure {
 }
 
 const maxCauses = 8;
+/** JSON takes up to six bytes for a character. */
+const longestFailure = largestResult / 8;
 
 /** Whatever was thrown, even a value whose getters throw, gives a failure. */
 export function describeFailure(thrown: unknown): Failure {
+  const failure = readFailure(thrown);
+  if (failure.message.length + (failure.stack?.length ?? 0) <= longestFailure) return failure;
+  return { code: failure.code, message: 'the tool failed with an error of more than 8 MB, which cannot be shown' };
+}
+
+function readFailure(thrown: unknown): Failure {
   try {
     if (thrown instanceof CallError) return { code: thrown.code, message: thrown.message };
     const failure: Failure = { code: 'tool_error', message: messageOf(thrown) };

@@ -93,7 +93,7 @@ export function settle(): boolean {
     const rejections = [...unhandled];
     unhandled.clear();
     for (const [promise, [frame, reason]] of rejections) runTask(frame, () => reportError(reason, promise));
-    for (const [call, head, body] of waiting.splice(0)) call.succeed(head, body);
+    for (const [call, head, body] of waiting.splice(0)) runIn(call.newFrame(), () => call.succeed(head, body));
   } else {
     return true;
   }

@@ -27,9 +27,12 @@ function nextId(): number {
   return lastId;
 }
 
-function callId(): number {
+/** These read or close what is open already, so a cancelled call may still ask for them. The host has the same list. */
+const concluding = ['http.read', 'file.read', 'file.fstat', 'file.close', 'close'];
+
+function callId(op: string): number {
   const call = currentCall();
-  if (call?.cancelled) {
+  if (call?.cancelled && !concluding.includes(op)) {
     throw Object.assign(new Error('The call was cancelled'), { name: 'AbortError', code: 'ABORT_ERR' });
   }
   return call?.id ?? 0;
@@ -45,7 +48,7 @@ export function request<T = undefined>(op: string, args?: unknown, body?: Body):
   const error = new BareError();
   return new Promise((resolve, reject) => {
     const id = nextId();
-    engine.send(Kind.Request, id, callId(), headOf(op, args), body);
+    engine.send(Kind.Request, id, callId(op), headOf(op, args), body);
     // Opening an exchange takes no time, and a version that adds a signal to a fetch is to see the same clock.
     pending.set(id, [resolve, reject, error, op === 'http.open' ? undefined : currentCall()?.clock]);
   });
@@ -53,7 +56,7 @@ export function request<T = undefined>(op: string, args?: unknown, body?: Body):
 
 /** Like `request`, but holds up the whole worker until the reply comes. */
 export function requestSync<T = undefined>(op: string, args?: unknown, body?: Body): Reply<T> {
-  const [ok, head, bytes] = engine.wait(nextId(), callId(), headOf(op, args), body);
+  const [ok, head, bytes] = engine.wait(nextId(), callId(op), headOf(op, args), body);
   currentCall()?.clock?.answered();
   if (!ok) throw Object.assign(new Error(), JSON.parse(head));
   return { value: head === '' ? undefined : JSON.parse(head), body: bytes };

@@ -1,6 +1,6 @@
 // One call of a tool: validate, ask for approval, execute, check the result and write it.
 import type { Definition } from '../styles/style';
-import { type Call, CallError, describeFailure } from './call';
+import { type Call, CallError, describeFailure, largestResult, tooLarge } from './call';
 import { isMcpResult, takeMcpResult } from './content';
 import { explain } from './explain';
 import { takeFinished } from './frame';
@@ -128,6 +128,12 @@ function answer(call: Call, result: unknown, forModel: unknown): void {
     // Attachments reach the model, so files are not taken from what is kept from it.
     body = toJSON(result, forModel === undefined ? call : undefined);
     if (forModel !== undefined || call.data !== undefined || call.attachments !== undefined) {
+      // Checked first, since writing them as base64 could exhaust the memory, which would cost the worker.
+      const fileBytes = call.attachments?.reduce((sum, file) => sum + file.bytes.length, 0) ?? 0;
+      if (body.length + (fileBytes * 4) / 3 > largestResult) {
+        call.fail(tooLarge());
+        return;
+      }
       head = toJSON({ forModel, data: call.data, attachments: call.attachments?.map(spellOut) });
     }
   } catch (error) {

@@ -1,8 +1,15 @@
+import type { Call } from './call';
 import { engine } from './engine';
 import { currentFrame } from './frame';
 import { checkCallback, runTask } from './loop';
+import { notify } from './requests';
 
 const longestDelay = 2 ** 31 - 1;
+/** How many milliseconds a cancelled call may go on waiting in steps. The host gives its requests as long. */
+const grace = 30_000;
+
+/** The ids of the calls whose token ended under them. */
+export const revoked = new Set<number>();
 
 /** A binary heap, soonest first. Each timer knows its place, so that clearing one is quick. */
 const heap: Timeout[] = [];
@@ -103,6 +110,16 @@ export class Timeout {
     return this.#number;
   }
 
+  /**
+   * A cancelled call's polling ends, whether by an interval or by one timeout after another. The timeouts that it had
+   * set still fire, for it may hold a lock that later calls need. An unreferenced timer is a library's housekeeping.
+   */
+  #endsWith({ id, stopped, cancelledAt }: Call): boolean {
+    if (stopped || cancelledAt === undefined) return stopped;
+    if (revoked.has(id)) return true;
+    return this.#referenced && (this.#repeats || this.due - this.#delay > cancelledAt + grace);
+  }
+
   /** Runs the timer that is due first, if one is. */
   static runNext(): void {
     const timer = heap[0];
@@ -110,9 +127,8 @@ export class Timeout {
       arm();
       return;
     }
-    // A cancelled call's timeouts still fire, for it may hold a lock that other calls wait for. Its polling ends.
     const call = timer.#frame.call;
-    const abandoned = timer.#repeats && (call?.stopped || (call?.cancelled && timer.#referenced));
+    const abandoned = call !== undefined && timer.#endsWith(call);
     if (timer.#repeats && !abandoned) {
       timer.refresh();
     } else {
@@ -122,6 +138,8 @@ export class Timeout {
     arm();
     call?.clock?.timerFired();
     if (!abandoned) runTask(timer.#frame, timer.#task);
+    // What waits for this timer will wait for ever, so later calls get a fresh worker.
+    else if (revoked.has(call.id) && timer.#referenced && !timer.#repeats) notify('exit');
   }
 }
 

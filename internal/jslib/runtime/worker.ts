@@ -9,7 +9,7 @@ import { furnish } from './realm';
 import { deliver, hasRequests, notify } from './requests';
 import { runTool } from './run';
 import { type Settings, settings } from './settings';
-import { afterTimers, hasTimers, Timeout } from './timers';
+import { afterTimers, hasTimers, revoked, Timeout } from './timers';
 import { type Bundle, exportsOf, findTools, importFile, setBundle } from './toolset';
 
 /** Ends the current call, where Node would end the process. None of the call's code runs again. */
@@ -103,6 +103,10 @@ export const worker = {
   cancel(id: number): void {
     inFlight.get(id)?.cancel();
     endTurn();
+  },
+
+  revoke(id: number): void {
+    revoked.add(id);
   },
 
   /** The engine has interrupted this call, and the host has been told. */

@@ -34,6 +34,8 @@ const (
 	Compile
 	// Confine is the first frame. Head has the worker's limits.
 	Confine
+	// Revoke says that the token behind the cancelled call ID has ended, so that its timers end too.
+	Revoke
 )
 
 // Frames from the worker. The runtime's engine.ts repeats the numbers of those that JavaScript sends.

@@ -53,7 +53,7 @@ type worker struct {
 	// running and needsIdle are cells that JavaScript writes.
 	running   *atomic.Uint32
 	needsIdle *uint32
-	js        struct{ call, cancel, stop, reply, timer, idle engine.Value }
+	js        struct{ call, cancel, revoke, stop, reply, timer, idle engine.Value }
 
 	natives native.State
 	// passed is set from when a limit is passed until the engine has unwound.
@@ -143,6 +143,8 @@ func (w *worker) handle(f wire.Frame) {
 	case wire.Cancel:
 		w.meter.forget(f.ID)
 		w.turn(w.js.cancel, f.ID)
+	case wire.Revoke:
+		w.turn(w.js.revoke, f.ID)
 	case wire.Reply, wire.Refusal:
 		w.running.Store(f.Arg)
 		w.turn(w.js.reply, f.ID, f.Kind == wire.Reply, engine.Text(f.Head), f.Body)
@@ -177,6 +179,7 @@ func (w *worker) start(settings []byte) error {
 	entry := func(name string) engine.Value { return w.vm.Get(entries, name) }
 	js := &w.js
 	js.call, js.cancel, js.stop, js.reply, js.timer, js.idle = entry("call"), entry("cancel"), entry("stop"), entry("reply"), entry("timer"), entry("idle")
+	js.revoke = entry("revoke")
 	w.vm.TrackRejections(entry("rejected"))
 	bundle, err := w.link(BundleUnit)
 	if err != nil {
