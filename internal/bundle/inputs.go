@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/toolrack/toolrack/internal/cache"
+	"github.com/toolrack/toolrack/internal/npm"
 )
 
 // Inputs are the files and folders that a bundle depends on, by absolute path, each with a stamp of how it was.
@@ -204,5 +205,13 @@ func (r *recorder) addSetting(path string) {
 func (r *recorder) finish() Inputs {
 	lock := filepath.Join(r.dir, lockFile)
 	r.inputs.Sources[lock] = contentStamp(lock)
+	for folder := range Ancestors(r.dir) {
+		if !within(r.workspace, folder) {
+			break
+		}
+		for _, name := range npm.LockNames {
+			r.inputs.Sources[filepath.Join(folder, name)] = contentStamp(filepath.Join(folder, name))
+		}
+	}
 	return r.inputs
 }

@@ -94,7 +94,7 @@ func (g *Guard) findFileGrants() *fileGrants {
 			f.settings = append(f.settings, Fold(Real(path)))
 		}
 	}
-	for _, name := range []string{"NPM_CONFIG_USERCONFIG", "npm_config_userconfig"} {
+	for _, name := range []string{"NPM_CONFIG_USERCONFIG", "npm_config_userconfig", "NPM_CONFIG_GLOBALCONFIG", "npm_config_globalconfig"} {
 		if path := os.Getenv(name); path != "" {
 			f.credentials = append(f.credentials, Fold(Real(Join(f.dir, path))))
 		}

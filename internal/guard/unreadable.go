@@ -12,7 +12,7 @@ func Fold(path string) string { return strings.ToLower(strings.ToUpper(filepath.
 // Unreadable says whether a path is, or lies in, one of the files that hold credentials.
 func Unreadable(path string) bool {
 	for name := range strings.SplitSeq(Fold(path), "/") {
-		if strings.HasPrefix(name, ".env") || name == ".npmrc" || name == ".toolrack" {
+		if strings.HasPrefix(name, ".env") || name == ".npmrc" || name == "npmrc" || name == ".toolrack" {
 			return true
 		}
 	}
@@ -30,8 +30,8 @@ func isSetting(path string) bool {
 	parent := ""
 	for name := range strings.SplitSeq(Fold(path), "/") {
 		switch name {
-		case "toolrack.toml", "toolrack.lock", "package.json", "package-lock.json", "pnpm-workspace.yaml", "tsconfig.json",
-			"jsconfig.json", "node_modules", ".git", ".gitconfig", ".husky", ".ssh",
+		case "toolrack.toml", "toolrack.lock", "package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-workspace.yaml",
+			"tsconfig.json", "jsconfig.json", "node_modules", ".git", ".gitconfig", ".husky", ".ssh",
 			".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile",
 			"mcp.json", ".mcp.json", "mcp_config.json", "mcp_settings.json", "cline_mcp_settings.json", "claude_desktop_config.json",
 			".claude", ".claude.json", ".cursor", ".vscode", ".gemini", ".codex", ".codeium", ".windsurf", ".zed", ".continue",

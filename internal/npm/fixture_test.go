@@ -29,6 +29,7 @@ type testRegistry struct {
 	mu        sync.Mutex
 	tags      map[string]map[string]string
 	versions  map[string]map[string]any
+	times     map[string]map[string]time.Time
 	archives  map[string][]byte
 	requests  []string
 	intercept func(http.ResponseWriter, *http.Request) bool
@@ -60,7 +61,11 @@ func (g *testRegistry) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	} else if versions, ok := g.versions[name]; ok {
 		w.Header().Set("Content-Encoding", "gzip")
 		z := gzip.NewWriter(w)
-		_ = json.NewEncoder(z).Encode(map[string]any{"dist-tags": g.tags[name], "versions": versions})
+		metadata := map[string]any{"dist-tags": g.tags[name], "versions": versions}
+		if !strings.Contains(req.Header.Get("Accept"), "install-v1") {
+			metadata["time"] = g.times[name]
+		}
+		_ = json.NewEncoder(z).Encode(metadata)
 		_ = z.Close()
 	} else {
 		http.NotFound(w, req)
@@ -146,6 +151,7 @@ func newFixture(t *testing.T, content files) *fixture {
 	}
 	f := &fixture{Options{Dir: t.TempDir(), Cache: t.TempDir()}, t, newTestRegistry(t), filepath.Join(t.TempDir(), "npmrc")}
 	t.Setenv("NPM_CONFIG_USERCONFIG", f.userrc)
+	t.Setenv("NPM_CONFIG_GLOBALCONFIG", f.userrc+".none")
 	must(t, os.WriteFile(f.userrc, []byte("registry="+f.registry.URL), 0o600))
 	f.write(content)
 	return f

@@ -6,23 +6,49 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// packageLock is npm's package-lock.json: a picture of a node_modules tree.
+// packageLock is npm's package-lock.json or npm-shrinkwrap.json: a picture of a node_modules tree. A release in it may lack its hash.
 type packageLock struct {
-	dir      string
+	file     string
 	releases map[string]release // by place in the tree
 	places   map[string]string  // a release's id to its shallowest place
 }
 
+type placedPackage struct{ Name, Version, Integrity, Resolved string }
+
+// nestedPackages is how format 1 holds the packages of one node_modules folder.
+type nestedPackages map[string]struct {
+	placedPackage
+	Dependencies nestedPackages
+}
+
+// flatten enters each package under its place, as the later formats have it.
+func (nested nestedPackages) flatten(parent string, into map[string]placedPackage) {
+	for name, p := range nested {
+		if target, ok := strings.CutPrefix(p.Version, "npm:"); ok {
+			p.Name, p.Version = splitName(target)
+		}
+		place := path.Join(parent, "node_modules", name)
+		into[place] = p.placedPackage
+		p.Dependencies.flatten(place, into)
+	}
+}
+
 func parsePackageLock(data []byte) (*packageLock, error) {
 	var file struct {
-		Packages map[string]struct{ Name, Version, Integrity string }
+		Packages     map[string]placedPackage
+		Dependencies nestedPackages
 	}
 	if err := json.Unmarshal(data, &file); err != nil {
-		return nil, fmt.Errorf("package-lock.json is not valid: %w", err)
+		return nil, err
+	}
+	if len(file.Packages) == 0 {
+		file.Packages = map[string]placedPackage{}
+		file.Dependencies.flatten("", file.Packages)
 	}
 	l := &packageLock{releases: map[string]release{}, places: map[string]string{}}
 	shallowFirst := func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
@@ -34,8 +60,8 @@ func parsePackageLock(data []byte) (*packageLock, error) {
 		}
 		p := file.Packages[place]
 		rel := release{Name: cmp.Or(p.Name, place[i+len(folder):]), Version: p.Version, Integrity: strongestHash(p.Integrity)}
-		if !rel.valid() {
-			continue // a link, a bundled package or one from git
+		if !validName(rel.Name) || !validVersion(rel.Version) || strings.HasPrefix(p.Resolved, "git") || strings.HasPrefix(p.Resolved, "file:") {
+			continue // a link, or a package that no registry has
 		}
 		l.releases[place] = rel
 		if _, ok := l.places[rel.id()]; !ok {
@@ -69,7 +95,7 @@ func (l *packageLock) resolve(owner *entry, name string) (release, error) {
 		}
 	}
 	rel, ok := l.lookup(place, name)
-	if !ok {
+	if !ok || !rel.valid() {
 		return release{}, fmt.Errorf("%w: %s is not one of toolrack's own sandbox packages", ErrUndeclared, name)
 	}
 	return rel, nil
@@ -80,6 +106,6 @@ func (l *packageLock) preferred(projectDir string, key choiceKey) (release, bool
 	if key.parent != "" {
 		return l.lookup(l.places[key.parent], key.name)
 	}
-	parts, _ := below(l.dir, projectDir)
+	parts, _ := below(filepath.Dir(l.file), projectDir)
 	return l.lookup(path.Join(path.Join(parts...), key.folder), key.name)
 }

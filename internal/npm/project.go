@@ -241,22 +241,27 @@ func (p *project) stillWants(label, name, text string) bool {
 	return ok && dir == p.dir && current == text
 }
 
+// LockNames are the names of npm's own lock. Where a folder has both, the first counts.
+var LockNames = []string{"npm-shrinkwrap.json", "package-lock.json"}
+
 // packageLock reads npm's own lock. It is empty where the project has none.
 func (p *project) packageLock() (*packageLock, error) {
 	for _, dir := range p.upwards(p.dir) {
-		file := filepath.Join(dir, "package-lock.json")
-		data, err := readText(file)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return nil, err
+		for _, name := range LockNames {
+			file := filepath.Join(dir, name)
+			data, err := readText(file)
+			if errors.Is(err, fs.ErrNotExist) {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+			lock, err := parsePackageLock(data)
+			if err != nil {
+				return nil, fmt.Errorf("%s is not valid: %w. Repair it with npm install, or delete it", file, err)
+			}
+			lock.file = file
+			return lock, nil
 		}
-		lock, err := parsePackageLock(data)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w. Repair it with npm install, or delete it", dir, err)
-		}
-		lock.dir = dir
-		return lock, nil
 	}
 	return &packageLock{}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math"
 	"net/url"
 	"os"
 	"path"
@@ -79,19 +80,41 @@ type indexVersion struct {
 	Integrity  string `json:"i"`
 	Tarball    string `json:"t,omitempty"`
 	Deprecated bool   `json:"d,omitempty"`
+	// Published is in Unix milliseconds. It is known only where a setting asks for it.
+	Published int64 `json:"p,omitempty"`
 }
 
-// pick returns the registry's best release for want.
+// pick returns the registry's best release for want, of those that the user's settings find old enough.
 func (r *registry) pick(ctx context.Context, want spec) (release, error) {
+	c, err := r.client()
+	if err != nil {
+		return release{}, err
+	}
+	cutoff, err := c.cutoff(want.name)
+	if err != nil {
+		return release{}, err
+	}
+	return r.pickUntil(ctx, want, cutoff)
+}
+
+// complete gives its hash to a release that is already chosen, however new it is.
+func (r *registry) complete(ctx context.Context, rel release) (release, error) {
+	return r.pickUntil(ctx, spec{name: rel.Name, text: rel.Version, intervals: parseRange(rel.Version)}, time.Time{})
+}
+
+func (r *registry) pickUntil(ctx context.Context, want spec, cutoff time.Time) (release, error) {
 	idx, err := r.index(ctx, want.name, false)
-	if err == nil && idx.cached && idx.best(want) == "" {
+	if err == nil && idx.cached && idx.best(want, cutoff) == "" {
 		idx, err = r.index(ctx, want.name, true) // it may have been published just now
 	}
 	if err != nil {
 		return release{}, fmt.Errorf("looking up %s: %w", want.name, err)
 	}
-	version := idx.best(want)
-	if version == "" {
+	version := idx.best(want, cutoff)
+	if version == "" && idx.best(want, time.Time{}) != "" {
+		return release{}, fmt.Errorf("every version of %s that matches %q was published after %s, which the npm setting min-release-age or before forbids. "+
+			"Ask for an older one, or add the package to min-release-age-exclude in .npmrc", want.name, want.text, cutoff.UTC().Format(time.RFC3339))
+	} else if version == "" {
 		return release{}, fmt.Errorf("the registry has no version of %s that matches %q; its latest is %q", want.name, want.text, idx.Tags["latest"])
 	}
 	v := idx.Versions[version]
@@ -102,21 +125,26 @@ func (r *registry) pick(ctx context.Context, want spec) (release, error) {
 	return rel, nil
 }
 
-// best returns the tagged version, or else latest if it fits, or else the highest
-// that fits. A deprecated version is the last resort.
-func (idx *index) best(want spec) string {
+// best returns the tagged version, or else latest if it fits, or else the highest that fits. A deprecated
+// version is the last resort. Unless cutoff is zero, versions that were published after it are passed over.
+func (idx *index) best(want spec, cutoff time.Time) string {
+	tooNew := func(v indexVersion) bool { return !cutoff.IsZero() && v.Published > cutoff.UnixMilli() }
 	tag := "latest"
 	if want.tag {
 		tag = want.text
 	}
 	tagged := idx.Tags[tag]
-	v, ok := idx.Versions[tagged]
-	if ok && validVersion(tagged) && (want.tag || !v.Deprecated && (want.anyVersion() || want.allows(tagged))) {
-		return tagged
+	if v, ok := idx.Versions[tagged]; ok && validVersion(tagged) {
+		if want.tag && tooNew(v) {
+			return idx.best(spec{text: "<=" + tagged, intervals: parseRange("<=" + tagged)}, cutoff)
+		}
+		if want.tag || !tooNew(v) && !v.Deprecated && (want.anyVersion() || want.allows(tagged)) {
+			return tagged
+		}
 	}
 	var best string
 	for version, v := range idx.Versions {
-		if !want.allows(version) {
+		if tooNew(v) || !want.allows(version) {
 			continue
 		}
 		deprecated := idx.Versions[best].Deprecated
@@ -135,11 +163,16 @@ func (r *registry) index(ctx context.Context, name string, refresh bool) (*index
 		if err != nil {
 			return nil, err
 		}
-		sum := sha256.Sum256([]byte(base.String() + name))
+		accept, key := acceptMetadata, base.String()+name
+		// Only the full metadata has the dates. A faulty setting is reported where a version is picked.
+		if cutoff, _ := c.cutoff(name); !cutoff.IsZero() {
+			accept, key = "application/json", key+" dated"
+		}
+		sum := sha256.Sum256([]byte(key))
 		file := filepath.Join(r.cache, metadataFolder, hex.EncodeToString(sum[:16])+".json")
 
 		var old *index
-		d := download{registry: base, url: base.JoinPath(strings.Replace(name, "/", "%2f", 1)), accept: acceptMetadata, patience: r.patience}
+		d := download{registry: base, url: base.JoinPath(strings.Replace(name, "/", "%2f", 1)), accept: accept, patience: r.patience}
 		if !refresh {
 			var fresh bool
 			old, fresh = readIndex(file)
@@ -194,6 +227,7 @@ func (idx *index) save(file string) {
 func parseIndex(data []byte, base *url.URL, name string) (*index, error) {
 	var doc struct {
 		Tags     map[string]string `json:"dist-tags"`
+		Times    map[string]any    `json:"time"`
 		Versions map[string]struct {
 			Deprecated any `json:"deprecated"`
 			Dist       struct {
@@ -213,6 +247,12 @@ func parseIndex(data []byte, base *url.URL, name string) (*index, error) {
 		if entry.Integrity == "" {
 			sum, _ := hex.DecodeString(v.Dist.Shasum) // a malformed one is refused if its version is picked
 			entry.Integrity = formatHash("sha1", sum)
+		}
+		if text, ok := doc.Times[version].(string); ok {
+			published, err := time.Parse(time.RFC3339, text)
+			if entry.Published = published.UnixMilli(); err != nil {
+				entry.Published = math.MaxInt64 // to npm, too, such a version is never old enough
+			}
 		}
 		// A mirror may pass on the public registry's addresses, and is still the one to ask.
 		if usual := archivePath(name, version); v.Dist.Tarball != own+usual && v.Dist.Tarball != publicRegistry+usual {

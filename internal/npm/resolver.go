@@ -29,7 +29,7 @@ type Options struct {
 	Cache string
 	// Progress is nil, or a terminal for a line that Close erases.
 	Progress io.Writer
-	// Foreign marks a project that is not the user's own. No credential is sent for it, and its package-lock.json is not read.
+	// Foreign marks a project that is not the user's own. No credential is sent for it, and npm's lock is not read.
 	Foreign bool
 }
 

@@ -143,7 +143,11 @@ func (s *selection) choose(ctx context.Context, key choiceKey, text string, want
 			return release{}, err
 		}
 	}
-	rel = s.lock.vouch(rel)
+	if rel = s.lock.vouch(rel); rel.Integrity == "" {
+		if rel, err = s.registry.complete(ctx, rel); err != nil {
+			return release{}, fmt.Errorf("the version in %s: %w", npmLock.file, err)
+		}
+	}
 	s.made = append(s.made, choice{key, text, rel})
 	return rel, nil
 }

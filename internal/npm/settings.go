@@ -7,19 +7,23 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
-	"path/filepath"
-	"regexp"
-	"slices"
+	"strconv"
 	"strings"
+	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/net/http/httpproxy"
 )
 
-const publicRegistry = "https://registry.npmjs.org/"
+const (
+	publicRegistry = "https://registry.npmjs.org/"
+
+	beforeKey = "before"
+	ageKey    = "min-release-age"
+)
 
 // settings are the user's npm settings. Any value may hold a secret, so none goes into an error.
 type settings struct {
@@ -29,91 +33,34 @@ type settings struct {
 	anonymous bool
 }
 
-// loadSettings reads the environment, the project's .npmrc and the user's. The first to set a key wins.
-func loadSettings(dir string) (*settings, error) {
-	s := &settings{values: map[string]string{}}
-	const prefix = "npm_config_"
-	for _, pair := range os.Environ() {
-		key, value, _ := strings.Cut(pair, "=")
-		if value == "" || !strings.HasPrefix(strings.ToLower(key), prefix) {
-			continue
-		}
-		if key = key[len(prefix):]; !strings.HasPrefix(key, "//") {
-			key = strings.ReplaceAll(strings.ToLower(key), "_", "-")
-		}
-		s.values[key] = value
-	}
-	files := []string{filepath.Join(dir, ".npmrc"), filepath.Join(newProject(dir).top(), ".npmrc")}
-	files = append(files, inHome(cmp.Or(s.values["userconfig"], "~/.npmrc")))
-	for _, file := range slices.Compact(files) {
-		if err := s.read(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("reading npm settings: %w", err)
+// cutoff returns the latest time at which a new version of name may have been published. It is zero if any will do.
+func (s *settings) cutoff(name string) (time.Time, error) {
+	for _, pattern := range strings.Fields(strings.ReplaceAll(s.values[ageKey+"-exclude"], ",", " ")) {
+		if doublestar.MatchUnvalidated(pattern, name) {
+			return time.Time{}, nil
 		}
 	}
-	return s, nil
-}
-
-// inHome expands a leading ~. It returns "" if there is no home folder.
-func inHome(path string) string {
-	rest, ok := strings.CutPrefix(path, "~/")
-	if !ok {
-		return path
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(home, rest)
-}
-
-func (s *settings) read(file string) error {
-	data, err := readText(file)
-	if err != nil {
-		return err
-	}
-	variable := regexp.MustCompile(`\$\{[^${}]+\}`)
-	expand := func(text string) string { return variable.ReplaceAllStringFunc(text, s.variable) }
-	// Backwards, because within a file the last line to set a key wins.
-	for _, line := range slices.Backward(strings.Split(string(data), "\n")) {
-		key, value, ok := strings.Cut(strings.TrimSpace(line), "=")
-		if !ok || strings.HasPrefix(key, "#") || strings.HasPrefix(key, ";") {
-			continue
-		}
-		key, value = expand(iniText(key)), expand(iniText(value))
-		if key == "cafile" && value != "" && !filepath.IsAbs(inHome(value)) {
-			value = filepath.Join(filepath.Dir(file), value)
-		}
-		if _, set := s.values[key]; !set {
-			s.values[key] = value
-		}
-	}
-	return nil
-}
-
-// variable gives the value of ${NAME} or ${NAME?}.
-func (s *settings) variable(reference string) string {
-	name, optional := strings.CutSuffix(reference[2:len(reference)-1], "?")
-	value, ok := os.LookupEnv(name)
-	if !ok && !optional && !slices.Contains(s.unset, name) {
-		s.unset = append(s.unset, name)
-	}
-	return value
-}
-
-// iniText strips quotes or a trailing comment.
-func iniText(text string) string {
-	text = strings.TrimSpace(text)
-	for _, quote := range []string{`"`, `'`} {
-		if rest, ok := strings.CutPrefix(text, quote); ok {
-			if inner, _, closed := strings.Cut(rest, quote); closed {
-				return inner
+	date, hasDate := s.values[beforeKey]
+	age := s.values[ageKey]
+	switch {
+	case hasDate && date != "" && date != "null":
+		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
+			if cutoff, err := time.Parse(layout, date); err == nil {
+				return cutoff, nil
 			}
 		}
+		return time.Time{}, errors.New("the npm setting before is not a date such as 2026-01-31. Correct it in .npmrc or the environment")
+	case hasDate || age == "" || age == "null":
+		return time.Time{}, nil
 	}
-	if i := strings.IndexAny(text, ";#"); i >= 0 {
-		text = text[:i]
+	days, err := strconv.ParseFloat(age, 64)
+	if err != nil || !(days >= 0) {
+		return time.Time{}, errors.New("the npm setting min-release-age is not a number of days. Correct it in .npmrc or the environment")
+	} else if days == 0 {
+		return time.Time{}, nil
 	}
-	return strings.TrimSpace(text)
+	const longest = 100 * 365 // a Duration holds no more than three times that
+	return time.Now().Add(-time.Duration(min(days, longest) * float64(24*time.Hour))), nil
 }
 
 // registryFor returns the address of name's registry, ending in a slash.

@@ -3,6 +3,7 @@ package npm
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -14,10 +15,7 @@ var (
 		return regexp.MustCompile(`^(@[\w~-][\w.~-]*/[\w~-]|[A-Za-z0-9~-])[\w.~-]*$`)
 	})
 	tagPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^[A-Za-z][\w.-]*$`)
-	})
-	prereleasePattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(\d+\.\d+\.\d+)-[0-9A-Za-z]`)
+		return regexp.MustCompile(`^[\w.!~*'()-]+$`)
 	})
 )
 
@@ -47,15 +45,8 @@ type spec struct {
 	name string // the real name, behind any alias
 	text string
 	tag  bool
-	sets []comparatorSet
-}
-
-// comparatorSet is one alternative of a range.
-type comparatorSet struct {
-	constraints *semver.Constraints
-	// npm admits a prerelease only of a version that the set names with one.
-	// The semver library would admit those of any version.
-	prereleasesOf map[string]bool
+	// intervals are the alternatives of a range.
+	intervals []interval
 }
 
 func parseSpec(name, text string) (spec, error) {
@@ -71,22 +62,9 @@ func parseSpec(name, text string) (spec, error) {
 		return spec{}, fmt.Errorf("%s comes from git, a file, a URL or a workspace, and toolrack fetches only from a registry. "+
 			"Install it with npm or your own package manager: what is in node_modules wins", name)
 	}
-	for alternative := range strings.SplitSeq(s.text, "||") {
-		if alternative = strings.TrimSpace(alternative); alternative == "" {
-			alternative = "*"
-		}
-		constraints, err := semver.NewConstraint(alternative)
-		if err != nil {
-			if s.tag = tagPattern().MatchString(s.text); s.tag {
-				return s, nil
-			}
-			return spec{}, fmt.Errorf("%q is neither a version range nor a tag of %s", s.text, s.name)
-		}
-		set := comparatorSet{constraints, map[string]bool{}}
-		for _, m := range prereleasePattern().FindAllStringSubmatch(alternative, -1) {
-			set.prereleasesOf[m[1]] = true
-		}
-		s.sets = append(s.sets, set)
+	s.intervals = parseRange(s.text)
+	if s.tag = s.intervals == nil; s.tag && !tagPattern().MatchString(s.text) {
+		return spec{}, fmt.Errorf("%q is neither a version range nor a tag of %s", s.text, s.name)
 	}
 	return s, nil
 }
@@ -94,16 +72,7 @@ func parseSpec(name, text string) (spec, error) {
 // allows reports whether version is in the range. A tag allows none.
 func (s spec) allows(version string) bool {
 	v, err := semver.StrictNewVersion(version)
-	if err != nil {
-		return false
-	}
-	base, _, _ := strings.Cut(version, "-")
-	for _, set := range s.sets {
-		if (v.Prerelease() == "" || set.prereleasesOf[base]) && set.constraints.Check(v) {
-			return true
-		}
-	}
-	return false
+	return err == nil && slices.ContainsFunc(s.intervals, func(in interval) bool { return in.has(v) })
 }
 
 func (s spec) fits(rel release) bool {
