@@ -22,12 +22,17 @@ func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init",
 		Short: "Start a project with one working tool, and types for an editor",
-		Long: "Start a project with one working tool, and types for an editor.\n\n" +
-			"In a project that has tools already, such as a fresh clone, it writes the types only.",
+		Long: "Start a project with one working tool, and types for an editor. It keeps .env out of git.\n\n" +
+			"In a project that has tools already, such as a fresh clone, it writes no tool.",
 		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := os.MkdirAll(a.options.Dir, 0o755); err != nil {
 				return err
+			}
+			if added, err := scaffold.Ignore(a.options.Dir, config.EnvFileName); err != nil {
+				warn(fmt.Sprintf("git may pick up %s, with its secrets: %v", config.EnvFileName, err))
+			} else if added {
+				fmt.Printf("Added %s to .gitignore\n", config.EnvFileName)
 			}
 			tools, problems, err := a.survey(command.Context())
 			if err != nil {
@@ -41,7 +46,7 @@ func (a *app) initCommand() *cobra.Command {
 			for _, t := range tools {
 				packages = append(packages, scaffold.Packages(t.Origin.Style)...)
 			}
-			fmt.Println("This project has tools already, so only the editor's types are written.")
+			fmt.Println("This project has tools already, so none is added. The editor's types are written.")
 			return a.equipEditor(command.Context(), packages)
 		},
 	}

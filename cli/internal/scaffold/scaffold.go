@@ -106,6 +106,34 @@ func Editor(dir string) (wroteConfig bool, err error) {
 	return err == nil, err
 }
 
+// Ignore adds a name to the .gitignore in dir, unless a line there already decides on it. It reports whether it has.
+func Ignore(dir, name string) (added bool, err error) {
+	file := filepath.Join(dir, ".gitignore")
+	rules, err := os.ReadFile(file)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	for line := range strings.Lines(string(rules)) {
+		pattern := strings.TrimRight(line, " \r\n")
+		for _, prefix := range []string{"!", "**/", "/"} {
+			pattern = strings.TrimPrefix(pattern, prefix)
+		}
+		if matches, _ := path.Match(pattern, name); matches {
+			return false, nil
+		}
+	}
+	if len(rules) > 0 && !bytes.HasSuffix(rules, []byte("\n")) {
+		name = "\n" + name
+	}
+	out, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return false, err
+	}
+	_, err = out.WriteString(name + "\n")
+	err = errors.Join(err, out.Close())
+	return err == nil, err
+}
+
 // isConfigured looks in the folders above too, since a new file would hide their aliases from the tools.
 func isConfigured(dir string) bool {
 	for _, name := range []string{"tsconfig.json", "jsconfig.json"} {
