@@ -1,6 +1,7 @@
 import type { Call } from '../runtime/call';
 import { takeBlocks } from '../runtime/content';
 import { schemaOf } from '../runtime/schema';
+import { wantsApproval } from './approval';
 import { type Approval, approvalOf, contextOf, exportedName, type Style } from './style';
 
 type ModelOutput = { type: string; value?: unknown; reason?: string };
@@ -51,7 +52,7 @@ export const aiSdk: Style<AiTool> = {
     description: typeof tool.description === 'function' ? tool.description({ context: {} }) : tool.description,
     input: schemaOf(tool.inputSchema ?? tool.parameters),
     output: tool.outputSchema === undefined ? undefined : schemaOf(tool.outputSchema),
-    ...approvalOf(tool.needsApproval, optionsOf),
+    ...approvalOf(tool.needsApproval || wantsApproval(tool), optionsOf),
     execute: tool.execute && ((input, call) => tool.execute?.(input, optionsOf(call))),
     forModel: tool.toModelOutput && ((output, input, call) => modelOutput(tool, output, input, call)),
   }),

@@ -1,4 +1,5 @@
 import { schemaOf } from '../runtime/schema';
+import { approvalIn } from './approval';
 import { exportedName, mark, type Style } from './style';
 
 interface Tool {
@@ -23,6 +24,7 @@ export const aikit: Style<Tool> = {
         properties: Object.fromEntries(args.map(([name, { required: _, ...schema }]) => [name, schema])),
         required: args.filter(([, arg]) => arg.required !== false && arg.default === undefined).map(([name]) => name),
       }),
+      ...approvalIn(tool),
       // Parsed for each call, since a tool may change a default array or object.
       execute: (input) => tool.execute({ ...JSON.parse(defaults), ...(input as object) }),
     };

@@ -2,10 +2,13 @@ import { type Call, CallError } from '../runtime/call';
 import { takeIfBlocks } from '../runtime/content';
 import { toJSON } from '../runtime/json';
 import { schemaOf } from '../runtime/schema';
+import { approvalIn } from './approval';
 import { contextOf, exportedName, type Style } from './style';
 
 interface Tool {
   lc_namespace?: string[];
+  /** What the tool was made from, with the fields that LangChain has no use for. */
+  lc_kwargs?: object;
   name: string;
   description: string;
   schema: unknown;
@@ -64,6 +67,7 @@ export const langchain: Style<Tool> = {
     description: tool.description,
     input: schemaOf(tool.schema),
     takesRawInput: true,
+    ...approvalIn(tool, tool.lc_kwargs),
     async execute(args, call) {
       // LangChain gives the artifact only in answer to a tool call, and then also turns the content into text.
       const wantsMessage = tool.responseFormat === 'content_and_artifact';

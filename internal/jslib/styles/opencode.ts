@@ -2,6 +2,7 @@ import type { Call } from '../runtime/call';
 import { takeBlocks } from '../runtime/content';
 import { isLibrarySchema, type LibrarySchema, schemaOf, shapeSchema } from '../runtime/schema';
 import { settings } from '../runtime/settings';
+import { approvalIn } from './approval';
 import type { Export, Style } from './style';
 
 interface Tool {
@@ -48,6 +49,7 @@ export const openCode: Style<Tool> = {
       input: Object.values(args).some(isLibrarySchema)
         ? shapeSchema(args as Record<string, LibrarySchema>)
         : schemaOf({ type: 'object', properties: args, required: Object.keys(args) }),
+      ...approvalIn(tool),
       async execute(input, call) {
         const result = (await tool.execute(input, toolContextOf(call))) as
           | { output?: unknown; attachments?: unknown }

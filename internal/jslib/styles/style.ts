@@ -71,6 +71,8 @@ export function contextOf(call: Call): Record<string, unknown> {
   return { ...call.head.fullContext };
 }
 
+export const alwaysAsk = { needsApproval: () => true, alwaysAsks: true };
+
 export type Approval<Options> = boolean | ((input: unknown, options: Options) => unknown);
 
 export function approvalOf<Options>(
@@ -78,5 +80,5 @@ export function approvalOf<Options>(
   optionsOf: (call: Call) => Options,
 ): Pick<Definition, 'needsApproval' | 'alwaysAsks'> {
   if (typeof rule === 'function') return { needsApproval: (input, call) => rule(input, optionsOf(call)) };
-  return rule ? { needsApproval: () => true, alwaysAsks: true } : {};
+  return rule ? alwaysAsk : {};
 }

@@ -1,5 +1,6 @@
 import type { Call } from '../runtime/call';
 import { schemaOf } from '../runtime/schema';
+import { isApprovalKey } from './approval';
 import { type Approval, approvalOf, contextOf, exportedName, mark, type Style } from './style';
 
 interface Tool {
@@ -11,6 +12,16 @@ interface Tool {
   idempotent?: boolean;
   needsApproval?: Approval<object>;
   execute(input: unknown, ctx: object): unknown;
+}
+
+const keys = ['name', 'description', 'input', 'output', 'idempotent', 'needsApproval', 'execute'];
+
+/** A mistyped key could leave a tool without its approval or its input's checks. */
+function refuseUnknownKeys(tool: Tool, name: string): void {
+  const key = Object.keys(tool).find((candidate) => !keys.includes(candidate));
+  if (key === undefined) return;
+  const remedy = isApprovalKey(key) ? 'To ask a person first, write needsApproval' : `It takes ${keys.join(', ')}`;
+  throw new TypeError(`${name} has the key ${key}, which defineTool does not know. ${remedy}`);
 }
 
 function ctxOf(call: Call): object {
@@ -36,13 +47,17 @@ function ctxOf(call: Call): object {
 export const toolrack: Style<Tool> = {
   name: 'toolrack',
   recognises: (tool) => tool[mark] === 'toolrack',
-  define: (tool, exports) => ({
-    name: tool.name ?? exportedName(exports),
-    description: tool.description,
-    input: schemaOf(tool.input),
-    output: tool.output === undefined ? undefined : schemaOf(tool.output),
-    idempotent: tool.idempotent,
-    ...approvalOf(tool.needsApproval, ctxOf),
-    execute: (input, call) => tool.execute(input, ctxOf(call)),
-  }),
+  define(tool, exports) {
+    const name = tool.name ?? exportedName(exports);
+    refuseUnknownKeys(tool, name);
+    return {
+      name,
+      description: tool.description,
+      input: schemaOf(tool.input),
+      output: tool.output === undefined ? undefined : schemaOf(tool.output),
+      idempotent: tool.idempotent,
+      ...approvalOf(tool.needsApproval, ctxOf),
+      execute: (input, call) => tool.execute(input, ctxOf(call)),
+    };
+  },
 };

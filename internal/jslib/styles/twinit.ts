@@ -1,5 +1,6 @@
 import type { Caller } from '../runtime/call';
 import { schemaOf } from '../runtime/schema';
+import { approvalIn } from './approval';
 import { contextOf, mark, type Style } from './style';
 
 interface Instance {
@@ -26,6 +27,7 @@ export const twinit: Style<ToolClass> = {
       className: Tool.name,
       description: sample.description,
       input: schemaOf(sample.schema),
+      ...approvalIn(sample, Tool),
       execute: (input, call) =>
         new Tool({ requestContext: requestContextOf(call.head.caller, contextOf(call)) })._call(input),
     };
