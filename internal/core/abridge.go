@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 
-	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolrack/toolrack/internal/schema"
@@ -13,26 +12,6 @@ import (
 
 // cutKey is the member by which a structured result says that it was cut.
 const cutKey = "toolrack/cut"
-
-// HandoutSchema returns the schema that [Handout.Structured] meets, or nil when the tool's output schema is not that of an object.
-// It is the tool's own, but a closed object leaves room for the member that tells of a cut.
-func (e *Entry) HandoutSchema() json.RawMessage {
-	if len(e.OutputSchema) == 0 {
-		return nil
-	}
-	var root struct {
-		Type       string         `json:"type"`
-		Additional jsontext.Value `json:"additionalProperties"`
-		Patterns   jsontext.Value `json:"patternProperties"`
-	}
-	if jsonv2.Unmarshal(e.OutputSchema, &root, jsontext.AllowInvalidUTF8(true)) != nil || root.Type != "object" {
-		return nil
-	}
-	if root.Additional == nil || root.Patterns != nil {
-		return e.OutputSchema
-	}
-	return withMember(e.OutputSchema, "patternProperties", []byte(`{"^`+cutKey+`$":{"type":"string"}}`))
-}
 
 // withMember adds a member at the end of a JSON object.
 func withMember(object []byte, name string, value []byte) []byte {

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"sync"
@@ -12,6 +13,13 @@ import (
 // schemas are a tool's schemas, each prepared when it is first needed.
 type schemas struct {
 	input, output func() (*schema.Schema, error)
+	handout       func() handoutSchema
+}
+
+// A handoutSchema is an output schema as MCP lists it. It is empty for one that is not listed.
+type handoutSchema struct {
+	source   json.RawMessage
+	compiled *schema.Schema
 }
 
 const anyObject = `{"type":"object"}`
@@ -50,10 +58,47 @@ func usable(source []byte, validates bool) (*schema.Schema, error) {
 
 func newEntry(t tool.Tool) *Entry {
 	t, _ = Listable(t) // a faulty schema that got this far fails each call
+	output := sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.OutputSchema) })
 	return &Entry{Tool: t, schemas: schemas{
 		input:  sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.FullSchema) }),
-		output: sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.OutputSchema) }),
+		output: output,
+		handout: sync.OnceValue(func() handoutSchema {
+			if full, err := output(); err == nil {
+				return handoutSchemaOf(full)
+			}
+			return handoutSchema{}
+		}),
 	}}
+}
+
+func handoutSchemaOf(full *schema.Schema) handoutSchema {
+	source := full.Shape()
+	if source == nil {
+		return handoutSchema{}
+	}
+	// A record's values have one type, which the member that tells of a cut need not have.
+	if bytes.Contains(source, []byte(`"additionalProperties"`)) {
+		source = withMember(source, "patternProperties", []byte(`{"^`+cutKey+`$":{"type":"string"}}`))
+	}
+	compiled, err := schema.Compile(source)
+	if err != nil {
+		return handoutSchema{}
+	}
+	return handoutSchema{source, compiled}
+}
+
+// HandoutSchema returns the [schema.Schema.Shape] of the tool's output schema, or nil when that is not an object's.
+func (e *Entry) HandoutSchema() json.RawMessage {
+	if len(e.OutputSchema) == 0 {
+		return nil
+	}
+	return e.handout().source
+}
+
+// MeetsHandoutSchema reports whether an MCP client will take a [Handout.Structured]. A value that passed the
+// tool's own check may not, where JSON cannot hold it: Infinity is written as null.
+func (e *Entry) MeetsHandoutSchema(structured json.RawMessage) bool {
+	return e.HandoutSchema() == nil || e.handout().compiled.Validate(structured) == nil
 }
 
 // checkInput repairs and validates what the caller sent, and returns what the tool is handed.

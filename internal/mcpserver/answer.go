@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -34,6 +35,11 @@ type answer struct {
 func (s *Server) call(ctx context.Context, entry *core.Entry, request core.Request) answer {
 	result, err := s.core.Call(ctx, request)
 	a := answer{Handout: s.core.ForModel(ctx, entry, result, err), metaKey: dataKey, meta: result.Data}
+	if !a.Failed && !entry.MeetsHandoutSchema(a.Structured) {
+		// The client would throw, and the model would see nothing.
+		a.Failed, a.Structured = true, nil
+		a.Notices = append(slices.Clip(a.Notices), "tool_error: the tool ran and succeeded, but as JSON this result breaks its output schema.")
+	}
 	if err != nil {
 		failure := tool.AsError(err)
 		a.approval = failure.Approval

@@ -55,7 +55,8 @@ if (!isV1) assert.equal(client.getNegotiatedProtocolVersion() >= '2026-07-28', l
 const call = (name, args, options) =>
   client.callTool({ name, arguments: args }, ...(isV1 ? [undefined, options] : [options]));
 
-const { tools } = await client.listTools();
+const { tools: all } = await client.listTools();
+const tools = all.filter(({ name }) => !name.startsWith('result_'));
 assert.deepEqual(
   tools.map(({ name }) => name),
   ['health', 'sum', 'wait'],
@@ -64,6 +65,19 @@ assert.equal(tools[1].inputSchema.properties.numbers.description, 'What to add')
 
 assert.deepEqual((await call('sum', { numbers: [1, 2, 3] })).structuredContent, { sum: 6 });
 assert.equal((await call('health', { url: `${service}/health` })).content[0].text, 'healthy');
+
+// The client throws if a result breaks the listed schema.
+const results = all.filter(({ name }) => name.startsWith('result_'));
+assert.equal(results.length, 7);
+for (const { name, outputSchema } of results) {
+  assert.ok(Object.keys(outputSchema.properties).length > 0, name);
+  const { isError, content, structuredContent } = await call(name, {});
+  const text = content.map((block) => block.text).join('\n');
+  if (name === 'result_infinite')
+    assert.match(isError && text, /{"ratio":null}\ntool_error: the tool ran and succeeded/);
+  else if (name.endsWith('wrong')) assert.match(isError && text, /breaks its output schema: code/);
+  else assert.deepEqual(structuredContent, JSON.parse(text), name);
+}
 
 const refused = await call('sum', { numbers: 'many' });
 assert.equal(refused.isError, true);

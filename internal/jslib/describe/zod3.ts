@@ -22,6 +22,10 @@ function replacement(def: Def, refs: Refs, input: boolean): JSONSchema | undefin
   const branch = (schema: { _def: Def }, index: number): unknown =>
     parseDef(schema._def as never, { ...refs, currentPath: [...refs.currentPath, 'anyOf', String(index)] });
   if (!input && def.effect?.type === 'transform') return {};
+  // Where it is no member of an object, JSON writes null for what is undefined.
+  if (!input && def.typeName === 'ZodOptional' && def.innerType && `${refs.currentPath}` !== `${refs.propertyPath}`) {
+    return { anyOf: [branch(def.innerType, 0) ?? {}, { type: 'null' }] };
+  }
   if (def.typeName === 'ZodBigInt') return marked(input && 'bigint', { type: 'string', pattern: '^-?[0-9]+$' });
   if (def.typeName === 'ZodUnion' && def.options?.some(isBigInt)) return { anyOf: def.options.map(branch) };
   if (def.typeName === 'ZodNullable' && def.innerType && isBigInt(def.innerType)) {

@@ -53,9 +53,23 @@ function standIn(schema: $ZodType, io: Side): JSONSchema | undefined {
   }
 }
 
+/** JSON writes null for an item that is undefined. */
+function admitNullItems(schema: $ZodType, converted: JSONSchema): void {
+  const { def } = (schema as $ZodTypes)._zod;
+  const orNull = (item: $ZodType | null, listed: unknown): JSONSchema =>
+    (item?._zod.optout === 'optional' ? { anyOf: [listed, { type: 'null' }] } : listed) as JSONSchema;
+  if (def.type === 'array' || def.type === 'set') {
+    converted.items &&= orNull(def.type === 'set' ? def.valueType : def.element, converted.items);
+  } else if (def.type === 'tuple') {
+    converted.prefixItems &&= (converted.prefixItems as unknown[]).map((listed, i) => orNull(def.items[i], listed));
+    converted.items &&= orNull(def.rest, converted.items);
+  }
+}
+
 export function convert(schema: LibrarySchema, io: Side): JSONSchema {
   const override = ({ zodSchema, jsonSchema }: { zodSchema: $ZodType; jsonSchema: JSONSchema }): void => {
     Object.assign(jsonSchema, standIn(zodSchema, io));
+    if (io === 'output') admitNullItems(zodSchema, jsonSchema);
   };
   const options = { io, metadata, unrepresentable: 'any', override } as const;
   return toJSONSchema(schema as unknown as $ZodType, options as never) as JSONSchema;

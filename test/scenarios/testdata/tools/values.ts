@@ -65,6 +65,6 @@ export const typed = defineTool({
 
 export const rigid = defineTool({
   description: 'Has an output schema that no shorter result meets.',
-  output: z.object({ text: z.string().min(5000) }),
-  execute: () => ({ text: 'x'.repeat(5000) }),
+  output: z.object({ list: z.array(z.number()).min(5000) }),
+  execute: () => ({ list: Array(5000).fill(0) }),
 });
