@@ -44,8 +44,9 @@ func (s *settings) cutoff(name string) (time.Time, error) {
 	age := s.values[ageKey]
 	switch {
 	case hasDate && date != "" && date != "null":
-		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
-			if cutoff, err := time.Parse(layout, date); err == nil {
+		// As in JavaScript, a date alone is in UTC, and a time without a zone is local.
+		for layout, zone := range map[string]*time.Location{time.RFC3339: time.UTC, time.DateOnly: time.UTC, "2006-01-02T15:04:05": time.Local} {
+			if cutoff, err := time.ParseInLocation(layout, date, zone); err == nil {
 				return cutoff, nil
 			}
 		}

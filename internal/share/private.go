@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/npm"
 )
 
 // shortestValue is the length below which a variable's value could be in a file by chance.
@@ -77,6 +78,9 @@ func (p *packing) checkLeaks(files map[string][]byte) error {
 
 func (p *packing) inSource(text string) bool {
 	for file := range p.loaded.Bundle.Inputs.Sources {
+		if slices.Contains(npm.LockNames, filepath.Base(file)) {
+			continue // it is not packed, and may name a private registry
+		}
 		if source, _ := os.ReadFile(file); bytes.Contains(source, []byte(text)) { // what is missing holds nothing
 			return true
 		}

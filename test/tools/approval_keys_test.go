@@ -9,7 +9,7 @@ import (
 func TestDefineToolRefusesUnknownKeys(t *testing.T) {
 	f := open(t, files{"tools/a.js": `import { defineTool } from 'toolrack';
 		const execute = () => 'ran';
-		export const fine = defineTool({ description: 'Fine.', idempotent: true, execute });
+		export const fine = defineTool({ description: 'Fine.', title: 'Fine', annotations: {}, idempotent: true, execute });
 		export const bare = defineTool({ approval: true, execute });
 		export const spread = { ...fine, needApproval: true };
 		export const unchecked = defineTool({ inputSchema: {}, execute });`})

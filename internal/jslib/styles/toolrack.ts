@@ -14,7 +14,17 @@ interface Tool {
   execute(input: unknown, ctx: object): unknown;
 }
 
-const keys = ['name', 'description', 'input', 'output', 'idempotent', 'needsApproval', 'execute'];
+const keys = [
+  'name',
+  'title',
+  'description',
+  'input',
+  'output',
+  'annotations',
+  'idempotent',
+  'needsApproval',
+  'execute',
+];
 
 /** A mistyped key could leave a tool without its approval or its input's checks. */
 function refuseUnknownKeys(tool: Tool, name: string): void {

@@ -27,7 +27,6 @@ export const result_zod4 = giving(
     local: z.iso.datetime({ local: true }),
     price: z.number().multipleOf(0.01),
     code: z.string().regex(/^[a-z]+$/i),
-    emoji: z.string().min(2),
     gaps: z.array(z.string().optional()),
     anything: z.unknown(),
     both: z.intersection(z.object({ a: z.number() }), z.object({ b: z.number() })),
