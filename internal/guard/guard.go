@@ -37,8 +37,8 @@ type Guard struct {
 	// outward filters what goes to a caller or a log, and inward what goes into the worker.
 	outward, inward func() filter
 	files           func() *fileGrants
-	// naming filters what goes into a recording.
-	naming func() filter
+	// naming filters what goes into a recording, and namingValues the answers there before it.
+	naming, namingValues func() filter
 }
 
 // New returns the guard of a toolset. It reads the variables now, and makes new placeholders.
@@ -59,7 +59,7 @@ func New(options Options) *Guard {
 	}
 	g.addDatabases()
 	g.outward, g.inward = sync.OnceValue(g.outwardFilter), sync.OnceValue(g.inwardFilter)
-	g.naming = sync.OnceValue(g.namingFilter)
+	g.naming, g.namingValues = sync.OnceValue(g.namingFilter), sync.OnceValue(g.valueNamingFilter)
 	g.files = sync.OnceValue(g.findFileGrants)
 	return g
 }

@@ -26,23 +26,8 @@ func (g *Guard) outwardFilter() (f filter) {
 	return f
 }
 
-// inwardFilter puts placeholders back, so that a link to the next page, with the key in it, still works.
-func (g *Guard) inwardFilter() (f filter) {
-	for _, s := range g.hidden {
-		for _, n := range needlesFor(s.value) {
-			replacement := s.placeholder
-			if n.encoded {
-				// Of the same length and alphabet, so that what surrounds it still decodes.
-				replacement = strings.Repeat("redacted", n.length/8+1)[:n.length]
-			}
-			f = append(f, rule{n, replacement})
-		}
-	}
-	return f
-}
-
 // Redact returns text, which is bound for a caller or a log, without the values and placeholders of secrets.
-// It finds them as they are, URL-encoded, JSON-escaped and in base64. JSON stays valid. text is not changed.
+// JSON stays valid. text is not changed.
 func (g *Guard) Redact(text []byte) []byte {
 	if len(g.secrets) == 0 {
 		return text
@@ -50,35 +35,16 @@ func (g *Guard) Redact(text []byte) []byte {
 	return g.outward().apply(text)
 }
 
-// HidesSecrets reports whether the tool holds any placeholder. If not, nothing needs to be swapped or concealed.
-func (g *Guard) HidesSecrets() bool { return len(g.hidden) > 0 }
-
-// Conceal returns text, which is bound for the worker, without the values that the tool may not see.
-func (g *Guard) Conceal(text []byte) []byte {
-	if !g.HidesSecrets() {
-		return text
-	}
-	return g.inward().apply(text)
-}
-
-// ConcealString is [Guard.Conceal] for a string.
-func (g *Guard) ConcealString(text string) string {
-	if !g.HidesSecrets() {
-		return text
-	}
-	return g.inward().applyString(text)
-}
-
 type span struct {
 	start, end  int
 	replacement string
 }
 
-// scan returns the matches in order, those that overlap as one, and the offset of the first that is unfinished.
-func (f filter) scan(text []byte, more bool) (spans []span, settled int) {
+// scan returns the matches from an offset on, in order and with those that overlap as one, and where the first unfinished one starts.
+func (f filter) scan(text []byte, from int, more bool) (spans []span, settled int) {
 	settled = len(text)
 	for _, r := range f {
-		start, end := r.find(text, 0, more)
+		start, end := r.find(text, from, more)
 		for ; end >= 0; start, end = r.find(text, end, more) {
 			spans = append(spans, span{start, end, r.replacement})
 		}
@@ -114,7 +80,7 @@ func replace(text []byte, spans []span) []byte {
 }
 
 func (f filter) apply(text []byte) []byte {
-	spans, _ := f.scan(text, false)
+	spans, _ := f.scan(text, 0, false)
 	if len(spans) > 0 && json.Valid(text) {
 		spans = f.wholeTokens(text, spans)
 	}
@@ -126,7 +92,7 @@ func (f filter) applyString(text string) string {
 	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
 		return string(f.apply([]byte(text)))
 	}
-	spans, _ := f.scan([]byte(text), false)
+	spans, _ := f.scan([]byte(text), 0, false)
 	return string(replace([]byte(text), spans))
 }
 
@@ -164,14 +130,17 @@ func (f filter) wholeTokens(text []byte, matches []span) (spans []span) {
 			replacement = f.applyString(value)
 			if replacement == value {
 				// What matched took in a quote or part of an escape.
-				found, _ := f.scan(text[start:end], false)
+				found, _ := f.scan(text[start:end], 0, false)
 				replacement = string(replace(text[start:end], found))
 			}
 		}
 		for len(spans) > 0 && spans[len(spans)-1].start >= start {
 			spans = spans[:len(spans)-1]
 		}
-		spans = append(spans, span{start, end, `"` + escapeJSON(replacement) + `"`})
+		if _, isNumber := token.(json.Number); !isNumber || !json.Valid([]byte(replacement)) {
+			replacement = `"` + escapeJSON(replacement) + `"`
+		}
+		spans = append(spans, span{start, end, replacement})
 	}
 	if len(matches) > 0 {
 		return []span{{0, len(text), `"` + matches[0].replacement + `"`}}
@@ -179,44 +148,9 @@ func (f filter) wholeTokens(text []byte, matches []span) (spans []span) {
 	return spans
 }
 
-// A Concealer is [Guard.Conceal] for text that arrives in pieces.
-type Concealer struct {
-	filter  filter
-	longest int
-	held    []byte
-}
-
-// NewConcealer returns a Concealer for one stream.
-func (g *Guard) NewConcealer() *Concealer {
-	c := &Concealer{}
-	if g.HidesSecrets() {
-		c.filter = g.inward()
-	}
-	for _, r := range c.filter {
-		c.longest = max(c.longest, r.length)
-	}
-	return c
-}
-
-// Next takes a piece, and returns what can be passed on. Unless the piece is the last, it keeps back the
-// word that it ends in. Were only the beginnings of secrets kept back, a sender could learn one letter by letter.
-func (c *Concealer) Next(piece []byte, last bool) []byte {
-	if c.filter == nil {
-		return piece
-	}
-	text := slices.Concat(c.held, piece)
-	cut := len(text)
-	for !last && cut > 0 && len(text)-cut < c.longest && text[cut-1] > ' ' && !strings.ContainsRune(`"]}`, rune(text[cut-1])) {
-		cut--
-	}
-	spans, cut := c.filter.settle(text, cut, !last)
-	c.held = bytes.Clone(text[cut:])
-	return replace(text[:cut], spans)
-}
-
 // settle moves a cut back until it splits no match, finished or not, and returns the matches before it.
-func (f filter) settle(text []byte, cut int, more bool) ([]span, int) {
-	spans, settled := f.scan(text, more)
+func (f filter) settle(text []byte, from, cut int, more bool) ([]span, int) {
+	spans, settled := f.scan(text, from, more)
 	cut = min(cut, settled)
 	for len(spans) > 0 && spans[len(spans)-1].end > cut {
 		cut, spans = min(cut, spans[len(spans)-1].start), spans[:len(spans)-1]

@@ -10,9 +10,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/toolrack/toolrack/internal/config"
 )
+
+// LongestPlaceholder is the most bytes that a placeholder takes, in base64 too.
+const LongestPlaceholder = 64
 
 type secret struct {
 	name, value string
@@ -21,6 +25,10 @@ type secret struct {
 	placeholders func() []needle
 	hosts        []hostPattern
 	body         bool
+	// inward finds the value in what goes into the worker.
+	inward func() filter
+	// inWord is set once the value has been sent as a part of a word, and so may come back as one.
+	inWord atomic.Bool
 }
 
 func (g *Guard) addSecret(name string, settings config.Secret) {
@@ -39,7 +47,8 @@ func (g *Guard) addSecret(name string, settings config.Secret) {
 	if !settings.Reveal {
 		// Letters and digits alone pass unchanged through every encoder of URLs, forms and JSON.
 		s.placeholder = "secret" + strings.ToLower(rand.Text())
-		s.placeholders = sync.OnceValue(func() []needle { return needlesFor(s.placeholder) })
+		s.placeholders = sync.OnceValue(func() []needle { return append(base64Needles(s.placeholder), newNeedle(s.placeholder, false)) })
+		s.inward = sync.OnceValue(s.inwardFilter)
 		g.variables[name] = s.placeholder
 		g.hidden = append(g.hidden, s)
 	}
@@ -47,10 +56,7 @@ func (g *Guard) addSecret(name string, settings config.Secret) {
 
 // in reports whether text holds the secret's placeholder, as it is or in base64.
 func (s *secret) in(text []byte) bool {
-	return slices.ContainsFunc(s.placeholders(), func(n needle) bool {
-		_, end := n.find(text, 0, false)
-		return end >= 0
-	})
+	return slices.ContainsFunc(s.placeholders(), func(n needle) bool { return n.in(text) })
 }
 
 func (g *Guard) secretIn(text []byte) *secret {
@@ -134,9 +140,21 @@ func (w Swap) text(text string, escape func(string) string, isBody bool) (string
 			return "", s.deny("in the body of a request", "To allow it, write %s = { hosts = [%s], body = true } under %s",
 				s.name, quoteAll(g.options.Toolset.Secrets[s.name].Hosts), g.secretsTable())
 		}
-		text = strings.ReplaceAll(text, s.placeholder, escape(s.value))
+		text = s.putInto(text, escape(s.value))
 	}
 	return text, g.CheckUnswapped([]byte(text), "in base64, outside Basic authentication")
+}
+
+// putInto replaces the placeholder by a spelling of the value.
+func (s *secret) putInto(text, spelled string) string {
+	parts := strings.Split(text, s.placeholder)
+	for i := 1; i < len(parts) && isShort(s.value); i++ {
+		touchesItself := parts[i] == "" && i+1 < len(parts)
+		if touchesItself || !wholeWord([]byte(parts[i-1]), []byte(spelled), []byte(parts[i])) {
+			s.inWord.Store(true)
+		}
+	}
+	return strings.Join(parts, spelled)
 }
 
 func quoteAll(hosts []string) string { return `"` + strings.Join(hosts, `", "`) + `"` }
@@ -208,7 +226,7 @@ func (w Swap) BodyInPieces(contentType string) func(piece []byte, last bool) ([]
 	var held []byte
 	return func(piece []byte, last bool) ([]byte, error) {
 		text := slices.Concat(held, piece)
-		_, cut := placeholders.settle(text, len(text), !last)
+		_, cut := placeholders.settle(text, 0, len(text), !last)
 		held = bytes.Clone(text[cut:])
 		return w.Body(text[:cut], contentType)
 	}

@@ -3,7 +3,6 @@ package guard
 import (
 	"bytes"
 	"slices"
-	"strings"
 )
 
 // minMasked is the shortest text that is masked on a socket. Less could be a part of the protocol's own framing.
@@ -20,18 +19,18 @@ type Socket struct {
 	overlap        int
 }
 
-// NewSocket returns the watcher for one connection.
-func (g *Guard) NewSocket() *Socket {
+// NewSocket returns the watcher for one connection to a host.
+func (g *Guard) NewSocket(host Endpoint) *Socket {
 	s := &Socket{guard: g}
-	if !g.HidesSecrets() {
-		return s
+	if g.HidesSecrets() {
+		s.overlap = LongestPlaceholder
 	}
-	for _, r := range g.inward() {
+	for _, r := range g.ConcealerFor(host).filter {
 		if r.length >= minMasked {
 			s.masks = append(s.masks, r)
 		}
 		// Escapes make a text longer than its needle.
-		s.overlap = max(s.overlap, 3*r.length, 2*len(r.replacement))
+		s.overlap = max(s.overlap, 3*r.length)
 	}
 	return s
 }
@@ -50,11 +49,11 @@ func (s *Socket) Mask(piece []byte) {
 		return
 	}
 	passed := len(s.received)
-	spans, _ := s.masks.scan(s.extend(&s.received, piece), false)
+	spans, _ := s.masks.scan(s.extend(&s.received, piece), 0, false)
 	for _, found := range spans {
 		if found.end > passed {
 			value := piece[max(found.start-passed, 0) : found.end-passed]
-			copy(value, strings.Repeat("redacted", len(value)/len("redacted")+1))
+			copy(value, fill("redacted", len(value)))
 		}
 	}
 }

@@ -8,8 +8,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
+	"unicode/utf8"
 
 	"github.com/toolrack/toolrack/internal/guard"
 )
@@ -74,9 +76,13 @@ func init() {
 // An openFile is what a descriptor stands for.
 type openFile struct {
 	*os.File
+	path    string
 	appends bool
-	// mu keeps the position steady through one operation.
-	mu sync.Mutex
+	// mu keeps the position steady through one operation, and guards what follows it.
+	mu      sync.Mutex
+	wasRead bool
+	// written is the end of what was last written, for a placeholder that two writes share.
+	written []byte
 }
 
 // The worker sends Linux's flags on every system.
@@ -142,7 +148,7 @@ func holdFile(s *Scope, file *os.File, args fileArgs) (int, error) {
 	if args.Flags&flagsWrite != 0 {
 		life = untilClosed
 	}
-	return s.hold(&openFile{File: file, appends: args.Flags&flagAppend != 0}, life)
+	return s.hold(&openFile{File: file, path: args.Path, appends: args.Flags&flagAppend != 0}, life)
 }
 
 type fileTurns chan struct{}
@@ -184,12 +190,28 @@ func readWholeFile(s *Scope, args fileArgs, _ []byte) (reply, error) {
 		if size, err := content.ReadFrom(io.LimitReader(file, filePiece+1)); err != nil || size > filePiece {
 			return reply{value: true}, fileError(err, "read")
 		}
-		return reply{body: s.guard.Conceal(content.Bytes())}, nil
+		concealed, err := s.guard.ConcealFile(args.Path, content.Bytes())
+		if err == nil && !bytes.Equal(concealed, content.Bytes()) && s != s.session.background {
+			s.alteredFile.Store(&args.Path)
+		}
+		return reply{body: concealed}, err
 	})
 }
 
+// checkWrite refuses a copy that has a placeholder for a value. None can be found in compressed bytes, so a call that
+// has read such a file may write only text. withTail is body after the end of the write before it.
+func checkWrite(s *Scope, body, withTail []byte) error {
+	if path := s.alteredFile.Load(); path != nil && !utf8.Valid(body) {
+		return &guard.Denial{
+			Action: "write binary data after reading " + *path + ", which holds a secret",
+			Hint:   "A copy would have the placeholder for the value. Use copyFile, take the value out of the file, or set reveal = true for the secret",
+		}
+	}
+	return s.guard.CheckUnswapped(withTail, "to a file")
+}
+
 func writeWholeFile(s *Scope, args fileArgs, body []byte) (reply, error) {
-	if err := s.guard.CheckUnswapped(body, "to a file"); err != nil {
+	if err := checkWrite(s, body, body); err != nil {
 		return reply{}, err
 	}
 	return withWholeFile(s, args, func(file *os.File, _ fs.FileInfo) (reply, error) {
@@ -206,29 +228,51 @@ func readDescriptor(s *Scope, file *openFile, args descriptorArgs, _ []byte) (re
 	if args.Position != nil {
 		position = max(*args.Position, 0)
 	}
-	length, margin := min(max(args.Length, 0), filePiece), int64(s.guard.MaskMargin())
-	before := min(margin, position)
-	window := make([]byte, before+length+margin)
-	size, err := file.ReadAt(window, position-before)
-	if err != nil && !errors.Is(err, io.EOF) {
+	piece, err := file.readPiece(s.guard, position, min(max(args.Length, 0), filePiece))
+	if err != nil {
 		return reply{}, err
 	}
-	s.guard.Mask(window[:size])
-	piece := window[min(before, int64(size)):min(before+length, int64(size))]
-	if err = nil; args.Position == nil {
+	if args.Position == nil {
 		_, err = file.Seek(int64(len(piece)), io.SeekCurrent)
 	}
 	return reply{body: piece}, err
 }
 
+// readPiece refuses a piece that has a secret's value in or near it, since no stand-in would keep a copy exact.
+func (file *openFile) readPiece(g *guard.Guard, position, length int64) ([]byte, error) {
+	margin := int64(g.FileMargin())
+	before, after := min(margin, position), margin
+	if margin > 0 && !file.wasRead {
+		// Most files are then refused before any part of a copy has been written.
+		if info, err := file.Stat(); err == nil && info.Size() <= filePiece {
+			after = max(after, info.Size()-position-length)
+		}
+	}
+	window := make([]byte, before+length+after)
+	size, err := file.ReadAt(window, position-before)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if err := g.CheckFilePiece(file.path, window[:size]); err != nil {
+		return nil, err
+	}
+	file.wasRead = true
+	return window[min(before, int64(size)):min(before+length, int64(size))], nil
+}
+
 func writeDescriptor(s *Scope, file *openFile, args descriptorArgs, body []byte) (reply, error) {
+	if s.guard.HidesSecrets() {
+		text := slices.Concat(file.written, body)
+		if err := checkWrite(s, body, text); err != nil {
+			return reply{}, err
+		}
+		file.written = bytes.Clone(text[max(len(text)-guard.LongestPlaceholder, 0):])
+	}
 	var size int
-	err := s.guard.CheckUnswapped(body, "to a file")
-	switch {
-	case err != nil:
-	case args.Position == nil || file.appends:
+	var err error
+	if args.Position == nil || file.appends {
 		size, err = file.Write(body)
-	default:
+	} else {
 		size, err = file.WriteAt(body, *args.Position)
 	}
 	return reply{value: size}, err

@@ -183,8 +183,9 @@ func (x *exchange) run(s *Scope, args *sendArgs, body []byte) (head *responseHea
 		response.Header.Del("Content-Encoding")
 		response.Header.Del("Content-Length")
 	}
+	concealer := s.guard.ConcealerFor(endpointOf(request.url))
 	if finished = response.Body == http.NoBody; !finished {
-		d := startDownload(s.guard, x, response, codings)
+		d := startDownload(s.guard, concealer, x, response, codings)
 		x.download.Store(d)
 		first, finished = d.first(response.Header.Get("Content-Type"))
 		if finished && len(codings) == 0 && response.ContentLength > 0 && response.ContentLength != int64(len(first)) {
@@ -194,10 +195,10 @@ func (x *exchange) run(s *Scope, args *sendArgs, body []byte) (head *responseHea
 	_, statusText, _ := strings.Cut(response.Status, " ")
 	return &responseHead{
 		Status:     response.StatusCode,
-		StatusText: fromLatin1(s.guard.ConcealString(statusText)),
+		StatusText: fromLatin1(concealer.WholeString(statusText)),
 		URL:        request.shownURL(),
 		Redirected: request.redirects > 0,
-		Headers:    fromLatin1(s.guard.ConcealString(headerLines(response))),
+		Headers:    fromLatin1(concealer.WholeString(headerLines(response))),
 	}, first, finished, nil
 }
 

@@ -148,7 +148,7 @@ func (c *client) send(o *outgoing) (response *http.Response, err error) {
 // redirect turns the request into that for the next hop.
 func (o *outgoing) redirect(status int, location string) error {
 	// A server that copies the query into Location would otherwise carry a secret's value past the swap.
-	next, err := o.url.Parse(o.guard.ConcealString(location))
+	next, err := o.url.Parse(o.guard.ConcealerFor(endpointOf(o.url)).WholeString(location))
 	switch {
 	case err != nil:
 		return &Error{Code: "ERR_INVALID_URL", Message: "Invalid URL"}

@@ -47,8 +47,8 @@ type download struct {
 	collected int64
 }
 
-func startDownload(g *guard.Guard, x *exchange, response *http.Response, codings []string) *download {
-	d := &download{guard: g, pieces: make(chan []byte, readAhead)}
+func startDownload(g *guard.Guard, concealer *guard.Concealer, x *exchange, response *http.Response, codings []string) *download {
+	d := &download{guard: g, concealer: concealer, pieces: make(chan []byte, readAhead)}
 	go func() {
 		defer close(d.pieces)
 		defer response.Body.Close()
@@ -120,9 +120,9 @@ func (d *download) first(contentType string) (data []byte, finished bool) {
 	}
 	data, ended := d.gather(nil, firstSize, deadline)
 	if ended && d.err == nil {
-		return d.guard.Conceal(data), true
+		return d.concealer.Whole(data), true
 	}
-	return d.conceal(data, false), false
+	return d.concealer.Next(data, false), false
 }
 
 // next waits for more of the body.
@@ -142,7 +142,7 @@ func (d *download) next(whole bool) (data []byte, finished bool, err error) {
 			}
 			finished = false
 		}
-		data = d.conceal(data, finished)
+		data = d.concealer.Next(data, finished)
 	}
 	if whole {
 		d.collected += int64(len(data))
@@ -153,13 +153,6 @@ func (d *download) next(whole bool) (data []byte, finished bool, err error) {
 			"the response is larger than %dMB, half of the memory limit. Read it as a stream, or raise memory under [limits]", limit>>20)}
 	}
 	return data, finished, nil
-}
-
-func (d *download) conceal(data []byte, last bool) []byte {
-	if d.concealer == nil {
-		d.concealer = d.guard.NewConcealer()
-	}
-	return d.concealer.Next(data, last)
 }
 
 func decoderFor(coding string) func(io.Reader) (io.Reader, error) {

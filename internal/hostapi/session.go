@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/guard"
@@ -87,6 +88,8 @@ type Scope struct {
 	cancelled chan struct{}
 	// call is the context of the job that the scope serves, or nil.
 	call context.Context
+	// alteredFile names a file that the call has read with a placeholder in place of a value.
+	alteredFile atomic.Pointer[string]
 
 	ended    bool
 	requests int

@@ -102,7 +102,7 @@ func describeAddress(address net.Addr) socketAddress {
 }
 
 func connectSocket(s *Scope, args connectArgs, _ []byte) (reply, error) {
-	k := &socket{watch: s.guard.NewSocket()}
+	k := &socket{watch: s.guard.NewSocket(guard.NewEndpoint(args.Host, int(args.Port)))}
 	k.ctx, k.cancel = context.WithCancel(context.Background())
 	// Held first, so that dials in progress count towards the limit, and end with their call.
 	id, err := s.hold(k, untilClosed)

@@ -177,10 +177,21 @@ func TestSourcesAreProtectedWhileLoading(t *testing.T) {
 }
 
 func TestSecretsInFiles(t *testing.T) {
-	g := openGranted(t, "[allow]\nwrite = ['data']\n[secrets]\nKEY = ['api.example.com']", map[string]string{".env": "KEY=made-up-value", "data/conf": "key=made-up-value;"})
+	g := openGranted(t, "[allow]\nwrite = ['data']\n[secrets]\nKEY = ['api.example.com']\nUSER_NAME = ['api.example.com']", map[string]string{
+		".env": "KEY=made-up-value\nUSER_NAME=admin", "data/conf": "key=made-up-value;", "data/short": "user=admin;",
+		"data/late": strings.Repeat("x", 200_000) + "made-up-value", "data/base64": "bWFkZS11cC12YWx1ZQ==", "data/binary": "\xffmade-up-value",
+	})
 	g.expect(t, [][]string{
 		{`return fs.readFileSync('data/conf', 'utf8') === 'key=' + process.env.KEY + ';'`, "ok true"},
-		{`return fs.createReadStream('data/conf', { highWaterMark: 1, encoding: 'utf8' }).toArray().then((all) => all.join(''))`, "ok key=*************;"},
+		{`return fs.createReadStream('data/conf', { start: 6, highWaterMark: 1 }).toArray()`, denied, "holds the secret KEY"},
+		{`fs.readSync(fs.openSync('data/late'), Buffer.alloc(10))`, denied, "holds the secret KEY"},
+		{`fs.readFileSync('data/base64')`, denied, "holds the secret KEY"},
+		{`fs.readFileSync('data/binary')`, denied, "holds the secret KEY"},
+		{`const fd = fs.openSync('data/copy', 'w'); for (const byte of fs.readFileSync('data/conf')) fs.writeSync(fd, Buffer.of(byte))`, denied},
+		{`fs.writeFileSync('data/copy', Bun.gzipSync(fs.readFileSync('data/conf')))`, denied, "binary data"},
+		{`fs.copyFileSync('data/binary', 'data/copy'); return fs.statSync('data/copy').size`, "ok 14"},
+		{`return fs.readFileSync('data/short').reverse().toString()`, "ok ;nimda=resu"},
+		{`return fs.createReadStream('data/short').toArray().then(([all]) => all.reverse().toString())`, "ok ;nimda=resu"},
 		{`fs.writeFileSync('data/conf', fs.readFileSync('data/conf'))`, denied, "reveal = true"},
 	})
 }

@@ -138,7 +138,7 @@ func (r *Registry) keep(ctx context.Context, key toolsetKey, recorders []*replay
 		if err != nil {
 			continue
 		}
-		content, call := []byte(redactor.Excerpt(file, len(file))), recording.Calls[0]
+		content, call := redactor.Redact(file), recording.Calls[0]
 		rows = append(rows, []any{key.tenant, key.toolset, call.ID, call.Time, len(content), content})
 	}
 	return r.db.WriteUnsynced(ctx, func(tx *store.Tx) error {

@@ -109,17 +109,24 @@ func (p *Player) Begin(call tool.Call, setting Setting) Take {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var t *tape
-	i := p.find(call, setting)
+	standIns := setting.Guard.NewStandIns(call.Input)
+	if p.latest != nil {
+		p.latest.mu.Lock()
+		standIns.Inherit(p.latest.standIns)
+		p.latest.mu.Unlock()
+	}
+	input := setting.name(standIns.Apply(call.Input), false)
+	i := p.find(call.Tool, pretty(input), pretty(setting.name(call.Input, false)))
 	if i >= 0 {
 		t = newTape(&p.recording.Calls[i], setting)
 		p.tapes[i] = t
 	} else {
 		t = newTape(&Call{
-			ID: call.ID, Tool: call.Tool, Time: time.Now(), Input: setting.name(call.Input, false), Seed: strings.Repeat("0", 2*seedSize),
+			ID: call.ID, Tool: call.Tool, Time: time.Now(), Input: input, Seed: strings.Repeat("0", 2*seedSize),
 		}, setting)
 		p.extra = append(p.extra, t)
 	}
-	p.latest = t
+	p.latest, t.standIns = t, standIns
 	fixed := &Fixed{Now: t.call.Time.UnixMilli(), Seed: t.call.Seed, Replay: cmp.Or(t.call.Clock, &Clock{})}
 	return Take{ID: t.call.ID, Fixed: fixed, Tap: t, End: func(result tool.Result, failure *tool.Error) {
 		t.end(result, failure)
@@ -129,13 +136,13 @@ func (p *Player) Begin(call tool.Call, setting Setting) Take {
 	}}
 }
 
-func (p *Player) find(call tool.Call, setting Setting) int {
+// find takes the input in each form that a recording may have it in.
+func (p *Player) find(name string, inputs ...string) int {
 	if p.next >= 0 {
 		return p.next
 	}
-	input := pretty(setting.name(call.Input, false))
 	for i, recorded := range p.recording.Calls {
-		if p.tapes[i] == nil && recorded.Tool == call.Tool && pretty(recorded.Input) == input {
+		if p.tapes[i] == nil && recorded.Tool == name && slices.Contains(inputs, pretty(recorded.Input)) {
 			return i
 		}
 	}

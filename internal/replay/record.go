@@ -7,10 +7,10 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
+	"github.com/toolrack/toolrack/internal/guard"
 	"github.com/toolrack/toolrack/internal/hostapi"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -58,6 +58,7 @@ func (r *Recorder) Recording() (*Recording, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	recording := &Recording{Format: Format, Calls: []Call{}}
+	earlier := &guard.StandIns{}
 	for _, l := range r.reels {
 		l.mu.Lock()
 		ended := l.ended
@@ -68,7 +69,9 @@ func (r *Recorder) Recording() (*Recording, error) {
 		if l.room < 0 {
 			return nil, fmt.Errorf("the call of %s is too large to record: it took in and gave out more than %d KB", l.call.Tool, r.Limit>>10)
 		}
-		recording.Calls = append(recording.Calls, l.named())
+		standIns := l.setting.Guard.NewStandIns(l.call.Input)
+		standIns.Inherit(earlier)
+		recording.Calls, earlier = append(recording.Calls, l.named(standIns)), standIns
 	}
 	return recording, nil
 }
@@ -167,37 +170,30 @@ func (l *reel) end(result tool.Result, failure *tool.Error) {
 	l.ended = true
 }
 
-// named returns the call without its secrets.
-func (l *reel) named() Call {
+// named returns the call without its secrets and credentials.
+func (l *reel) named(standIns *guard.StandIns) Call {
 	c, s := l.call, l.setting
-	c.Input, c.Outcome, c.Secrets = s.name(c.Input, false), s.outcome(l.result, l.failure), s.Guard.SecretNames()
-	c.Exchanges = slices.Clone(c.Exchanges)
+	c.Exchanges = withStandIns(c.Exchanges, standIns)
+	c.Input, c.Secrets = s.name(standIns.Apply(c.Input), false), s.Guard.SecretNames()
+	c.Outcome = s.outcomeWithStandIns(l.result, l.failure, standIns)
 	for i, x := range c.Exchanges {
+		x.Answer, x.AnswerBody = s.Guard.NameValues(x.Answer), s.Guard.NameValues(x.AnswerBody)
 		c.Exchanges[i] = convert(x, s.name)
 		c.Exchanges[i].Args = asJSON(c.Exchanges[i].Args)
 	}
 	if len(c.Secrets) > 0 {
-		s.dropSplitSecrets(c.Exchanges, func(x *Exchange) *Bytes { return &x.Body })
-		s.dropSplitSecrets(c.Exchanges, func(x *Exchange) *Bytes { return &x.AnswerBody })
+		s.dropSplitSecrets(c.Exchanges)
 	}
 	return c
 }
 
 // dropSplitSecrets blanks a stream in which a secret is left, because it lies across two pieces.
-func (s Setting) dropSplitSecrets(exchanges []Exchange, pieceOf func(*Exchange) *Bytes) {
-	streams := map[[2]int][]*Bytes{}
-	for i := range exchanges {
-		x := &exchanges[i]
-		if stream := x.stream(); stream[0] != 0 && len(*pieceOf(x)) > 0 {
-			streams[stream] = append(streams[stream], pieceOf(x))
+func (s Setting) dropSplitSecrets(exchanges []Exchange) {
+	for _, pieces := range streams(exchanges) {
+		if len(pieces) == 1 {
+			continue
 		}
-	}
-	for _, pieces := range streams {
-		var whole []byte
-		for _, piece := range pieces {
-			whole = append(whole, *piece...)
-		}
-		if len(pieces) > 1 && !bytes.Equal(s.Guard.NameSecrets(whole), whole) {
+		if whole := join(pieces); !bytes.Equal(s.Guard.NameSecrets(whole), whole) {
 			for _, piece := range pieces {
 				*piece = Bytes("[redacted]")
 			}

@@ -2,6 +2,7 @@ package replay_test
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -22,6 +24,9 @@ import (
 )
 
 const hidden, revealed = "hidden-value/0451", "revealed-value-7734"
+
+// These are credentials that no setting lists.
+const fetched, cookie, signature = "fetched/token+0123456789", "cookie-0123456789", "c2lnbmF0dXJlLTAxMjM0NTY3ODk"
 
 // An upstream gives each request another answer, so that one which is sent again shows.
 type upstream struct {
@@ -46,6 +51,16 @@ func newUpstream(t *testing.T) *upstream {
 			fmt.Fprint(w, "\xff\x00\xfe")
 		case "/large":
 			fmt.Fprint(w, strings.Repeat("large ", 100_000))
+		case "/token":
+			w.Header().Set("Set-Cookie", "session="+cookie+"; Path=/")
+			fmt.Fprintf(w, `{"access_token":%q,"id_token":"eyJhbGciOiJub25lIn0.eyJzdWIiOiJhZGEifQ.%s","token_type":"Bearer"}`, fetched, signature)
+			return
+		case "/split-token":
+			fmt.Fprint(w, `{"access_token":"`, fetched[:9])
+			w.(http.Flusher).Flush()
+			<-rest
+			fmt.Fprint(w, fetched[9:], `"}`)
+			return
 		case "/rest":
 			rest <- struct{}{}
 		case "/split":
@@ -113,8 +128,10 @@ func (u *upstream) record(t *testing.T, body string, more map[string]string) str
 	if err != nil {
 		t.Fatal(err)
 	}
-	if text := string(file); strings.Contains(text, hidden[:9]) || strings.Contains(text, revealed[:9]) {
-		t.Errorf("the recording holds a secret: %s", text)
+	for _, value := range []string{hidden[:9], revealed[:9], fetched[:7], fetched[14:], cookie, signature} {
+		if strings.Contains(string(file), value) {
+			t.Errorf("the recording holds %s: %s", value, file)
+		}
 	}
 	return string(file)
 }
@@ -157,6 +174,13 @@ func TestACallIsReproduced(t *testing.T) {
 		{"secrets", `const { KEY, SIGNING } = process.env;
 			const echoed = await get('/a?key=' + KEY, { headers: { 'x-key': SIGNING, authorization: 'Basic ' + btoa('me:' + KEY) } });
 			return [echoed.includes(SIGNING), echoed.includes(KEY), echoed]`, `Basic base64(me:{{secret:KEY}})`},
+		{"fetched token", `const response = await fetch(url + '/token'), { access_token: token, id_token: id } = await response.json();
+			const headers = { authorization: 'Basic ' + btoa('me:' + token), 'x-key': id, cookie: response.headers.get('set-cookie').split(';')[0] };
+			return [token, JSON.parse(atob(id.split('.')[1])).sub, await get('/a?t=' + encodeURIComponent(token), { headers })]`, `"ada"`},
+		{"token in two pieces", `const response = await fetch(url + '/split-token'); let text = '';
+			for await (const piece of response.body) { if (!text) await get('/rest'); text += Buffer.from(piece) }
+			return get('/a', { headers: { 'x-key': JSON.parse(text).access_token } })`, `access_token`},
+		{"token in the code", `return get('/a', { headers: { authorization: 'Bearer ` + fetched + `' } })`, `Bearer redacted`},
 		{"files", `fs.writeFileSync('out/a', String(Math.random())); return [process.cwd(), await fs.promises.readFile(process.cwd() + '/out/a', 'utf8')]`, `{{dir}}/out/a`},
 		{"program", `return child.execFileSync('git', ['hash-object', '--stdin'], { input: 'text' }).toString()`, `program.run`},
 		{"sql", "const db = toolrack.sql('db'); await db`create table t (n)`; return db`select random() % 1000 as n`", `"result": [`},
@@ -190,6 +214,76 @@ func TestAFunctionWithFreshGlobalsIsReproduced(t *testing.T) {
 func TestASecretAcrossTwoPiecesIsNotRecorded(t *testing.T) {
 	newUpstream(t).record(t, `const reader = (await fetch(url + '/split')).body.getReader();
 		await reader.read(); await get('/rest'); while (!(await reader.read()).done);`, map[string]string{".env": "SIGNING=" + revealed})
+}
+
+func TestAShortValueIsReplayedAsTheCallSawIt(t *testing.T) {
+	u, files := newUpstream(t), map[string]string{".env": "KEY=orange", "out/.keep": "an orange"}
+	const body = `return [...fs.readFileSync('out/.keep', 'utf8')].reverse().join('')`
+	file := u.record(t, body, files)
+	if v := u.replay(t, file, body, files); v.Status != replay.Same || strings.Contains(file, "orange") || !strings.Contains(file, "egnaro") {
+		t.Error(v.Result, file)
+	}
+}
+
+func TestAPasswordInAnInputIsNotRecorded(t *testing.T) {
+	u := newUpstream(t)
+	const body = `return get('/a', { method: 'POST', body: new URLSearchParams(input), headers: { authorization: 'Basic ' + btoa('me:' + input.password) } })`
+	for _, password := range []string{"Tr0ub4dor&3", "password", "correct horse battery staple"} {
+		input := fmt.Appendf(nil, `{"password":%q,"pin":7319}`, password)
+		rack, _ := u.open(t.Context(), t, body, nil)
+		ctx, recorder := replay.Record(t.Context())
+		if _, err := rack.Call(ctx, "probe", input); err != nil {
+			t.Fatal(err)
+		}
+		recording, _ := recorder.Recording()
+		file, _ := recording.Encode()
+		for _, form := range []string{`: "` + password + `"`, "=" + password[:5], "=7319", ": 7319", base64.RawStdEncoding.EncodeToString([]byte("me:" + password))} {
+			if strings.Contains(string(file), form) {
+				t.Errorf("the recording holds %s: %s", form, file)
+			}
+		}
+		if v := u.replay(t, string(file), body, nil); v.Status != replay.Same {
+			t.Error(v.Result, v.Requests)
+		}
+		// A test passes the real password each time.
+		ctx, player := replay.Play(t.Context(), recording)
+		_, err := rack.Call(ctx, "probe", input)
+		if v := player.Finish(); err != nil || v[0].Status != replay.Same {
+			t.Errorf("got %+v, %v", v, err)
+		}
+	}
+}
+
+func TestATokenThatIsKeptBetweenCallsIsNotRecorded(t *testing.T) {
+	rack, _ := newUpstream(t).open(t.Context(), t, `globalThis.kept ??= JSON.parse(await get('/token')).access_token;
+		return get('/a', { headers: { 'x-key': kept } })`, nil)
+	twice := func(ctx context.Context) {
+		for range 2 {
+			if _, err := rack.Call(ctx, "probe", nil); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	ctx, recorder := replay.Record(t.Context())
+	twice(ctx)
+	recording, _ := recorder.Recording()
+	file, _ := recording.Encode()
+	ctx, player := replay.Play(t.Context(), recording)
+	twice(ctx)
+	if v := player.Finish(); strings.Contains(string(file), fetched) || v[1].Status != replay.Same {
+		t.Errorf("got %+v from %s", v, file)
+	}
+}
+
+func TestARecordingWithRealCredentialsReplays(t *testing.T) {
+	u := newUpstream(t)
+	const body = `const { access_token } = await (await fetch(url + '/token')).json();
+		return [access_token, await get('/a', { headers: { authorization: 'Bearer ' + access_token } })]`
+	file := u.record(t, body, nil)
+	standIn := regexp.MustCompile(`Bearer (redacted\w+)`).FindStringSubmatch(file)[1]
+	if v := u.replay(t, strings.ReplaceAll(file, standIn, fetched), body, nil); v.Status != replay.Same {
+		t.Error(v.Result, v.Requests)
+	}
 }
 
 func TestChanges(t *testing.T) {

@@ -72,12 +72,14 @@ func (x *Exchange) describe(handles map[int]int) string {
 	return text.String()
 }
 
-// headerLines sorts a list that alternates names and values.
+// headerLines sorts a list that alternates names and values. It leaves out the body's length, which a stand-in can change.
 func headerLines(headers any) string {
 	list, _ := headers.([]any)
 	var lines []string
 	for i := 0; i+1 < len(list); i += 2 {
-		lines = append(lines, fmt.Sprintf("%s: %v\n", strings.ToLower(fmt.Sprint(list[i])), list[i+1]))
+		if name := strings.ToLower(fmt.Sprint(list[i])); name != "content-length" {
+			lines = append(lines, fmt.Sprintf("%s: %v\n", name, list[i+1]))
+		}
 	}
 	slices.Sort(lines)
 	return strings.Join(lines, "")

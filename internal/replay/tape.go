@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolrack/toolrack/internal/guard"
 	"github.com/toolrack/toolrack/internal/hostapi"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -28,6 +29,8 @@ type tape struct {
 	setting Setting
 
 	mu sync.Mutex
+	// standIns is for the real credentials that a replay has too: from a test's input, a variable or the tool's own code.
+	standIns *guard.StandIns
 	// cues has one for each exchange. unasked holds them by their text, and queue those with an order, in that order.
 	cues    []*cue
 	unasked map[string][]*cue
@@ -77,8 +80,11 @@ func (t *tape) Pass(request hostapi.Request, serve func() hostapi.Answer, delive
 		deliver(hostapi.Answer{Value: []byte(strconv.Itoa(firstHandle + t.opened))})
 		return
 	}
-	asked := convert(Exchange{Op: request.Op, Args: request.Args, Body: request.Body}, t.setting.name)
-	text := asked.describe(t.handles)
+	asked := Exchange{Op: request.Op, Args: request.Args, Body: request.Body}
+	text := t.describe(asked)
+	if len(t.unasked[text]) == 0 {
+		text = t.describe(withStandIns([]Exchange{asked}, t.standIns)[0])
+	}
 	matches := t.unasked[text]
 	if len(matches) == 0 {
 		if !request.Notice {
@@ -103,6 +109,11 @@ func (t *tape) Pass(request hostapi.Request, serve func() hostapi.Answer, delive
 	if t.advance(); c.deliver != nil {
 		t.holdBack(c)
 	}
+}
+
+func (t *tape) describe(asked Exchange) string {
+	named := convert(asked, t.setting.name)
+	return named.describe(t.handles)
 }
 
 func (t *tape) refuse(text string, deliver func(hostapi.Answer)) {
@@ -162,5 +173,8 @@ func (t *tape) end(result tool.Result, failure *tool.Error) {
 	outcome := t.setting.outcome(result, failure)
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if outcome.describe() != t.call.Outcome.describe() {
+		outcome = t.setting.outcomeWithStandIns(result, failure, t.standIns)
+	}
 	t.outcome = &outcome
 }

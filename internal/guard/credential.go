@@ -1,0 +1,179 @@
+package guard
+
+import (
+	"bytes"
+	"encoding/json"
+	"iter"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// A credential is a value that no setting lists as a secret, and that is known by the name of its field.
+type credentialKind int
+
+const (
+	noCredential credentialKind = iota
+	// A machine makes a token, so it is no plain word. A person chooses a password, which may be one.
+	token
+	password
+)
+
+var (
+	passwordEndings = []string{"password", "passwd", "passphrase", "passcode", "secret"}
+	// passwordWords also end ordinary words, so they count only as the last word of a name.
+	passwordWords = []string{"pass", "pwd", "pin", "otp", "cvv", "cvc"}
+	tokenEndings  = []string{
+		"token", "apikey", "accesskey", "secretkey", "privatekey", "auth", "authorization", "cookie", "credential", "credentials", "jwt",
+	}
+	// cursorEndings are tokens that only mark a place in a list.
+	cursorEndings = []string{"pagetoken", "nexttoken", "continuationtoken", "paginationtoken", "synctoken"}
+)
+
+// kindOfName judges the name that text ends in, whatever its letter case and separators.
+func kindOfName(text []byte) credentialKind {
+	var letters [32]byte
+	start, lastWord := len(letters), 0
+	for i := len(text) - 1; i >= 0 && start > 0 && len(text)-i <= 2*len(letters) && (isWordByte(text[i]) || text[i] == '-'); i-- {
+		c := text[i]
+		if lower := c | 0x20; 'a' <= lower && lower <= 'z' {
+			start--
+			letters[start] = lower
+			if lastWord == 0 && (i == 0 || !unicode.IsLetter(rune(text[i-1])) || c != lower && text[i-1] >= 'a') {
+				lastWord = len(letters) - start
+			}
+		}
+	}
+	name := strings.TrimSuffix(strings.TrimSuffix(string(letters[start:]), "confirmation"), "confirm")
+	ends := func(ending string) bool { return strings.HasSuffix(name, ending) }
+	switch {
+	case bytes.HasSuffix(text, []byte("PWD")):
+		// The shell's variable for the working folder.
+		return noCredential
+	case slices.ContainsFunc(passwordEndings, ends), slices.Contains(passwordWords, string(letters[len(letters)-lastWord:])):
+		return password
+	case slices.ContainsFunc(tokenEndings, ends) && !slices.ContainsFunc(cursorEndings, ends):
+		return token
+	}
+	return noCredential
+}
+
+// A field is the value of a credential: where it lies in a text, and what it says once its escapes are undone.
+type field struct {
+	kind       credentialKind
+	start, end int
+	value      string
+	// quote is what stands around a string in this place: nothing in a form, and an escaped quote in JSON inside JSON.
+	quote string
+}
+
+// minCredential is the shortest credential that is looked for outside its field.
+const minCredential = 4
+
+// isSensitive tells a credential from the label or type that a schema or a translation has under the same name.
+func (f field) isSensitive(inInput bool) bool {
+	isWords := !strings.ContainsFunc(f.value, func(r rune) bool { return !unicode.IsLetter(r) && r != ' ' })
+	isPlain := isWords && (len(f.value) < 16 || strings.Contains(f.value, " "))
+	return len(f.value) >= minCredential && (!isPlain || inInput && f.kind == password)
+}
+
+// credentialFields finds them in JSON, in JSON inside a JSON string, and in forms and URLs. It does not parse the
+// whole, since a log also has texts that are cut short or malformed. The field of an object or a list is empty.
+func credentialFields(text []byte) iter.Seq[field] {
+	return func(yield func(field) bool) {
+		for at := 0; at < len(text); at++ {
+			name, f := text[:at], field{start: at + 1}
+			if text[at] == ':' {
+				name = bytes.TrimSpace(name)
+				if f.quote = `\"`; !bytes.HasSuffix(name, []byte(f.quote)) {
+					f.quote = `"`
+				}
+				var quoted bool
+				if name, quoted = bytes.CutSuffix(name, []byte(f.quote)); !quoted {
+					continue
+				}
+			} else if text[at] != '=' {
+				continue
+			}
+			if f.kind = kindOfName(name); f.kind == noCredential {
+				continue
+			}
+			if f.read(text); !yield(f) {
+				return
+			}
+			at = f.end - 1
+		}
+	}
+}
+
+// read takes the value that follows the field's name.
+func (f *field) read(text []byte) {
+	rest := text[f.start:]
+	if f.quote == "" {
+		f.end = f.start + lengthUntil(rest, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`&;"'\<>`, r) })
+		f.value = string(text[f.start:f.end])
+		if decoded, err := url.QueryUnescape(f.value); err == nil {
+			f.value = decoded
+		}
+		return
+	}
+	rest = bytes.TrimLeft(rest, " \t\r\n")
+	f.start = len(text) - len(rest)
+	if !bytes.HasPrefix(rest, []byte(f.quote)) {
+		f.end = f.start + lengthUntil(rest, func(r rune) bool { return !strings.ContainsRune("0123456789-+.eE", r) })
+		f.value = string(text[f.start:f.end])
+		return
+	}
+	// Each level of JSON doubles the backslashes before a quote that is part of the string.
+	depth, backslashes := len(f.quote), 0
+	for f.end = f.start + depth; f.end < len(text); {
+		c := text[f.end]
+		f.end++
+		if c == '"' && backslashes%(2*depth) == depth-1 {
+			break
+		}
+		if backslashes++; c != '\\' {
+			backslashes = 0
+		}
+	}
+	literal := string(text[f.start:f.end])
+	if depth > 1 {
+		literal = unquote(`"` + literal + `"`)
+	}
+	f.value = unquote(literal)
+}
+
+// unquote gives nothing for what is not a whole JSON string.
+func unquote(literal string) (value string) {
+	_ = json.Unmarshal([]byte(literal), &value)
+	return value
+}
+
+func lengthUntil(text []byte, ends func(rune) bool) int {
+	if length := bytes.IndexFunc(text, ends); length >= 0 {
+		return length
+	}
+	return len(text)
+}
+
+// blankCredentials replaces the value of each credential's field, unless that is true, false or null.
+func blankCredentials(text []byte) []byte {
+	var spans []span
+	done := 0
+	for f := range credentialFields(text) {
+		if f.start < done {
+			continue
+		}
+		if rest := text[f.start:]; f.quote == `"` && len(rest) > 0 && (rest[0] == '{' || rest[0] == '[') {
+			var whole json.RawMessage
+			if f.end = len(text); json.NewDecoder(bytes.NewReader(rest)).Decode(&whole) == nil {
+				f.end = f.start + len(whole)
+			}
+		}
+		if done = f.end; f.end > f.start {
+			spans = append(spans, span{f.start, f.end, f.quote + redacted + f.quote})
+		}
+	}
+	return replace(text, spans)
+}
