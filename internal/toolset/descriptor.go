@@ -7,10 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/textfile"
@@ -50,6 +54,9 @@ func readDescriptor(dir string, l *listing) *diag.Problem {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			problem.Line = 1 + bytes.Count(content[:min(int(syntax.Offset), len(content))], []byte("\n"))
 		}
+	case approvalKey(content) != "":
+		problem.Message = fmt.Sprintf("a descriptor cannot ask for approval, so %s would run unasked. Remove %s, and set approval = true under [tools.%[1]s] in toolrack.toml",
+			l.Name, approvalKey(content))
 	case l.Style == "twinit":
 		l.Description = cmp.Or(l.Description, d.TwinitDescription)
 		l.Namespaces = d.Namespaces
@@ -67,6 +74,22 @@ func readDescriptor(dir string, l *listing) *diag.Problem {
 	}
 	return problem
 }
+
+// approvalKey returns the key by which a descriptor tries to ask for approval, or "".
+func approvalKey(content []byte) string {
+	var members map[string]any
+	_ = json.Unmarshal(content, &members) // it has been parsed
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		if value := members[key]; (value == true || value == "always" || value == "manager") && approvalPattern().MatchString(key) {
+			return key
+		}
+	}
+	return ""
+}
+
+var approvalPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^_?((need|requir|ask)[\w-]*)?(ap+r?or?val|confirmation)`)
+})
 
 func (d descriptor) disagreement(class string) string {
 	if d.TwinitName != d.UserType || d.TwinitName != d.ToolClass {

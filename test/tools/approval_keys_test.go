@@ -54,3 +54,12 @@ func TestOtherStylesAskUnderAnySpellingOfApproval(t *testing.T) {
 		}
 	}
 }
+
+func TestADescriptorCannotAskForApproval(t *testing.T) {
+	f := open(t, files{
+		"tools/wipe.js": "function execute() {}", "tools/wipe.json": `{"needsApproval": true}`,
+		"tools/look.js": "function execute() {}", "tools/look.json": `{"needsApproval": false, "autoApprove": true}`,
+	})
+	f.expectNames("look")
+	f.contains(f.problems(), "tools/wipe.json", "Remove needsApproval", "[tools.wipe]")
+}
