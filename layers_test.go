@@ -31,7 +31,7 @@ var layers = [][]string{
 	{"internal/store"},
 	{"internal/toolset", "internal/llm"},
 	{"internal/core"},
-	{"internal/bundle"},
+	{"internal/bundle", "internal/workers"},
 	{"internal/sandbox", "internal/replay"},
 	{"internal/hostapi", "internal/native"},
 	{"internal/guard"},

@@ -73,9 +73,9 @@ type Uploads struct {
 	Limits Limits
 	// PrivateHosts are the private names, addresses and ranges, such as 10.1.0.0/16, that an upload's grants may name.
 	PrivateHosts []string
-	// MaxWorkers bounds the workers of all uploads together: 64 by default.
+	// MaxWorkers bounds the workers of all uploads, together with those that the project starts for namespaces: 64 by default.
 	MaxWorkers int
-	// Idle is how long a worker stays without a call: 5 minutes by default.
+	// Idle is how long such a worker stays without a call: 5 minutes by default.
 	Idle time.Duration
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/toolrack/toolrack/internal/mcpserver"
 	"github.com/toolrack/toolrack/internal/modes"
 	"github.com/toolrack/toolrack/internal/project"
+	"github.com/toolrack/toolrack/internal/workers"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -36,6 +37,7 @@ type Rack struct {
 	core    *core.Core
 	modes   *modes.Modes
 	project *project.Project // nil without a folder
+	workers *workers.Budget
 	mcp     func() *mcpserver.Server
 	// features waits until they are open. After a failure it still gives those that must be closed.
 	features  func() (*features, error)
@@ -77,6 +79,7 @@ func Open(ctx context.Context, options Options) (*Rack, error) {
 	r.mcp = sync.OnceValue(func() *mcpserver.Server { return mcpserver.New(r.listening, r.core, Version()) })
 	r.modes = modes.New(r.core, r.scriptLimits)
 	r.knowledge = r.knowledgeMethods()
+	r.workers = workers.NewBudget(workers.Limits{Max: options.Uploads.MaxWorkers, Idle: options.Uploads.Idle})
 	r.watchCalls()
 	r.close = sync.OnceValue(r.shutDown)
 	r.features = sync.OnceValues(func() (*features, error) {
@@ -111,6 +114,7 @@ func (r *Rack) open(ctx context.Context) (err error) {
 	} else {
 		r.project, err = project.Open(ctx, project.Options{
 			Dir: options.Dir, Data: options.dataFiles(), Services: r.services, Log: options.Log, Progress: options.Progress, Fresh: options.Fresh, Warm: options.Warm,
+			Workers: r.workers,
 		})
 		if err != nil {
 			return err
@@ -195,6 +199,7 @@ func (r *Rack) shutDown() error {
 	if r.project != nil {
 		err = errors.Join(err, r.project.Close())
 	}
+	r.workers.Close()
 	// A rack that failed before it came to its database must not open one now.
 	if r.opening {
 		err = errors.Join(err, r.opened().close())

@@ -52,7 +52,7 @@ func (j *build) resolver() api.Plugin {
 			}
 			result, err := j.resolve(b, args)
 			if err != nil {
-				result.Errors = []api.Message{{Text: err.Error()}}
+				result.Errors = []api.Message{{Text: err.Error(), Detail: err}}
 			}
 			return result, nil
 		})

@@ -24,6 +24,7 @@ import (
 	"github.com/toolrack/toolrack/internal/hostapi"
 	"github.com/toolrack/toolrack/internal/npm"
 	"github.com/toolrack/toolrack/internal/toolset"
+	"github.com/toolrack/toolrack/internal/workers"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -42,6 +43,8 @@ type Options struct {
 	Fresh bool
 	// Warm starts the workers now, in the background, and not at their first call.
 	Warm bool
+	// Workers bounds the workers of callers with namespaces. Closing it ends them.
+	Workers *workers.Budget
 }
 
 // A Project is a folder of tools.
@@ -105,7 +108,7 @@ func Open(ctx context.Context, options Options) (*Project, error) {
 	p := &Project{options: options, compiler: compiler, protection: &protection{dir: compiler.Dir, cache: compiler.Cache.Dir(), data: options.Data}}
 	p.life, p.end = context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, p.end)()
-	loaded, err := p.load(&state{})
+	loaded, err := p.load(&state{}, false)
 	if err != nil {
 		p.end()
 		return nil, err
@@ -120,9 +123,14 @@ func (p *Project) Tools() []tool.Tool { return p.current.Load().tools }
 // Problems says what was wrong at the latest load.
 func (p *Project) Problems() []diag.Problem { return p.current.Load().problems }
 
-// Ready is false while errors leave the project with no tool at all.
+// Ready is false while errors leave the project with no tool at all, or a toolset waits for its first build.
 func (p *Project) Ready() bool {
 	s := p.current.Load()
+	for _, t := range s.toolsets {
+		if t.Unbuilt() {
+			return false
+		}
+	}
 	return len(s.tools) > 0 || !s.hasErrors()
 }
 
@@ -148,7 +156,8 @@ func (p *Project) Close() error {
 	return nil
 }
 
-func (p *Project) load(previous *state) (*state, error) {
+// load with retry also runs the files that have not changed, where one had a transient problem.
+func (p *Project) load(previous *state, retry bool) (*state, error) {
 	dir := p.compiler.Dir
 	settings, err := config.Load(dir)
 	if err != nil {
@@ -176,6 +185,7 @@ func (p *Project) load(previous *state) (*state, error) {
 			loaded[i], err = toolset.Load(p.life, toolset.Spec{
 				Compiler: p.compiler, Files: s.places.files[c.Name], Config: c, Tools: settings.Tools, Env: env, Services: services,
 				Protected: p.protection, Bundled: survey.add, Log: p.options.Log, Fresh: p.options.Fresh, Warm: p.options.Warm,
+				Retry: retry, Workers: p.options.Workers,
 			}, previous.toolsets[c.Name])
 			return err
 		})

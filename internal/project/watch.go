@@ -25,11 +25,13 @@ const (
 	startDelay = 50 * time.Millisecond
 	// pollEvery is how often the project is looked at where the system will not watch it.
 	pollEvery = 2 * time.Second
+	// A load with a transient problem is tried again after firstPause. That doubles each time, up to longestPause.
+	firstPause, longestPause = time.Second, time.Minute
 	// maxFolders bounds the search for folders in which a missing import could turn up.
 	maxFolders = 1000
 )
 
-// Watch loads the project again whenever its files change, and then calls changed. It returns at once.
+// Watch loads the project again whenever its files change or a problem may have passed, and then calls changed. It returns at once.
 func (p *Project) Watch(changed func()) {
 	p.watching.Go(func() {
 		select {
@@ -45,6 +47,9 @@ type watcher struct {
 	events *fsnotify.Watcher // nil where the system refuses one
 	// unwatched is set when some folder could not be watched.
 	unwatched bool
+	// retry is nil unless another attempt is due, after pause.
+	retry <-chan time.Time
+	pause time.Duration
 }
 
 func (p *Project) watch(changed func()) {
@@ -58,6 +63,15 @@ func (p *Project) watch(changed func()) {
 	due := time.NewTimer(0)
 	// A file may have changed between the load and the first watch. A cached bundle makes looking cheap.
 	w.follow()
+	reload := func(retry bool) {
+		p.reload(retry, changed)
+		w.planRetry()
+		if w.follow() {
+			due.Reset(settle)
+		} else if w.unwatched {
+			due.Reset(pollEvery)
+		}
+	}
 	var first time.Time
 	for {
 		select {
@@ -76,13 +90,20 @@ func (p *Project) watch(changed func()) {
 			due.Reset(settle)
 		case <-due.C:
 			first = time.Time{}
-			p.reload(changed)
-			if w.follow() {
-				due.Reset(settle)
-			} else if w.unwatched {
-				due.Reset(pollEvery)
-			}
+			reload(false)
+		case <-w.retry:
+			w.retry = nil
+			reload(true)
 		}
+	}
+}
+
+func (w *watcher) planRetry() {
+	if !slices.ContainsFunc(w.Problems(), func(p diag.Problem) bool { return p.Transient }) {
+		w.retry, w.pause = nil, 0
+	} else if w.retry == nil {
+		w.pause = min(max(2*w.pause, firstPause), longestPause)
+		w.retry = time.After(w.pause)
 	}
 }
 
@@ -175,15 +196,17 @@ func allFolders(dir string) []string {
 	return folders
 }
 
-func (p *Project) reload(changed func()) {
+func (p *Project) reload(retry bool, changed func()) {
 	previous := p.current.Load()
-	next, err := p.load(previous)
+	next, err := p.load(previous, retry)
 	if p.life.Err() != nil && err != nil {
 		return
 	}
 	if err != nil {
 		// Grants that their author meant to take away must not live on behind a typing mistake.
-		next = &state{config: previous.config, places: previous.places, problems: []diag.Problem{{Message: "no tool is served until this is mended: " + err.Error()}}}
+		// The error may also be one of reading them or of starting a worker, and another attempt costs little.
+		problem := diag.Problem{Transient: true, Message: "no tool is served until this is mended: " + err.Error()}
+		next = &state{config: previous.config, places: previous.places, problems: []diag.Problem{problem}}
 	}
 	p.current.Store(next)
 	if !next.same(previous) {

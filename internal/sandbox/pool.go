@@ -19,14 +19,14 @@ type Pool struct {
 	stop context.CancelFunc
 
 	mu    sync.Mutex
-	seats []seat
+	slots []slot
 	// draining is set when the toolset has been replaced. It then keeps no worker longer than its jobs need.
 	draining bool
 	alive    sync.WaitGroup
 }
 
-// A seat is the place of one worker after another. Only the first is used until jobs overlap.
-type seat struct {
+// A slot is the place of one worker after another. Only the first is used until jobs overlap.
+type slot struct {
 	current *booting
 	users   int
 }
@@ -40,14 +40,14 @@ type booting struct {
 // NewPool returns a pool of up to size workers, which come from boot, loaded. They all end when ctx does.
 func NewPool(ctx context.Context, size int, boot func(context.Context) (*Worker, error)) *Pool {
 	ctx, stop := context.WithCancel(ctx)
-	return &Pool{boot: boot, ctx: ctx, stop: stop, seats: make([]seat, max(size, 1))}
+	return &Pool{boot: boot, ctx: ctx, stop: stop, slots: make([]slot, max(size, 1))}
 }
 
 // Adopt makes a worker that is already loaded the pool's own. It must come before any other use.
 func (p *Pool) Adopt(w *Worker) {
 	b := &booting{ready: make(chan struct{}), worker: w}
 	close(b.ready)
-	p.seats[0].current = b
+	p.slots[0].current = b
 	p.alive.Go(func() { p.keep(w) })
 }
 
@@ -55,10 +55,10 @@ func (p *Pool) Adopt(w *Worker) {
 func (p *Pool) Warm() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.ensure(&p.seats[0])
+	p.ensure(&p.slots[0])
 }
 
-func (p *Pool) ensure(s *seat) *booting {
+func (p *Pool) ensure(s *slot) *booting {
 	if b := s.current; b != nil {
 		select {
 		case <-b.ready:
@@ -101,10 +101,10 @@ func (p *Pool) keep(w *Worker) {
 // Do runs a job in the least busy worker. One that a worker has not started goes to the next worker; one that may have started is never run again.
 func (p *Pool) Do(ctx context.Context, job Job) Outcome {
 	p.mu.Lock()
-	s := &p.seats[0]
-	for i := range p.seats {
-		if p.seats[i].users < s.users {
-			s = &p.seats[i]
+	s := &p.slots[0]
+	for i := range p.slots {
+		if p.slots[i].users < s.users {
+			s = &p.slots[i]
 		}
 	}
 	s.users++
@@ -141,12 +141,12 @@ func (p *Pool) Drain() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.draining = true
-	for i := range p.seats {
-		p.retireIfUnused(&p.seats[i])
+	for i := range p.slots {
+		p.retireIfUnused(&p.slots[i])
 	}
 }
 
-func (p *Pool) retireIfUnused(s *seat) {
+func (p *Pool) retireIfUnused(s *slot) {
 	if !p.draining || s.users > 0 || s.current == nil {
 		return
 	}
@@ -163,7 +163,7 @@ func (p *Pool) retireIfUnused(s *seat) {
 func (p *Pool) Idle() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return !slices.ContainsFunc(p.seats, func(s seat) bool { return s.users > 0 })
+	return !slices.ContainsFunc(p.slots, func(s slot) bool { return s.users > 0 })
 }
 
 // Close ends every worker, and waits until they have gone.

@@ -55,7 +55,7 @@ func (w *Worker) pass(tap hostapi.Tap, scope *hostapi.Scope, f wire.Frame, op st
 // Settle gives the timers that calls have left behind a moment to fire. It starts no worker.
 func (p *Pool) Settle() {
 	p.mu.Lock()
-	b := p.seats[0].current
+	b := p.slots[0].current
 	p.mu.Unlock()
 	if b == nil {
 		return

@@ -36,6 +36,8 @@ type loading struct {
 	warnings []diag.Problem
 	// disturbed is set when a file passed a limit, which it may not do another time.
 	disturbed bool
+	// interrupted are the files that ran out of time, or failed for want of a worker or a unit of the library.
+	interrupted []string
 }
 
 func (in *instance) boot(ctx context.Context) (*sandbox.Worker, error) {
@@ -92,12 +94,23 @@ func (in *instance) importFiles(ctx context.Context, l *loading, files []string)
 			}
 			continue
 		}
-		l.failures[file] = in.loadProblem(file, outcome)
-		if code := outcome.Failure.Code; !l.worker.Usable() || code != tool.ToolError && code != tool.Denied {
+		code, problem := outcome.Failure.Code, in.loadProblem(file, outcome)
+		if problem.Transient = in.interrupted(code); problem.Transient {
+			l.interrupted = append(l.interrupted, file)
+		}
+		// The I/O may have been that of a module which an earlier file imported first.
+		problem.Transient = problem.Transient || code != tool.Denied && l.worker.AskedForIO()
+		l.failures[file] = problem
+		if !l.worker.Usable() || code != tool.ToolError && code != tool.Denied {
 			return false, nil
 		}
 	}
 	return true, nil
+}
+
+// interrupted says whether a job that failed with code may have been stopped by something other than its files.
+func (in *instance) interrupted(code tool.Code) bool {
+	return code == tool.Timeout || code == tool.Unavailable || in.linkFailed.Load()
 }
 
 func (in *instance) loadJob(op, target, subject string) sandbox.Job {
@@ -140,7 +153,13 @@ func (in *instance) startWorker(ctx context.Context, watchClock bool) (*sandbox.
 		Conduct: conduct,
 		Memory:  limits.Memory,
 		CPU:     limits.CPU,
-		Link:    func(unit string) ([]byte, error) { return compiler.Unit(ctx, unit) },
+		Link: func(unit string) ([]byte, error) {
+			bytecode, err := compiler.Unit(ctx, unit)
+			if err != nil {
+				in.linkFailed.Store(true)
+			}
+			return bytecode, err
+		},
 		Session: session,
 		Tap:     cmp.Or(in.tap, in.testTap),
 		Log:     func(entry tool.Log) { in.log("", entry) },

@@ -27,6 +27,8 @@ type manifest struct {
 
 	// repeatable is set when another load would show the same: this one did no I/O, read no clock and passed no limit.
 	repeatable bool
+	// interrupted are the files whose tools are missing because of a time limit, or for want of a worker or a unit.
+	interrupted []string
 }
 
 // A listing is one tool, as the runtime's describe unit gives it, with its place.
@@ -64,7 +66,7 @@ func (in *instance) discover(ctx context.Context) (*manifest, *sandbox.Worker, e
 	if err != nil {
 		return nil, nil, err
 	}
-	m := &manifest{Files: l.files, Problems: l.warnings}
+	m := &manifest{Files: l.files, Problems: l.warnings, interrupted: l.interrupted}
 	for _, file := range slices.Sorted(maps.Keys(l.failures)) {
 		m.Problems = append(m.Problems, l.failures[file])
 	}
@@ -80,16 +82,21 @@ func (in *instance) discover(ctx context.Context) (*manifest, *sandbox.Worker, e
 		err = json.Unmarshal(in.guard.Redact(outcome.Body), &answer)
 	}
 	if err != nil {
-		m.Problems = append(m.Problems, diag.Problem{Message: in.redact(fmt.Sprintf("the tools of %v cannot be listed: %v", l.files, err))})
+		problem := diag.Problem{Message: in.redact(fmt.Sprintf("the tools of %v cannot be listed: %v", l.files, err))}
+		if problem.Transient = !l.worker.Usable() || outcome.Failure != nil && in.interrupted(outcome.Failure.Code); problem.Transient {
+			m.interrupted = append(m.interrupted, l.files...)
+		}
+		m.Problems = append(m.Problems, problem)
 		return m, l.worker, nil
 	}
-	m.repeatable = !l.disturbed && !l.worker.AskedForIO() && !answer.ReadClock
+	m.repeatable = !l.disturbed && !in.linkFailed.Load() && !l.worker.AskedForIO() && !answer.ReadClock
 	sources := map[string][]byte{}
 	for _, found := range answer.Tools {
 		found.File, found.Line = in.locate(found.Exports, l.files, sources)
 		if problem := in.problemOf(&found); problem != nil {
-			m.Problems = append(m.Problems, *problem)
 			// A schema may have failed for want of a unit that could not be downloaded.
+			problem.Transient = !problem.Warning && in.linkFailed.Load()
+			m.Problems = append(m.Problems, *problem)
 			m.repeatable = m.repeatable && problem.Warning
 			continue
 		}

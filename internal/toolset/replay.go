@@ -7,6 +7,7 @@ import (
 	"github.com/toolrack/toolrack/internal/hostapi"
 	"github.com/toolrack/toolrack/internal/replay"
 	"github.com/toolrack/toolrack/internal/sandbox"
+	"github.com/toolrack/toolrack/internal/workers"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -25,7 +26,8 @@ func (r *runner) run(ctx context.Context, call tool.Call) (tool.Result, error) {
 }
 
 func (r *runner) play(ctx context.Context, player *replay.Player, call tool.Call) (tool.Result, error) {
-	s, open := player.Stage(r.instance, r.openStage).(stage)
+	// Calls share a worker in the replay as they did when they were recorded.
+	s, open := player.Stage([2]any{r.instance, workers.KeyOf(tool.CallerFrom(ctx))}, r.openStage).(stage)
 	if !open {
 		return tool.Result{}, tool.Errorf(tool.Unavailable, "%s has not started: the replay is over", r.name)
 	}

@@ -119,9 +119,9 @@ func (r *runner) send(ctx context.Context, call tool.Call, take *replay.Take) (t
 	}
 	if take != nil {
 		job.CallID, job.Tap = take.ID, take.Tap
-		return r.endTake(take, r.pool.Do(ctx, job))
+		return r.endTake(take, r.do(ctx, head.Caller, job))
 	}
-	outcome := r.pool.Do(ctx, job)
+	outcome := r.do(ctx, head.Caller, job)
 	if outcome.Failure != nil {
 		return tool.Result{}, r.failure(outcome)
 	}

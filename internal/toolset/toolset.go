@@ -2,6 +2,7 @@
 package toolset
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -17,6 +18,7 @@ import (
 	"github.com/toolrack/toolrack/internal/guard"
 	"github.com/toolrack/toolrack/internal/hostapi"
 	"github.com/toolrack/toolrack/internal/sandbox"
+	"github.com/toolrack/toolrack/internal/workers"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -42,6 +44,10 @@ type Spec struct {
 	Fresh bool
 	// Warm starts the worker now, and not at the first call.
 	Warm bool
+	// Retry loads the files again though they have not changed, if one of them had a transient problem.
+	Retry bool
+	// Workers bounds the further workers that callers with namespaces get. It may be nil if no such caller comes.
+	Workers *workers.Budget
 }
 
 func (s Spec) guard() *guard.Guard {
@@ -66,8 +72,13 @@ type instance struct {
 	bundle   *bundle.Bundle
 	guard    *guard.Guard
 	manifest *manifest
-	pool     *sandbox.Pool
-	conduct  sandbox.Conduct
+	// pool serves the callers with no namespace, and stays. further serves the others, and is nil for an upload or a replay,
+	// whose callers have been parted before they come here.
+	pool    *sandbox.Pool
+	further *workers.Set[*sandbox.Pool]
+	conduct sandbox.Conduct
+	// linkFailed is set once a unit of the library could not be had.
+	linkFailed atomic.Bool
 	// tap is set in the copy that replays.
 	tap hostapi.Tap
 	// testTap is set for a test file that is recorded or replayed. It leaves the session unsealed, since the file reports through it.
@@ -77,14 +88,33 @@ type instance struct {
 
 // Load compiles a toolset and finds its tools. Its workers end with ctx. previous is what it replaces, or nil;
 // pass the result to previous's [Toolset.Yield] once callers have the new tools.
+//
+// Where a time limit or the network would take away a tool that previous has, the last good build stands in.
 func Load(ctx context.Context, spec Spec, previous *Toolset) (*Toolset, error) {
 	b, err := spec.Compiler.Build(ctx, spec.Files)
 	if spec.Bundled != nil {
-		spec.Bundled(b)
+		spec.Bundled(cmp.Or(b, cmp.Or(previous, &Toolset{}).Bundle))
 	}
-	if err != nil {
-		return nil, err
+	var t *Toolset
+	if err == nil {
+		if previous.serves(leftOut(b, spec.Files)) {
+			return previous.standIn(ctx, spec, b.Problems)
+		}
+		t, err = open(ctx, spec, b, previous)
 	}
+	switch {
+	case previous == nil || ctx.Err() != nil:
+	case err != nil:
+		return previous.standIn(ctx, spec, []diag.Problem{{Transient: true, Message: err.Error()}})
+	case t.instance != nil && b.ID != previous.Bundle.ID && previous.serves(t.instance.manifest.interrupted):
+		t.Close()
+		return previous.standIn(ctx, spec, t.Problems)
+	}
+	return t, err
+}
+
+// open finds the tools of a bundle. It takes over previous's workers if they have the same code and grants.
+func open(ctx context.Context, spec Spec, b *bundle.Bundle, previous *Toolset) (*Toolset, error) {
 	t := &Toolset{Bundle: b, Problems: b.Problems}
 	if len(b.Files) == 0 {
 		return t, nil
@@ -97,7 +127,9 @@ func Load(ctx context.Context, spec Spec, previous *Toolset) (*Toolset, error) {
 	version := cache.Digest(b.ID, string(settings), g.Fingerprint())
 	id := cache.Digest(version, spec.Compiler.Dir, strings.Join(g.Withheld(), " "))
 	if previous != nil && previous.instance != nil && previous.instance.id == id {
-		t.instance = previous.instance
+		if t.instance = previous.instance; spec.Retry && slices.ContainsFunc(t.instance.manifest.Problems, isTransient) {
+			t.instance = t.instance.retry(ctx, spec)
+		}
 	} else if t.instance, err = start(ctx, &instance{id: id, version: version, spec: spec, bundle: b, guard: g}); err != nil {
 		return nil, err
 	}
@@ -133,6 +165,11 @@ func start(ctx context.Context, in *instance) (*instance, error) {
 		}()
 	}
 	in.pool = sandbox.NewPool(ctx, in.spec.Config.Limits.Workers, in.boot)
+	if budget := in.spec.Workers; budget != nil {
+		in.further = workers.NewSet(budget, tool.DefaultTenant, in.spec.Config.Limits.Workers, func(ctx context.Context) (*sandbox.Pool, error) {
+			return sandbox.NewPool(ctx, 1, in.boot), nil
+		})
+	}
 	store, key := in.spec.Compiler.Cache, "manifest "+in.id
 	if in.manifest = new(manifest); !in.spec.Fresh && store.GetJSON(key, in.manifest) {
 		if in.spec.Warm && len(in.manifest.Tools) > 0 {
@@ -161,16 +198,47 @@ func (t *Toolset) Yield(next *Toolset) bool {
 	if t.instance == nil || t.Continues(next) {
 		return false
 	}
-	t.instance.pool.Drain()
+	t.instance.drain()
 	return true
 }
 
-// Idle says whether no call is in flight.
+// Idle says whether the workers that [Toolset.Close] ends have no call in flight.
 func (t *Toolset) Idle() bool { return t.instance == nil || t.instance.pool.Idle() }
 
-// Close ends the workers now.
+// Close ends the workers now, apart from the busy ones of [Spec.Workers], which end with their calls or their budget.
 func (t *Toolset) Close() {
 	if t.instance != nil {
-		t.instance.pool.Close()
+		t.instance.close()
 	}
+}
+
+func (in *instance) drain() {
+	in.pool.Drain()
+	if in.further != nil {
+		in.further.Drain()
+	}
+}
+
+func (in *instance) close() {
+	in.pool.Close()
+	in.drain()
+}
+
+// do runs a job in a worker that the caller may share.
+func (in *instance) do(ctx context.Context, caller tool.Caller, job sandbox.Job) (outcome sandbox.Outcome) {
+	if in.further == nil {
+		return in.pool.Do(ctx, job)
+	}
+	key := workers.KeyOf(caller)
+	if key == (workers.Key{}) {
+		return in.pool.Do(ctx, job)
+	}
+	err := in.further.Use(ctx, key, job.Subject, func(pool *sandbox.Pool) error {
+		outcome = pool.Do(ctx, job)
+		return nil
+	})
+	if err != nil {
+		outcome.Failure = tool.AsError(err)
+	}
+	return outcome
 }
