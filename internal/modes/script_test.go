@@ -39,6 +39,7 @@ func TestScripts(t *testing.T) {
 		{"fresh, first", `globalThis.left = 1; return tools`, []string{"{}"}},
 		{"fresh, second", `return typeof left`, []string{"undefined"}},
 		{"a throw", "console.log('so far');\nawait tools.add({ a: 1 });\nnull.x", []string{"tool_error: line 3: TypeError", "so far", "add (1 succeeded, 0 failed)"}},
+		{"a value that JSON would lose", `return tools.add({ a: 1, b: Number("x") })`, []string{"cannot pass NaN for b"}},
 		{"a failed call", "\nawait tools.add({ a: [] })", []string{"tool_error: line 2: invalid_input"}},
 		{"a failed call that is not awaited", "\n\ntools.nothing(); return 1", []string{"line 3: not_found"}},
 		{"calls that are not awaited", `[1].forEach(async (a) => console.log(await tools.add({ a: await tools.add({ a, b: 1 }), b: 5 })))`, []string{"printed:\n7"}},

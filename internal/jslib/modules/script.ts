@@ -1,11 +1,21 @@
 // @module toolrack:script
 // Runs the one script of a worker in code mode. Its requests are answered by the Go package `modes`.
-import { type Call, CallError, currentCall, native, notify, request, toJSON, uncaught } from '../runtime';
+import {
+  argumentsToJSON,
+  type Call,
+  CallError,
+  currentCall,
+  native,
+  notify,
+  request,
+  toJSON,
+  uncaught,
+} from '../runtime';
 
 const unsettled = new Set<Promise<unknown>>();
 
 function callTool(name: string, input: unknown): Promise<unknown> {
-  const reply = request<unknown>('script.call', name, toJSON(input));
+  const reply = request<unknown>('script.call', name, argumentsToJSON(input));
   const forget = (): boolean => unsettled.delete(watched);
   const watched: Promise<unknown> = reply.then(forget, forget);
   unsettled.add(watched);

@@ -4,7 +4,7 @@ export { Clock, clockReads, type Fixed, randomKey, timeOrigin, uptime } from './
 export { contentsOf } from './content';
 export { type Body, native, promiseReader } from './engine';
 export { bind, currentFrame, enter, type Frame, noFrame, runIn } from './frame';
-export { attach, toJSON, whileWriting } from './json';
+export { argumentsToJSON, attach, toJSON, whileWriting } from './json';
 export { builtinNames, lazy, link, require } from './link';
 export { checkCallback, log, nextTick, reportError, runTask, uncaught } from './loop';
 export { type HostError, notify, type Reply, request, requestSync } from './requests';
