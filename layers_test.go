@@ -36,7 +36,7 @@ var layers = [][]string{
 	{"internal/hostapi", "internal/native"},
 	{"internal/guard"},
 	{"internal/schema", "internal/sqlconn", "internal/npm", "internal/config", "internal/jslib", "internal/cache", "internal/shed", "internal/telemetry"},
-	{"internal/diag", "internal/jsonindex", "internal/launch", "internal/rawio", "internal/testenv"},
+	{"internal/diag", "internal/jsonindex", "internal/launch", "internal/rawio", "internal/testenv", "internal/textfile"},
 	{"tool"},
 }
 
