@@ -7,16 +7,17 @@ import (
 	"sync"
 )
 
-type awaitPatterns struct{ module, loader, call, awaited *regexp.Regexp }
+type awaitPatterns struct{ module, unhandled, loader, call, awaited *regexp.Regexp }
 
 // A helper of esbuild's gets a number where a file that uses eval has taken its name.
 var awaitForms = sync.OnceValue(func() awaitPatterns {
-	const imports = `(?:    (?:"use [^"\n]*"|(?:await )?init_\w+\(\)|import_\w+ = (?:__toESM\d*\()?require_\w+\(\).*|__reExport\d*\(.*);\n)*`
+	const imports = `(?:    (?:"use [^"\n]*"|(?:await )?init_[^\s(]+\(\)|import_[^\s(]+ = (?:__toESM\d*\()?require_[^\s(]+\(\).*|__reExport\d*\(.*);\n)*`
 	return awaitPatterns{
-		module:  regexp.MustCompile(`(\nvar init_\w+ = )__esm\d*\(\{\n  (async ["'](.*)["']\(\) \{)\n(` + imports + `)`),
-		loader:  regexp.MustCompile(`\nvar (init_\w+) = __esm\d*\(`),
-		call:    regexp.MustCompile(`(?m)^    (?:await )?(init_\w+)\(`),
-		awaited: regexp.MustCompile(`await (init_\w+)\(\)`),
+		module:    regexp.MustCompile(`(\nvar init_[^\s(]+ = )__esm\d*\(\{\n  (async ["'](.*)["']\(\) \{)\n(` + imports + `)`),
+		unhandled: regexp.MustCompile(`\nvar \S+ = __esm\d*\(\{\n  async `),
+		loader:    regexp.MustCompile(`\nvar (init_[^\s(]+) = __esm\d*\(`),
+		call:      regexp.MustCompile(`(?m)^    (?:await )?(init_[^\s(]+)\(`),
+		awaited:   regexp.MustCompile(`await (init_[^\s(]+)\(\)`),
 	}
 })
 

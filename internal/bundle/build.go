@@ -2,7 +2,6 @@ package bundle
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -137,23 +136,20 @@ func (j *build) link(files []string) (*output, []diag.Problem) {
 	options := j.options(append(j.mockPlugins(), j.linkLoader())...)
 	options.Stdin = &api.StdinOptions{Contents: entry + "});", ResolveDir: j.compiler.Dir, Sourcefile: "<toolrack>"}
 	options.Format = api.FormatESModule
-	options.Supported = map[string]bool{"dynamic-import": false}
+	options.Supported = unsupported()
+	// Each top-level await comes to stand inside the function that loads its file.
+	options.Banner = map[string]string{"js": strictOpening + "const __builtin = require, __exports = (files) => { module.exports = files; }; {"}
+	options.Footer = map[string]string{"js": "}" + closing}
 	linked := j.run(options)
 	if problems = append(problems, linked.problems...); len(problems) > 0 {
 		return nil, problems
 	}
 
-	// esbuild will not lower a top-level await. By now each stands inside the function that loads its file.
-	lowered := api.Transform(string(withAsyncModules(linked.code))+"\n//# sourceMappingURL=data:application/json;base64,"+base64.StdEncoding.EncodeToString(linked.sourceMap), api.TransformOptions{
-		Target: api.ES2024, Supported: withoutAsync(),
-		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude,
-		Banner: strictOpening + "const __builtin = require, __exports = (files) => { module.exports = files; }; {", Footer: "}" + closing,
-	})
-	if len(lowered.Errors) > 0 {
-		return nil, j.problems(lowered.Errors)
+	code, moved, err := rewrite(linked.code)
+	if err != nil {
+		return nil, []diag.Problem{{Message: err.Error()}}
 	}
-	code, moved := freeSloppy(withRegExpStatics(useRuntimeAsync(withoutInheritedThen(undisguise(lowered.Code)))))
-	out.code, out.maps[bundleScript] = code, withMovedLines(lowered.Map, moved)
+	out.code, out.maps[bundleScript] = code, withMovedLines(linked.sourceMap, moved)
 	// The maps count too: a comment that is added above a tool changes only its lines.
 	parts := [][]byte{out.code}
 	for _, name := range slices.Sorted(maps.Keys(out.maps)) {

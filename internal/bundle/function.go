@@ -10,6 +10,8 @@ import (
 
 	"github.com/evanw/esbuild/pkg/api"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/toolrack/toolrack/internal/diag"
 )
 
 var (
@@ -73,10 +75,13 @@ func (j *build) function(path string) *script {
 		})
 	}})
 	options.EntryPoints = []string{path}
-	options.Format, options.Supported = api.FormatIIFE, withoutAsync()
+	options.Format, options.Supported = api.FormatIIFE, unsupported()
 	options.Banner = map[string]string{"js": sloppyOpening + "const __builtin = require, __exports = (execute) => { module.exports = execute; };"}
 	options.Footer = map[string]string{"js": closing}
 	s := j.run(options)
-	s.code = withRegExpStatics(useRuntimeAsync(s.code))
+	var err error
+	if s.code, err = withFreshLoops(withRegExpStatics(s.code)); err != nil {
+		s.problems = append(s.problems, diag.Problem{Message: err.Error()})
+	}
 	return s
 }

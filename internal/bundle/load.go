@@ -69,7 +69,7 @@ func (j *build) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 		return api.OnLoadResult{}, nil
 	default:
 		j.written.Store(args.Path, sync.OnceValue(func() []string { return lineEnd().Split(string(decode(source)), -1) }))
-		contents = withPrelude(j.shownPath(args.Path), withLoneArgument(args.Path, withBundledRequire(withoutSourceMap(decode(source)))))
+		contents = withPrelude(j.shownPath(args.Path), j.isCommonJS(args.Path), withLoneArgument(args.Path, withBundledRequire(withoutSourceMap(decode(source)))))
 	}
 	return api.OnLoadResult{Contents: &contents, Loader: loader}, nil
 }
@@ -165,7 +165,7 @@ const (
 )
 
 // withPrelude tells a file that asks where it is. The declarations share its first line, so that its lines keep their numbers.
-func withPrelude(path string, source []byte) string {
+func withPrelude(path string, commonJS bool, source []byte) string {
 	text := string(source)
 	dir := filepath.Dir(path)
 	prelude := ""
@@ -177,6 +177,11 @@ func withPrelude(path string, source []byte) string {
 	// These go by names of their own, to which the free uses of the two are mapped. A file may declare the two itself.
 	if strings.Contains(text, "__filename") || strings.Contains(text, "__dirname") {
 		prelude += fmt.Sprintf("var __ownFile = %s, __ownDir = %s;", quote(path), quote(dir))
+		// In CommonJS they are variables, which `var` declares again with their values kept, and `eval` and `with` see.
+		const variables = "var __filename = __ownFile, __dirname = __ownDir;"
+		if commonJS && len(api.Transform(text+"\n;"+variables, api.TransformOptions{}).Errors) == 0 {
+			prelude += variables
+		}
 	}
 	if prelude == "" {
 		return text

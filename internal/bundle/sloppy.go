@@ -22,7 +22,8 @@ const (
 	// Where esbuild allows top-level await it refuses `with`, `delete name` and to declare a word such as `package`,
 	// so they pass through it in disguise. The eval keeps it from renaming what the body of a `with` can see.
 	// Each disguise is undone wherever it stands, so it has a name that no one's text would hold.
-	disguisedWith   = `while (__toolrack_with(eval(""))) while`
+	withMark        = "__toolrack_with("
+	disguisedWith   = `while (` + withMark + `eval(""))) while`
 	disguisedDelete = ".__toolrack_deleted"
 	disguisedWord   = "__toolrack_word_%s_"
 )
@@ -107,6 +108,10 @@ func disguiseSloppy(code string) (string, bool) {
 			// The word's own uses are not disguised, so esbuild would drop its declaration as unused.
 			fmt.Fprintf(&uses, "\n;if (typeof __never === \"function\") __never(%s);", disguise)
 		}
+		if keyword == "with" || keyword == "undefined" {
+			// Unless it is declared, esbuild writes `void 0` in its place, which is no name to delete or look up.
+			uses.WriteString("\n;var undefined;")
+		}
 		if at >= copied {
 			out.WriteString(code[copied:at] + disguise)
 			copied = at + len(keyword)
@@ -155,7 +160,8 @@ func freeSloppy(script []byte) (code []byte, moved int) {
 		mark += from
 		from = mark + len(sloppyMark)
 		name, _, _ := bytes.Cut(rest[from:], []byte(";\n"))
-		head, tail := bytes.LastIndex(rest[:mark], slices.Concat([]byte(wrapper), name, []byte("("))), bytes.Index(rest[mark:], []byte(wrapperEnd))
+		// The name is left open at its end, where the wrapper has the query of the import, if there was one.
+		head, tail := bytes.LastIndex(rest[:mark], slices.Concat([]byte(wrapper), name[:max(len(name)-1, 0)])), bytes.Index(rest[mark:], []byte(wrapperEnd))
 		if head < 0 || tail < 0 {
 			continue
 		}

@@ -85,7 +85,7 @@ func (m sourceMaps) stack(stack string) string {
 	for line := range strings.Lines(stack) {
 		if at, ok := m.place(line); ok && len(frames) < longestStack {
 			frame := strings.TrimSpace(scriptPlace().ReplaceAllLiteralString(line, placeText(at)))
-			// The engine names the function that loads a file after that file, and one made from an async function not at all.
+			// The engine names the function that loads a file after that file.
 			if name, _, _ := strings.Cut(strings.TrimPrefix(frame, "at "), " ("); name == "<anonymous>" || strings.HasSuffix(name, at.File) {
 				frame = "at " + placeText(at)
 			}

@@ -54,7 +54,7 @@ func (c *Compiler) unitCode(ctx context.Context, name string) ([]byte, error) {
 	}
 	options := baseOptions(c.Cache.Dir(), libraryPlugin(ctx, packages))
 	options.EntryPoints = []string{name + ".ts"}
-	options.Format, options.Supported = api.FormatCommonJS, withoutAsync()
+	options.Format, options.Supported = api.FormatCommonJS, unsupported()
 	// Naming a closure each time that it is made costs the runtime a tenth of a small call.
 	options.KeepNames = name != jslib.Runtime
 	options.Banner, options.Footer = map[string]string{"js": strictOpening}, map[string]string{"js": closing}
@@ -69,7 +69,7 @@ func (c *Compiler) unitCode(ctx context.Context, name string) ([]byte, error) {
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	return useRuntimeAsync(result.OutputFiles[0].Contents), nil
+	return withFreshLoops(result.OutputFiles[0].Contents)
 }
 
 // libraryFile returns the embedded file that a relative import in importer means.

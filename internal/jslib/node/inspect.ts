@@ -1,26 +1,6 @@
 // Node's own way of showing values. It is large, so `util` links it at first use.
+import * as extracted from 'node-inspect-extracted';
 import { promiseReader } from '../runtime';
-
-/** Of all functions, only classes and the language's own constructors have a `prototype` that cannot be replaced. */
-function isClass(value: { name: string }): boolean {
-  const own = Object.getOwnPropertyDescriptor;
-  return own(value, 'prototype')?.writable === false && own(globalThis, value.name)?.value !== value;
-}
-
-/** The package tells a class by its source, which bytecode lacks. It keeps the `toString` that it finds as it loads. */
-function load(): typeof import('node-inspect-extracted') {
-  const sourceOf = Function.prototype.toString;
-  Function.prototype.toString = function (this: { name: string }): string {
-    return isClass(this) ? 'class {}' : sourceOf.call(this);
-  };
-  try {
-    return require('node-inspect-extracted');
-  } finally {
-    Function.prototype.toString = sourceOf;
-  }
-}
-
-const extracted = load();
 
 const custom = Symbol.for('nodejs.util.inspect.custom');
 

@@ -14,6 +14,8 @@ interface Engine {
   native(name: string): (...args: unknown[]) => unknown;
   /** Returns a function that tells whether a promise is pending (0), fulfilled (1) or rejected (2), and with what. */
   promiseReader(): (promise: unknown) => [state: number, result: unknown];
+  /** Returns a function after which awaits and thenables go on with `slot[0]` as it was, if `enter` allows them to. */
+  frameCarrier(): <Frame>(slot: [Frame], enter: (frame: Frame | undefined) => boolean) => void;
   /** Returns the global object of a new realm, and a function that runs a script in it. */
   realm(): [global: typeof globalThis, run: (source: string, name: string) => unknown];
 }

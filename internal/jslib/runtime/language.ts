@@ -87,6 +87,9 @@ export function completeLanguage(global: Global): void {
   for (const name of ['dispose', 'asyncDispose']) {
     if (!(name in global.Symbol)) Object.defineProperty(global.Symbol, name, { value: Symbol.for(`Symbol.${name}`) });
   }
+  // The bundler's helper that keeps names shows in a function's text, which a package may run again with `new Function`.
+  const name = (target: object, value: string) => Object.defineProperty(target, 'name', { value, configurable: true });
+  Object.defineProperty(global, '__name', { value: name, writable: true, configurable: true });
   completeErrors(global);
   completeIterators(global);
 }

@@ -1,11 +1,11 @@
 import { currentCall } from './call';
 import { watchRealm } from './clock';
 import { console } from './console';
-import { carryFrames } from './frame';
 import { teachJSON } from './json';
 import { completeLanguage } from './language';
 import { linkGlobals } from './link';
 import { queueMicrotask } from './loop';
+import { carryFrames } from './promises';
 import { timers } from './timers';
 
 /** Turns a bare global object into the one that tools see. */

@@ -20,23 +20,52 @@ export const BigInt_asIntN = (bits: number, value: bigint): bigint => wrap(bits,
 
 type Items = AsyncIterable<unknown> | Iterable<unknown> | ArrayLike<unknown>;
 
-export async function Array_fromAsync(
-  this: unknown,
-  items: Items,
-  map?: (item: unknown, index: number) => unknown,
-  self?: unknown,
-): Promise<unknown[]> {
+type Mapper = (item: unknown, index: number) => unknown;
+
+function isConstructor(value: unknown): value is new (length?: number) => unknown[] {
+  try {
+    Reflect.construct(new Proxy(value as ObjectConstructor, { construct: () => ({}) }), []);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+async function collect(kind: unknown, items: Items, map?: Mapper, self?: unknown): Promise<unknown[]> {
   if (map !== undefined && typeof map !== 'function') throw new TypeError(`${String(map)} is not a function`);
-  const iterable = Symbol.asyncIterator in Object(items) || Symbol.iterator in Object(items);
-  const result: unknown[] = Array.of.call(this);
+  const Result = isConstructor(kind) ? kind : Array;
+  let result: unknown[];
   let index = 0;
-  for await (const item of iterable ? (items as AsyncIterable<unknown>) : Array.from(items as ArrayLike<unknown>)) {
-    result[index] = map === undefined ? item : await map.call(self, item, index);
-    index++;
+  const add = (value: unknown) =>
+    Object.defineProperty(result, index++, { value, writable: true, enumerable: true, configurable: true });
+  const asyncWalk = (items as AsyncIterable<unknown>)[Symbol.asyncIterator];
+  const walk = asyncWalk ?? (items as Iterable<unknown>)[Symbol.iterator];
+  if (walk == null) {
+    const list = items as ArrayLike<unknown>;
+    const length = Math.max(Math.trunc(+list.length) || 0, 0);
+    result = new Result(length);
+    while (index < length) {
+      const item = await list[index];
+      add(map === undefined ? item : await map.call(self, item, index));
+    }
+  } else {
+    const source = {
+      [asyncWalk == null ? Symbol.iterator : Symbol.asyncIterator]: () => Reflect.apply(walk, items, []),
+    };
+    result = new Result();
+    for await (const item of source as unknown as AsyncIterable<unknown>) {
+      add(map === undefined ? item : await map.call(self, item, index));
+    }
   }
   result.length = index;
   return result;
 }
+
+export const { fromAsync: Array_fromAsync } = {
+  fromAsync(this: unknown, items: Items, ...rest: [map?: Mapper, self?: unknown]): Promise<unknown[]> {
+    return collect(this, items, rest[0], rest[1]);
+  },
+};
 
 /** V8's description of each frame, for `Error.prepareStackTrace`, as far as the engine's lines tell it. */
 export function callSites(frames: string[]): NodeJS.CallSite[] {

@@ -23,9 +23,6 @@ type quickJSON struct {
 	buffer []byte
 }
 
-// A cFunction is how the engine calls a built-in function.
-type cFunction = func(tls *libc.TLS, context uintptr, this lib.TJSValue, argc int32, argv uintptr) lib.TJSValue
-
 const (
 	// maxJSONDepth also ends the walk of a cycle, and maxJSONSize that of a value which is shared many times over.
 	maxJSONDepth = 100
@@ -38,17 +35,7 @@ func (vm *VM) quickenJSON() {
 	defer vm.Free(global)
 	json := vm.Get(global, "JSON")
 	defer vm.Free(json)
-	replace := func(name string, with cFunction) cFunction {
-		function := vm.Get(json, name)
-		defer vm.Free(function)
-		body := &(*struct {
-			realm uintptr
-			call  cFunction
-		})(unsafe.Pointer(&objectOf(function.raw).Fu)).call
-		own := *body
-		*body = with
-		return own
-	}
+	replace := func(name string, with cFunction) cFunction { return swap(bodyOf[cFunction](vm, json.raw, name), with) }
 	vm.json = quickJSON{
 		parse: replace("parse", parseJSON), stringify: replace("stringify", stringifyJSON),
 		models: map[string]lib.TJSValue{}, empty: lib.XJS_NewObject(vm.tls, vm.context),

@@ -5,8 +5,8 @@
 package engine
 
 import (
-	"bytes"
 	"errors"
+	"slices"
 	"unsafe"
 
 	"modernc.org/libc"
@@ -33,6 +33,10 @@ type VM struct {
 	rejected Value
 	memory   memory
 	json     quickJSON
+	frames   frames
+	sources  sources
+	dates    dates
+	sorts    sorts
 }
 
 // active is how the engine's callbacks, which cannot be closures, find the VM.
@@ -45,11 +49,11 @@ func New(memoryLimit int64) *VM {
 	vm.scratch = vm.tls.Alloc(scratchSize)
 	vm.runtime = vm.newRuntime()
 	lib.XJS_SetMaxStackSize(vm.tls, vm.runtime, maxStackSlots)
-	// Each function would otherwise carry its own source, which makes bytecode several times as large.
-	lib.XJS_SetStripInfo(vm.tls, vm.runtime, lib.MJS_STRIP_SOURCE)
 	lib.XJS_SetInterruptHandler(vm.tls, vm.runtime, funcPointer(poll), 0)
 	vm.context = lib.XJS_NewContext(vm.tls, vm.runtime)
+	vm.sources = sources{packed: map[uint64][]byte{}, unpacked: map[uint64][]byte{}}
 	vm.quickenJSON()
+	vm.mendRealm(vm.context)
 	return vm
 }
 
@@ -106,16 +110,18 @@ func (vm *VM) Compile(name, source string) ([]byte, error) {
 		return nil, err
 	}
 	defer vm.Free(script)
+	packed := vm.packSource(script.raw, []byte(source))
 	address := lib.XJS_WriteObject(vm.tls, vm.context, vm.scratch, script.raw, lib.MJS_WRITE_OBJ_BYTECODE)
 	if address == 0 {
 		return nil, vm.exception()
 	}
 	defer lib.Xjs_free(vm.tls, vm.context, address)
-	return bytes.Clone(bytesAt(address, *at[uint64](vm.scratch))), nil
+	return slices.Concat(bytesAt(address, *at[uint64](vm.scratch)), packed), nil
 }
 
 // Load runs a script's bytecode, and returns the value of its last expression. The engine trusts bytecode: damaged bytes can crash it.
 func (vm *VM) Load(bytecode []byte) (Value, error) {
+	bytecode = vm.takeSource(bytecode)
 	script, err := vm.result(withC(vm, bytecode, func(address uintptr) lib.TJSValue {
 		return lib.XJS_ReadObject(vm.tls, vm.context, address, lib.Tsize_t(len(bytecode)), lib.MJS_READ_OBJ_BYTECODE)
 	}))
@@ -150,6 +156,9 @@ func (vm *VM) Call(function Value, args ...any) error {
 
 // RunJob runs one microtask, and says whether there was one.
 func (vm *VM) RunJob() bool {
+	if vm.frames.carried() {
+		defer vm.restoreFrame(vm.currentFrame())
+	}
 	status := lib.XJS_ExecutePendingJob(vm.tls, vm.runtime, 0)
 	if status < 0 {
 		vm.dropException()
@@ -177,6 +186,7 @@ func (vm *VM) NewRealm() (global, run Value, err error) {
 		return Value{}, Value{}, ErrOutOfMemory
 	}
 	defer lib.XJS_FreeContext(vm.tls, context)
+	vm.mendRealm(context)
 	run, err = vm.result(lib.XJS_NewCFunction2(vm.tls, context, funcPointer(runInRealm), 0, 2, lib.EJS_CFUNC_generic, 0))
 	if err != nil {
 		return Value{}, Value{}, err

@@ -27,6 +27,7 @@ func (w *worker) offerEngine(cells engine.Value) error {
 		"uptime":        engine.Func(func([]any) (any, error) { return float64(time.Since(w.started)) / float64(time.Millisecond), nil }),
 		"native":        engine.Func(func(args []any) (any, error) { return w.native(linked, native.Args(args).String(0)) }),
 		"promiseReader": engine.Func(func([]any) (any, error) { return w.vm.PromiseReader() }),
+		"frameCarrier":  engine.Func(func([]any) (any, error) { return w.vm.FrameCarrier() }),
 		"realm": engine.Func(func([]any) (any, error) {
 			global, run, err := w.vm.NewRealm()
 			return []any{global, run}, err

@@ -1,0 +1,20 @@
+package bundle
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestARewriteThatMissesIsAnError(t *testing.T) {
+	for what, printed := range map[string]string{
+		"top-level await":  "\nvar init_a = __esm({\n  async a() {\n  }\n});",
+		"for await loop":   "\nvar __forAwait = 0;\n\n// a.js\nfor (var it = __forAwait(a);;);",
+		"with statement":   "\nwhile (" + withMark + "(0, eval)(\"\"))) while (a);",
+		"imports CommonJS": "\nvar __toESM = (other) => other;\n\n// a.js\n",
+		`file "a.cjs"`:     "\nvar require_a = __commonJS(() => {\n  " + sloppyMark + "\"a.cjs\";\n});",
+	} {
+		if _, _, err := rewrite([]byte(strictOpening + "{" + printed + "}" + closing)); err == nil || !strings.Contains(err.Error(), what) {
+			t.Errorf("%s: got %v", what, err)
+		}
+	}
+}
