@@ -10,6 +10,7 @@ import (
 	"iter"
 	"strconv"
 	"sync"
+	"weak"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -49,6 +50,8 @@ type Index struct {
 	BadUnicode bool
 
 	open []int32
+	// taken is the index's share of the room that large ones have.
+	taken int64
 }
 
 // keptValues bounds the memory that an index keeps from one text to the next.
@@ -67,9 +70,13 @@ func (x *Index) Release() {
 
 // Forget lets go of the text, and of the memory that a large one took.
 func (x *Index) Forget() {
+	if x.taken > 0 {
+		lastTable.Store(new(weak.Make(new(x.Values))))
+	}
 	if x.Source = nil; cap(x.Values) > keptValues {
 		x.Values, x.open = nil, nil
 	}
+	x.giveBack()
 }
 
 // Raw gives a value as it is written.

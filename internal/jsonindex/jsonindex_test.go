@@ -88,3 +88,18 @@ func TestDepth(t *testing.T) {
 		t.Errorf("got %v and %v", within, beyond)
 	}
 }
+
+func TestLargeIndexesShareTheirRoom(t *testing.T) {
+	for _, item := range []string{`0`, `{"a":[",:"]}`} {
+		source := []byte("[" + item + string(bytes.Repeat([]byte(","+item), 2*freeValues)) + "]")
+		x := Get()
+		if err := x.Read(source, MaxDepth); err != nil || room.TryAcquire(sharedValues) {
+			t.Fatalf("a large index must hold some of the room: %v", err)
+		}
+		x.Release()
+		if agree(t, source); !room.TryAcquire(sharedValues) {
+			t.Fatal("the room was not given back")
+		}
+		room.Release(sharedValues)
+	}
+}

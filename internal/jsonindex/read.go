@@ -19,8 +19,9 @@ var (
 )
 
 // Read fills the index from source, which is one value that is nested at most depth levels deep.
+// A text of many values may wait for others to be done with, so [Index.Forget] must follow, and before any other is read.
 func (x *Index) Read(source []byte, depth int) error {
-	*x = Index{Source: source, Values: x.Values[:0], open: x.open[:0]}
+	*x = Index{Source: source, Values: x.Values[:0], open: x.open[:0], taken: x.taken}
 	if len(source) > math.MaxInt32 {
 		return ErrSyntax
 	}
@@ -32,8 +33,7 @@ func (x *Index) Read(source []byte, depth int) error {
 		}
 		place := len(x.Values)
 		if place == cap(x.Values) {
-			// Append grows a long slice by a quarter, and so copies it five times over.
-			x.Values = slices.Grow(x.Values, max(place, 32))
+			x.grow(source[at:])
 		}
 		x.Values = x.Values[:place+1]
 		value := &x.Values[place]

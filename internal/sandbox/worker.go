@@ -67,6 +67,8 @@ type Worker struct {
 	// outbox holds the frames that the writer has yet to take, and wake tells it of them.
 	outbox []byte
 	wake   chan struct{}
+	// sealed holds earlier outboxes, each too large to be copied again by growing.
+	sealed [][]byte
 	// unread is how much of the outbox is replies.
 	unread int64
 	burn   burn
@@ -143,6 +145,9 @@ func (w *Worker) send(frame wire.Frame) {
 }
 
 func (w *Worker) queue(frame wire.Frame) {
+	if len(w.outbox) > keptBuffer {
+		w.sealed, w.outbox = append(w.sealed, w.outbox), nil
+	}
 	w.outbox = frame.AppendTo(w.outbox)
 	select {
 	case w.wake <- struct{}{}:
@@ -164,8 +169,16 @@ func (w *Worker) write() {
 			return
 		}
 		w.mu.Lock()
-		batch, w.outbox, w.unread = w.outbox, batch[:0], 0
+		sealed := w.sealed
+		batch, w.outbox, w.sealed, w.unread = w.outbox, batch[:0], nil, 0
 		w.mu.Unlock()
+		for i := range sealed {
+			if _, err := pipe.Write(sealed[i]); err != nil {
+				w.process.Kill()
+				return
+			}
+			sealed[i] = nil
+		}
 		if len(batch) == 0 {
 			continue
 		}

@@ -181,10 +181,10 @@ func newPass(rules Rules) *pass {
 
 // release keeps a pass for the next call, unless it has grown large.
 func (p *pass) release() {
-	if len(p.Source) > 256<<10 {
+	large := len(p.Source) > 256<<10
+	if p.Forget(); large {
 		return
 	}
-	p.Forget()
 	p.forget()
 	p.task, p.faults, p.moreFaults, p.backtracked, p.stopped = repairing, nil, 0, 0, nil
 	passes.Put(p)
