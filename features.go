@@ -35,7 +35,7 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 	}
 	f.onClose(f.DB.Close)
 
-	f.Audit = audit.New(f.DB, audit.Options{Retention: options.Retention})
+	f.Audit = audit.New(f.DB, audit.Options{Retention: options.Retention, Room: roomForCalls(f.DB)})
 	f.onStop(f.Audit.Close)
 
 	if f.Access, err = access.New(ctx, f.DB, access.Options{OperatorToken: options.Token, OIDC: options.OIDC}); err != nil {
@@ -49,7 +49,7 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 		return err
 	}
 	f.onStop(unsubscribe)
-	r.core.Oversee(core.Oversight{NewID: audit.NewID, Quota: quotas.calls, Record: r.record})
+	r.core.Oversee(core.Oversight{NewID: audit.NewID, Ready: f.DB.Writable, Quota: quotas.calls, Record: r.record})
 	if err := r.openReplica(ctx, f); err != nil {
 		return err
 	}

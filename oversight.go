@@ -11,6 +11,7 @@ import (
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/guard"
+	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -57,6 +58,14 @@ func (q *quotas) workers(tenant string) int {
 		all = access.DefaultQuotas
 	}
 	return int(all.Workers)
+}
+
+// roomForCalls gives the audit log what a tenant's other data leaves of its storage quota, so that the log never keeps those out.
+func roomForCalls(db *store.DB) func(context.Context) (int64, error) {
+	return func(ctx context.Context) (int64, error) {
+		storage, err := access.ReadStorage(ctx, db)
+		return storage.Quota - storage.Used, err
+	}
 }
 
 // learnSecrets has the values of the project's secrets kept out of the audit log.

@@ -13,11 +13,19 @@ import (
 
 	"github.com/toolrack/toolrack/internal/rawio"
 	"github.com/toolrack/toolrack/internal/rest"
+	"github.com/toolrack/toolrack/internal/shed"
 	"github.com/toolrack/toolrack/tool"
 )
 
-// shutdownGrace fits inside the 30 seconds that service managers commonly leave between SIGTERM and SIGKILL.
-const shutdownGrace = 25 * time.Second
+const (
+	// shutdownGrace fits inside the 30 seconds that service managers commonly leave between SIGTERM and SIGKILL.
+	shutdownGrace = 25 * time.Second
+
+	// These bound the answers that wait for their clients to read them.
+	answersInMemory = 32 << 20
+	answersOnDisk   = 2 << 30
+	readerPatience  = time.Minute
+)
 
 // Handler serves MCP at /mcp and /agents/{agent}/mcp, the REST API and, with a database, the console. Every route
 // but /healthz, /readyz and those for signing in demands a token, so a rack with no token and no database refuses them all.
@@ -35,7 +43,10 @@ func (r *Rack) Handler() http.Handler {
 func (r *Rack) TrustedHandler() http.Handler {
 	r.linking.Do(r.linkMCP)
 	api := rest.New(r.opened().Services, Version())
-	return r.operated(func(w http.ResponseWriter, request *http.Request) {
+	answers := &shed.Answers{Memory: shed.New(answersInMemory), Disk: shed.New(answersOnDisk), Patience: readerPatience}
+	return r.operated(func(client http.ResponseWriter, request *http.Request) {
+		w := answers.Writer(client, tool.CallerFrom(request.Context()).Tenant)
+		defer w.Wait()
 		agent, isMCP := mcpEndpoint(request.URL.Path)
 		if !isMCP {
 			api.ServeHTTP(w, request)
@@ -68,6 +79,11 @@ func mcpEndpoint(path string) (agent string, ok bool) {
 // Serve answers on listener with [Rack.Handler] until ctx ends. It then drains as [Operation] says: /readyz fails,
 // the listener closes, and running calls get their time to finish before they are cancelled.
 func (r *Rack) Serve(ctx context.Context, listener net.Listener) error {
+	if db := r.opened().DB; db != nil {
+		if err := db.Reserve(); err != nil {
+			r.options.Log.Warn("no room could be set aside for pruning on a full disk", "error", err)
+		}
+	}
 	server := &http.Server{
 		Handler:           r.Handler(),
 		ReadHeaderTimeout: 10 * time.Second,

@@ -55,17 +55,24 @@ type Call struct {
 	// Input and Result are left out of listings.
 	Input  string `json:"input,omitempty"`
 	Result string `json:"result,omitempty"`
+	// Dropped says that the input and result have made room for newer ones, and that a long message was cut.
+	Dropped bool `json:"dropped,omitempty"`
 }
 
 // Options configure a [Log].
 type Options struct {
 	// Retention is how long calls are kept; zero is for ever. Acts are always kept.
 	Retention time.Duration
+	// Room gives the bytes that the caller's tenant has for inputs and results. Without it all are kept.
+	Room func(ctx context.Context) (int64, error)
 }
 
 // A Log records and lists calls. It is safe for concurrent use.
 type Log struct {
-	db *store.DB
+	db   *store.DB
+	room func(ctx context.Context) (int64, error)
+	// rooms maps a tenant's name to its measuredRoom.
+	rooms sync.Map
 
 	// committing is held by the caller that writes a group, and mu guards the group that gathers meanwhile.
 	committing sync.Mutex
@@ -88,14 +95,14 @@ type group struct {
 // New returns the log of a database, without touching it. Close the log before the database.
 func New(db *store.DB, options Options) *Log {
 	ctx, stop := context.WithCancel(context.Background())
-	l := &Log{db: db, unfolded: make(chan struct{}, 1), stop: stop}
+	l := &Log{db: db, room: options.Room, unfolded: make(chan struct{}, 1), stop: stop}
 	l.background.Go(func() {
 		repeat(ctx, l.unfolded, foldDelay, "indexing the audit log", l.fold)
 	})
 	if options.Retention > 0 {
 		l.background.Go(func() {
 			repeat(ctx, time.Tick(pruneInterval), 0, "deleting old calls", func(ctx context.Context) error {
-				return l.prune(ctx, time.Now().Add(-options.Retention))
+				return db.Reclaim(ctx, func() error { return l.prune(ctx, time.Now().Add(-options.Retention)) })
 			})
 		})
 	}

@@ -24,6 +24,33 @@ SELECT tenant FROM call_sums WHERE tenant > $1 ORDER BY tenant LIMIT 1
 
 -- name: prune_runs
 DELETE FROM call_runs WHERE seq IN (SELECT seq FROM call_runs WHERE tenant = $1 AND last_id < $2 ORDER BY last_id LIMIT $3)
+RETURNING CASE WHEN length(bodies) > 0 THEN length(heads) + length(bodies) ELSE 0 END
+
+-- name: count_kept
+INSERT INTO call_storage (tenant, bytes) VALUES ($1, $2) ON CONFLICT (tenant) DO UPDATE SET bytes = call_storage.bytes + excluded.bytes
+
+-- name: kept_bytes
+SELECT bytes FROM call_storage WHERE tenant = $1
+
+-- name: oldest_sizes
+SELECT length(heads) + length(bodies) FROM call_runs
+-- only: sqlite
+INDEXED BY runs_with_bodies
+-- both
+WHERE tenant = $1 AND length(bodies) > 0 ORDER BY last_id, seq LIMIT $2
+
+-- name: take_oldest
+DELETE FROM call_runs WHERE seq IN (
+  SELECT seq FROM call_runs
+-- only: sqlite
+  INDEXED BY runs_with_bodies
+-- both
+  WHERE tenant = $1 AND length(bodies) > 0 ORDER BY last_id, seq LIMIT $2)
+RETURNING heads, seq, tenant, user_name, agent, tool, code, first_id, last_id, started, calls, micros, slowest
+
+-- name: insert_trimmed
+INSERT INTO call_runs (bodies, heads, seq, tenant, user_name, agent, tool, code, first_id, last_id, started, calls, micros, slowest)
+VALUES {{values}}
 
 -- name: prune_sums
 DELETE FROM call_sums WHERE (tenant, step, started, tool) IN (

@@ -20,9 +20,14 @@ import (
 const keyTexts, bodyTexts = 5, 2
 
 func appendCall(to []byte, c Call) []byte {
-	to = appendTexts(to, maxName, c.Tenant, c.User, c.Agent, c.Tool, string(c.Code), c.ID)
-	to = binary.AppendVarint(binary.AppendVarint(to, c.Duration.Microseconds()), c.Version)
-	return appendTexts(to, MaxText, c.Toolset, c.Message, strings.Join(c.Hosts, " "), c.Input, c.Result)
+	to = appendTexts(to, maxName, c.Tenant, c.User, c.Agent, c.Tool, string(c.Code))
+	to = appendHead(to, c.ID, c.Duration.Microseconds(), c.Version, c.Toolset, c.Message, strings.Join(c.Hosts, " "))
+	return appendTexts(to, MaxText, c.Input, c.Result)
+}
+
+func appendHead(to []byte, id string, micros, version int64, toolset, message, hosts string) []byte {
+	to = binary.AppendVarint(binary.AppendVarint(appendTexts(to, maxName, id), micros), version)
+	return appendTexts(to, MaxText, toolset, message, hosts)
 }
 
 func appendTexts(to []byte, limit int, texts ...string) []byte {

@@ -38,12 +38,13 @@ func (s *sum) add(other sum) {
 	*s = sum{s.calls + other.calls, s.errors + other.errors, s.micros + other.micros, max(s.slowest, other.slowest)}
 }
 
-// fold moves all that the journal holds now, from any process, to the indexed tables.
+// fold moves all that the journal holds now, from any process, to the indexed tables, and keeps each tenant within its room.
 func (l *Log) fold(ctx context.Context) error {
 	last, pending, err := store.One(ctx, l.db, queries.Get("last_group"), store.Column[int64])
 	for pending && err == nil {
+		var grown map[string]int64
 		err = l.db.WriteUnsynced(ctx, func(tx *store.Tx) error {
-			if err := tx.Lock(ctx, "call_journal"); err != nil {
+			if err := tx.Lock(ctx, journalLock); err != nil {
 				return err
 			}
 			groups, err := store.All(ctx, tx, queries.Get("take_groups"), store.Column[[]byte], last, foldGroups)
@@ -55,8 +56,22 @@ func (l *Log) fold(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
+			grown = map[string]int64{}
+			for _, r := range runs {
+				grown[r.key.Tenant] += int64(r.size)
+			}
+			for tenant, bytes := range grown {
+				if err := countKept(ctx, tx, tenant, bytes); err != nil {
+					return err
+				}
+			}
 			return insertRuns(ctx, tx, runs)
 		})
+		for tenant := range grown {
+			if err == nil {
+				err = l.trim(ctx, tenant)
+			}
+		}
 	}
 	return err
 }

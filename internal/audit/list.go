@@ -195,6 +195,9 @@ func (l *Log) Call(ctx context.Context, id string) (Call, error) {
 		return Call{}, cmp.Or[error](err, missing)
 	}
 	d, call := decoder{rest: bodies}, found[0].call(found[0].run.key)
+	if call.Dropped = len(bodies) == 0; call.Dropped {
+		return call, nil
+	}
 	d.skip(bodyTexts * found[0].position)
 	call.Input, call.Result = d.text(), d.text()
 	return call, d.err

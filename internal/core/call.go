@@ -63,6 +63,10 @@ func (c *Core) perform(ctx context.Context, entry *Entry, req Request) (result t
 		call.ID = rand.Text()
 		result, err = c.attempt(ctx, entry, call, req.Approval)
 	} else {
+		// A call that was admitted can no longer be refused.
+		if err := c.oversight.Ready(); err != nil && req.stage != admitted {
+			return tool.Result{}, unrecorded(entry, false, err)
+		}
 		if call.stage, call.admission = req.stage, req.admission; req.stage == whole {
 			call.ID = c.oversight.NewID()
 		} else {

@@ -14,6 +14,8 @@ import (
 type Oversight struct {
 	// NewID names a call.
 	NewID func() string
+	// Ready fails when no outcome could be recorded, and the call is then not run. It must be quick.
+	Ready func() error
 	// Quota gives a tenant's. It runs before every call, so it must be quick.
 	Quota func(ctx context.Context, tenant string) (Quota, error)
 	// Record is handed every outcome before its caller is. The context may have ended.

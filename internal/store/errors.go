@@ -16,6 +16,8 @@ func IsUnique(err error) bool {
 	return hasCode(err, "23505", sqlite3.SQLITE_CONSTRAINT_UNIQUE) || hasCode(err, "23505", sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY)
 }
 
+func isFull(err error) bool { return hasCode(err, "53100", sqlite3.SQLITE_FULL) }
+
 func hasCode(err error, postgresCode string, sqliteCode int) bool {
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return failure.Code == postgresCode
@@ -30,8 +32,8 @@ func explain(err error) error {
 		return nil
 	}
 	message := "the database failed: " + err.Error()
-	if hasCode(err, "53100", sqlite3.SQLITE_FULL) {
-		message = "the database's disk is full. Free some space and try again"
+	if isFull(err) {
+		message = fullMessage
 	} else if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		message = "the database cannot be reached" // The cause names its user and address, which are not for callers.
 	}

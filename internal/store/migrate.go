@@ -58,7 +58,7 @@ func (db *DB) migrate(ctx context.Context, target int64) error {
 		if db.IsPostgres() {
 			return db.runMigrations(ctx, goose.DialectPostgres, target)
 		}
-		if _, err := db.pool.ExecContext(ctx, queries.Get("use_wal").sqlite); err != nil {
+		if _, err := db.pool.ExecContext(ctx, queries.Get("shrinkable").sqlite+";"+queries.Get("use_wal").sqlite); err != nil {
 			return err
 		}
 		return db.runMigrations(ctx, goose.DialectSQLite3, target)

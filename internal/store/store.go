@@ -30,7 +30,7 @@ var queries = Queries{File: queryFile}
 const (
 	maxConnections = 16
 	connectTimeout = 10 * time.Second
-	sqliteOptions  = "_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=foreign_keys(1)&_pragma=temp_store(memory)"
+	sqliteOptions  = "mode=rw&_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=foreign_keys(1)&_pragma=temp_store(memory)"
 )
 
 // A DB is an open database. It is safe for concurrent use, and other processes may have it open too.
@@ -41,6 +41,7 @@ type DB struct {
 	prepared sync.Map        // from a query's text to its *sql.Stmt, for SQLite
 	writer   writer
 	feed     feed
+	disk     disk
 }
 
 // Open opens the database at a postgres:// URL or a SQLite path, which it creates, and brings its tables up to date.
@@ -95,6 +96,10 @@ func (db *DB) connectSQLite(path string) (err error) {
 	if err := createPrivate(db.path); err != nil {
 		return fmt.Errorf("creating the database: %w", err)
 	}
+	if db.disk.opened, err = os.Stat(db.path); err != nil {
+		return err
+	}
+	db.spendReserve(openingBytes)
 	db.pool, err = sql.Open("sqlite", db.sqliteAddress())
 	return err
 }
@@ -135,8 +140,13 @@ func (db *DB) String() string {
 	return "the database " + db.path
 }
 
-// Ping reports whether the database answers.
-func (db *DB) Ping(ctx context.Context) error { return explain(db.pool.PingContext(ctx)) }
+// Ping reports whether the database answers, and is [DB.Writable].
+func (db *DB) Ping(ctx context.Context) error {
+	if err := db.Writable(); err != nil {
+		return err
+	}
+	return explain(db.pool.PingContext(ctx))
+}
 
 // Close stops the change feed, waits for a SQLite write that has begun, and closes the database.
 func (db *DB) Close() error {

@@ -16,6 +16,36 @@ PRAGMA synchronous = NORMAL
 -- name: use_wal
 PRAGMA journal_mode = WAL
 
+-- It holds for a file that is still empty, and for any other from its next VACUUM.
+-- name: shrinkable
+PRAGMA auto_vacuum = INCREMENTAL
+
+-- A few at a time, so that the log stays short and writers get their turn.
+-- name: free_pages
+PRAGMA incremental_vacuum(128);
+PRAGMA wal_checkpoint(PASSIVE)
+
+-- name: unused_pages
+SELECT freelist_count FROM pragma_freelist_count
+
+-- name: empty_wal
+PRAGMA busy_timeout = 200;
+PRAGMA wal_checkpoint(TRUNCATE);
+PRAGMA busy_timeout = 10000
+
+-- name: wasteful
+SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size, pragma_auto_vacuum
+WHERE auto_vacuum = 0 AND freelist_count * 4 > page_count
+
+-- name: vacuum
+VACUUM
+
+-- name: temp_on_disk
+PRAGMA temp_store = FILE
+
+-- name: temp_in_memory
+PRAGMA temp_store = MEMORY
+
 -- name: lock
 -- only: postgres
 SELECT pg_advisory_xact_lock(hashtextextended('toolrack ' || $1, 0))

@@ -29,13 +29,14 @@ func (db *DB) WriteUnsynced(ctx context.Context, do func(tx *Tx) error) error {
 // ExecUnsynced is [DB.WriteUnsynced] for a single statement, and cheaper.
 func (db *DB) ExecUnsynced(ctx context.Context, query Query, args ...any) (changed int64, err error) {
 	if db.IsPostgres() {
-		return rowsAffected(db.pool.ExecContext(ctx, query.postgres, portable(args)...))
+		changed, err = rowsAffected(db.pool.ExecContext(ctx, query.postgres, portable(args)...))
+		return changed, db.ended(err)
 	}
 	err = db.writer.use(ctx, db.pool, false, func() error {
 		changed, err = (&Tx{db: db}).Exec(ctx, query, args...)
 		return err
 	})
-	return changed, err
+	return changed, db.ended(err)
 }
 
 // Read runs do on one unchanging view of the database, and holds up no writer.
@@ -60,7 +61,7 @@ func (db *DB) write(ctx context.Context, synced bool, do func(tx *Tx) error) (er
 	} else {
 		err = db.writer.use(ctx, db.pool, synced, func() error { return tx.runOnWriter(ctx, work) })
 	}
-	if err == nil {
+	if err = db.ended(err); err == nil {
 		for _, change := range tx.announced {
 			db.feed.deliver(change, true)
 		}

@@ -23,6 +23,7 @@ import (
 	"syscall"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/toolrack/toolrack/internal/testenv"
 )
@@ -93,6 +94,30 @@ func TestFullDisk(t *testing.T) {
 		}
 		return true
 	})
+}
+
+func TestPruningFreesAFullDisk(t *testing.T) {
+	disk := t.TempDir()
+	rack := newRack(t, testenv.Project(t, map[string]string{"tools/local.ts": echoSource(t, 1)}), t.TempDir(), "--db", filepath.Join(disk, "toolrack.db"))
+	rack.words = append(onSmallDisk(t, disk), rack.words...)
+	operator := rack.start().operator()
+	inside, text := fmt.Sprintf("/proc/%d/root%s/", rack.process.Pid, disk), strings.Repeat("x", 4000)
+	for range 300 {
+		operator.must(t, "POST /v1/tools/local", object{"text": text})
+	}
+	if err := os.WriteFile(inside+"ballast", make([]byte, diskSize), 0o600); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatalf("filling the disk: %v", err)
+	}
+	await(t, "readiness to fail", func() bool { return operator.do("GET /readyz", nil).status == 503 })
+	if a := operator.call("local", text); a.status != 503 || !strings.Contains(a.Detail, "has not run") {
+		t.Errorf("a call on a full disk: %s", a)
+	}
+	operator.must(t, "DELETE /v1/calls?before="+time.Now().UTC().Format(time.RFC3339Nano), nil)
+	if info, err := os.Stat(inside + "toolrack.db"); err != nil || info.Size() > 1<<20 {
+		t.Errorf("the database has not shrunk: %v, %v", info, err)
+	}
+	await(t, "readiness to return", func() bool { return operator.do("GET /readyz", nil).status == 200 })
+	operator.must(t, "POST /v1/tools/local", object{"text": text})
 }
 
 func TestDamagedCache(t *testing.T) {
