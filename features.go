@@ -22,6 +22,7 @@ import (
 type features struct {
 	rest.Services
 	shared *replica.State
+	quotas *quotas
 	// closers run in reverse order.
 	closers []func() error
 }
@@ -43,13 +44,13 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 	}
 	f.onStop(f.Access.Close)
 
-	quotas := &quotas{access: f.Access}
-	unsubscribe, err := f.DB.Subscribe(ctx, access.TopicTenants, quotas.forget)
+	f.quotas = &quotas{access: f.Access}
+	unsubscribe, err := f.DB.Subscribe(ctx, access.TopicTenants, f.quotas.forget)
 	if err != nil {
 		return err
 	}
 	f.onStop(unsubscribe)
-	r.core.Oversee(core.Oversight{NewID: audit.NewID, Ready: f.DB.Writable, Quota: quotas.calls, Record: r.record})
+	r.core.Oversee(core.Oversight{NewID: audit.NewID, Ready: f.DB.Writable, Quota: f.quotas.calls, Record: r.record})
 	if err := r.openReplica(ctx, f); err != nil {
 		return err
 	}
@@ -59,8 +60,7 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 		return err
 	}
 	uploads := upload.NewHost(upload.Options{
-		Cache: compiled, Log: options.Log, Limits: options.Uploads.Limits, PrivateHosts: options.Uploads.PrivateHosts,
-		MaxWorkers: options.Uploads.MaxWorkers, Idle: options.Uploads.Idle, TenantWorkers: quotas.workers,
+		Cache: compiled, Log: options.Log, Limits: options.Uploads.Limits, PrivateHosts: options.Uploads.PrivateHosts, Workers: r.workers,
 	})
 	f.onStop(uploads.Close)
 

@@ -79,7 +79,7 @@ func Open(ctx context.Context, options Options) (*Rack, error) {
 	r.mcp = sync.OnceValue(func() *mcpserver.Server { return mcpserver.New(r.listening, r.core, Version()) })
 	r.modes = modes.New(r.core, r.scriptLimits)
 	r.knowledge = r.knowledgeMethods()
-	r.workers = workers.NewBudget(workers.Limits{Max: options.Uploads.MaxWorkers, Idle: options.Uploads.Idle})
+	r.workers = workers.NewBudget(workers.Limits{Max: options.Uploads.MaxWorkers, Idle: options.Uploads.Idle, Quota: r.workerQuota})
 	r.watchCalls()
 	r.close = sync.OnceValue(r.shutDown)
 	r.features = sync.OnceValues(func() (*features, error) {
@@ -211,4 +211,12 @@ func (r *Rack) shutDown() error {
 func (r *Rack) opened() *features {
 	f, _ := r.features()
 	return f
+}
+
+// workerQuota is zero, which is no bound, for a rack with no database.
+func (r *Rack) workerQuota(tenant string) int {
+	if quotas := r.opened().quotas; quotas != nil {
+		return quotas.workers(tenant)
+	}
+	return 0
 }

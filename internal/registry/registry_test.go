@@ -16,6 +16,7 @@ import (
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/store/storetest"
 	"github.com/toolrack/toolrack/internal/upload"
+	"github.com/toolrack/toolrack/internal/workers"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -38,7 +39,9 @@ func start(t *testing.T, location string, options registry.Options) *process {
 	storetest.Must(t, err)
 	t.Cleanup(p.access.Close)
 	options.DB, options.Core, options.Access = p.db, p.core, p.access
-	options.Uploads = upload.NewHost(upload.Options{Cache: compiled, Log: slog.New(slog.DiscardHandler), PrivateHosts: []string{"127.0.0.1"}})
+	budget := workers.NewBudget(workers.Limits{})
+	t.Cleanup(budget.Close)
+	options.Uploads = upload.NewHost(upload.Options{Workers: budget, Cache: compiled, Log: slog.New(slog.DiscardHandler), PrivateHosts: []string{"127.0.0.1"}})
 	t.Cleanup(options.Uploads.Close)
 	p.Registry, err = registry.Open(t.Context(), options)
 	storetest.Must(t, err)

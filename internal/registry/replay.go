@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/toolrack/toolrack/internal/replay"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/upload"
+	"github.com/toolrack/toolrack/internal/workers"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -128,7 +128,7 @@ func (r *Registry) Replay(ctx context.Context, name string, number int) (Replay,
 	if err != nil {
 		return Replay{}, err
 	}
-	groups, unreadable := byAudience(files)
+	groups, unreadable := byWorker(files)
 	control, err := r.rehearse(ctx, live, groups)
 	if err != nil {
 		return Replay{}, err
@@ -171,21 +171,22 @@ func readRunnable(ctx context.Context, tx *store.Tx, caller tool.Caller, name st
 	return t, runnable, err
 }
 
-// byAudience puts together the calls that shared a worker, and so its module state.
+// byWorker puts together the calls that shared a worker, and so its module state.
 // One that a newer server has written is unreadable.
-func byAudience(files [][]byte) (groups []*replay.Recording, unreadable int) {
-	calls := map[string][]replay.Call{}
+func byWorker(files [][]byte) (groups []*replay.Recording, unreadable int) {
+	byKey := map[workers.Key]*replay.Recording{}
 	for _, file := range files {
 		recording, err := replay.Decode(file)
 		if err != nil || len(recording.Calls) != 1 {
 			unreadable++
 			continue
 		}
-		audience := upload.Audience(recording.Calls[0].Caller)
-		calls[audience] = append(calls[audience], recording.Calls[0])
-	}
-	for _, audience := range slices.Sorted(maps.Keys(calls)) {
-		groups = append(groups, &replay.Recording{Format: replay.Format, Calls: calls[audience]})
+		key := workers.KeyOf(recording.Calls[0].Caller)
+		if byKey[key] == nil {
+			byKey[key] = &replay.Recording{Format: replay.Format}
+			groups = append(groups, byKey[key])
+		}
+		byKey[key].Calls = append(byKey[key].Calls, recording.Calls[0])
 	}
 	return groups, unreadable
 }

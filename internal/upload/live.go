@@ -2,13 +2,14 @@ package upload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 
 	"github.com/toolrack/toolrack/internal/cache"
 	"github.com/toolrack/toolrack/internal/toolset"
+	"github.com/toolrack/toolrack/internal/workers"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -28,15 +29,13 @@ type Live struct {
 	host    *Host
 	version Version
 	tools   []tool.Tool
-
-	// seats are by the callers' namespaces. The host's lock guards them and draining.
-	seats    map[string]*seat
-	draining bool
+	workers *workers.Set[*loaded]
 }
 
 // Open makes a version callable. It does no I/O.
 func (h *Host) Open(v Version) *Live {
 	l := &Live{host: h, version: v}
+	l.workers = workers.NewSet(h.options.Workers, v.Tenant, 1, l.start)
 	for _, summary := range v.Summary.Tools {
 		t := summary.listed(v.Toolset)
 		t.Version = cache.Digest(v.Tenant, v.Toolset, strconv.Itoa(v.Number), v.Summary.Digest)
@@ -70,24 +69,48 @@ func (h *Host) Open(v Version) *Live {
 func (l *Live) Tools() []tool.Tool { return l.tools }
 
 // Drain ends each worker when its calls have finished. A call that comes later is still served, by a worker that ends with it.
-func (l *Live) Drain() {
-	l.host.mu.Lock()
-	l.draining = true
-	l.host.mu.Unlock()
-	l.Refresh()
-}
+func (l *Live) Drain() { l.workers.Drain() }
 
 // Refresh gives later calls new workers, which have the secrets as they are now.
-func (l *Live) Refresh() {
-	l.host.mu.Lock()
-	defer l.host.mu.Unlock()
-	for _, s := range l.seats {
-		s.retire()
-	}
+func (l *Live) Refresh() { l.workers.Refresh() }
+
+// A loaded is a version with one worker, and its tools by name.
+type loaded struct {
+	*toolset.Toolset
+	byName map[string]*tool.Tool
 }
 
-// start makes the toolset for one seat.
-func (l *Live) start(ctx context.Context) (*toolset.Toolset, error) {
+// use runs do with the tool as the caller's worker has it.
+func (l *Live) use(ctx context.Context, name string, do func(*tool.Tool) error) error {
+	return l.workers.Use(ctx, workers.KeyOf(tool.CallerFrom(ctx)), name, func(set *loaded) error {
+		t, ok := set.byName[name]
+		if !ok {
+			return tool.Errorf(tool.Unavailable, "%s has not started: its source no longer gives a tool of that name. Upload it again", name)
+		}
+		return do(t)
+	})
+}
+
+// start fails with an error that a caller may see.
+func (l *Live) start(ctx context.Context) (*loaded, error) {
+	set, err := l.load(ctx)
+	if err != nil {
+		if ctx.Err() == nil {
+			l.host.options.Log.Error("a toolset could not be loaded", "tenant", l.version.Tenant, "toolset", l.version.Toolset, "error", err)
+		}
+		if failure, ok := errors.AsType[*tool.Error](err); ok {
+			return nil, failure
+		}
+		return nil, tool.Errorf(tool.Unavailable, "the server could not load its toolset. Its log says why")
+	}
+	byName := make(map[string]*tool.Tool, len(set.Tools))
+	for i, t := range set.Tools {
+		byName[t.Name] = &set.Tools[i]
+	}
+	return &loaded{set, byName}, nil
+}
+
+func (l *Live) load(ctx context.Context) (*toolset.Toolset, error) {
 	h, v := l.host, l.version
 	p, err := l.program(ctx)
 	if err != nil {
@@ -117,7 +140,7 @@ func (l *Live) program(ctx context.Context) (*program, error) {
 	if p := new(program); h.options.Cache.GetJSON(key, p) && h.library.Restore(p.Bundle) {
 		return p, nil
 	}
-	// Other seats may be waiting for the same build, so it outlasts this one.
+	// Other workers may be waiting for the same build, so it outlasts this one.
 	built := h.rebuilds.DoChan(v.Tenant+" "+key, func() (any, error) {
 		files, lock, err := v.Source(h.life)
 		if err != nil {
@@ -141,12 +164,4 @@ func (l *Live) program(ctx context.Context) (*program, error) {
 		p, _ := result.Val.(*program) // nil with an error
 		return p, result.Err
 	}
-}
-
-// Audience is equal for callers that may share a worker, and so a module's state.
-func Audience(caller tool.Caller) string {
-	if len(caller.Namespaces) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%q", slices.Compact(slices.Sorted(slices.Values(caller.Namespaces))))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/internal/upload"
+	"github.com/toolrack/toolrack/internal/workers"
 )
 
 func TestNothingOfTheServerShows(t *testing.T) {
@@ -127,7 +128,7 @@ func hold(t *testing.T, live *upload.Live) (finish func() string) {
 }
 
 func TestNamespacesAndEviction(t *testing.T) {
-	host := newHost(t, upload.Options{MaxWorkers: 2})
+	host := newHost(t, upload.Options{Workers: workers.NewBudget(workers.Limits{Max: 2})})
 	live := host.Open(counter(t, host))
 	mustCount(t, live, "1", "north", "east")
 	mustCount(t, live, "1", "south")
@@ -138,7 +139,8 @@ func TestNamespacesAndEviction(t *testing.T) {
 }
 
 func TestBusyWorkers(t *testing.T) {
-	host := newHost(t, upload.Options{MaxWorkers: 2, PrivateHosts: []string{"127.0.0.1"}, TenantWorkers: func(string) int { return 1 }})
+	budget := workers.NewBudget(workers.Limits{Max: 2, Quota: func(string) int { return 1 }})
+	host := newHost(t, upload.Options{Workers: budget, PrivateHosts: []string{"127.0.0.1"}})
 	v := counter(t, host)
 	open := func(tenant string) *upload.Live {
 		v.Tenant = tenant
@@ -154,7 +156,8 @@ func TestBusyWorkers(t *testing.T) {
 }
 
 func TestRefreshAndDrainSpareCallsInFlight(t *testing.T) {
-	host := newHost(t, upload.Options{PrivateHosts: []string{"127.0.0.1"}})
+	budget := workers.NewBudget(workers.Limits{})
+	host := newHost(t, upload.Options{Workers: budget, PrivateHosts: []string{"127.0.0.1"}})
 	live := host.Open(counter(t, host))
 	mustCount(t, live, "1")
 	first := hold(t, live)
@@ -166,15 +169,16 @@ func TestRefreshAndDrainSpareCallsInFlight(t *testing.T) {
 	mustHave(t, first()+second(), "23")
 	mustCount(t, live, "1")
 	mustCount(t, live, "1")
-	host.Close()
+	budget.Close()
 	mustHave(t, call(t.Context(), live, "{}"), "unavailable")
 }
 
 func TestIdleWorkerStops(t *testing.T) {
-	host := newHost(t, upload.Options{Idle: 20 * time.Millisecond})
+	budget := workers.NewBudget(workers.Limits{Idle: 20 * time.Millisecond})
+	host := newHost(t, upload.Options{Workers: budget})
 	live := host.Open(counter(t, host))
 	mustCount(t, live, "1")
-	for tick, deadline := time.Tick(5*time.Millisecond), time.After(time.Minute); host.Workers() > 0; {
+	for tick, deadline := time.Tick(5*time.Millisecond), time.After(time.Minute); budget.Used() > 0; {
 		select {
 		case <-tick:
 		case <-deadline:

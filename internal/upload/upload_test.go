@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/cache"
 	"github.com/toolrack/toolrack/internal/upload"
+	"github.com/toolrack/toolrack/internal/workers"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -20,6 +21,10 @@ func newHost(t testing.TB, options upload.Options) *upload.Host {
 		t.Fatal(err)
 	}
 	options.Log = slog.New(slog.NewTextHandler(t.Output(), nil))
+	if options.Workers == nil {
+		options.Workers = workers.NewBudget(workers.Limits{})
+	}
+	t.Cleanup(options.Workers.Close)
 	host := upload.NewHost(options)
 	t.Cleanup(host.Close)
 	return host

@@ -16,6 +16,7 @@ import (
 	"github.com/toolrack/toolrack/internal/cache"
 	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/internal/upload"
+	"github.com/toolrack/toolrack/internal/workers"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -161,7 +162,9 @@ func testUploads(f fixture) {
 		{allowed, upload.Secret{Value: "sqlite:" + f.dir + "/x.db"}, "cannot use SQLite"},
 		{allowed, upload.Secret{Value: strings.Replace(url, ":"+password, "", 1)}, "refused the user or password"},
 	} {
-		host := upload.NewHost(upload.Options{Cache: store, PrivateHosts: test.private, Log: slog.New(slog.DiscardHandler)})
+		budget := workers.NewBudget(workers.Limits{})
+		f.Cleanup(budget.Close)
+		host := upload.NewHost(upload.Options{Workers: budget, Cache: store, PrivateHosts: test.private, Log: slog.New(slog.DiscardHandler)})
 		f.Cleanup(host.Close)
 		checked, err := host.Check(f.Context(), files)
 		if err != nil {
