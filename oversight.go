@@ -89,13 +89,14 @@ func (r *Rack) learnSecrets(c *config.Config) {
 // storedToken finds the tokens that toolrack makes, whose values it does not keep.
 var storedToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`trk_[A-Z2-7]{8,}`) })
 
-// record writes an outcome to the audit log, without any secret of the caller's tenant.
+// record writes an outcome to the audit log, without credentials or any secret of the caller's tenant.
 func (r *Rack) record(ctx context.Context, outcome core.Outcome) error {
 	f, caller, origin := r.opened(), tool.CallerFrom(ctx), outcome.Entry.Origin
 	redactor, err := f.Registry.Redactor(ctx, caller.Tenant)
 	if own := r.secrets.Load(); own != nil && caller.Tenant == tool.DefaultTenant {
 		redactor = redactor.With(*own)
 	}
+	redactor = redactor.ForCall(outcome.Input)
 	excerpt := func(text []byte) string {
 		if err != nil {
 			return "[withheld: the tenant's secrets could not be read, to redact them]"

@@ -117,7 +117,7 @@ func TestEveryOutcomeIsAudited(t *testing.T) {
 		{"fail", `{"Code":"timeout"}`, 504, []string{`"code":"timeout"`, `"message":"as asked"`}},
 		{"echo", `{"a":"` + secret + `","b":"` + stored + `","c":"` + ada + `"}`, 200, []string{`"input":{"a":"[redacted]","b":"[redacted]","c":"[redacted]"}`}},
 		{"echo", `{"a":"` + strings.Repeat("x", 4096-18) + secret + `"}`, 200, []string{`xx…"`}},
-		{"echo", `{"password":"hunter-2"}`, 200, []string{`"input":{"password":"[redacted]"}`}},
+		{"echo", `{"password":"hunter-2","b":"not hunter-2"}`, 200, []string{`"input":{"password":"[redacted]","b":"not [redacted]"}`}},
 		{"echo", `not JSON ` + secret, 422, []string{`"code":"invalid_input"`, `"input":"not JSON [redacted]"`}},
 		{"careful", `{"a":"` + secret + `"}`, 428, []string{`"code":"approval_required"`}},
 		{"once", `{}`, 200, []string{`"result":1`}},
