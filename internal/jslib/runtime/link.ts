@@ -43,12 +43,14 @@ export function require(name: string): unknown {
 
 /** Defines a property whose value is made when it is first read. */
 export function lazy(target: object, name: PropertyKey, make: () => unknown, enumerable = false): void {
-  const set = (value: unknown): void => {
-    Reflect.defineProperty(target, name, { value, writable: true, configurable: true, enumerable });
-  };
+  function set(this: object, value: unknown): void {
+    // Assigning to an heir of the target gives the heir a property of its own.
+    const isListed = enumerable || this !== target;
+    Reflect.defineProperty(this, name, { value, writable: true, configurable: true, enumerable: isListed });
+  }
   const get = (): unknown => {
     const value = make();
-    set(value);
+    set.call(target, value);
     return value;
   };
   Object.defineProperty(target, name, { get, set, configurable: true, enumerable });

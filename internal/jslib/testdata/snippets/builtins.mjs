@@ -58,3 +58,9 @@ export function dateTexts() {
     |7/9/2031|13/9/2031|2031/07/09 1:02:03.5 UTC-8|Jul 9|item 12|Jul 9th 2031|Jul 9 2031 (a (b) c) 1:02|7.9.2031|0|99||x`;
   return texts.split(/\s*\|/).map((text) => `${text} ${Date.parse(text)} ${+new Date(text)}`);
 }
+
+export function overridingAMethodLeavesItsPrototypeAlone() {
+  class Cents extends Number {}
+  Cents.prototype.toLocaleString = () => 'cents';
+  return [new Cents(1).toLocaleString(), (1234).toLocaleString()];
+}
