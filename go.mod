@@ -2,6 +2,8 @@ module github.com/toolrack/toolrack
 
 go 1.26.8
 
+toolchain go1.26.10
+
 require (
 	github.com/Masterminds/semver/v3 v3.5.0
 	github.com/VictoriaMetrics/metrics v1.45.1
