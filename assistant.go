@@ -5,9 +5,9 @@ import (
 	"context"
 	"strings"
 
-	"github.com/toolrack/toolrack/internal/chat"
+	"github.com/toolrack/toolrack/internal/assistant/chat"
+	"github.com/toolrack/toolrack/internal/assistant/llm"
 	"github.com/toolrack/toolrack/internal/config"
-	"github.com/toolrack/toolrack/internal/llm"
 	"github.com/toolrack/toolrack/tool"
 )
 

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/toolrack/toolrack"
-	"github.com/toolrack/toolrack/internal/llm"
-	"github.com/toolrack/toolrack/internal/llm/llmtest"
+	"github.com/toolrack/toolrack/internal/assistant/llm"
+	"github.com/toolrack/toolrack/internal/assistant/llm/llmtest"
 	"github.com/toolrack/toolrack/internal/store/storetest"
 	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/tool"

@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/toolrack/toolrack/internal/config"
-	"github.com/toolrack/toolrack/internal/console"
+	"github.com/toolrack/toolrack/internal/server/console"
 	"github.com/toolrack/toolrack/tool"
 )
 

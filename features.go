@@ -5,17 +5,17 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/toolrack/toolrack/internal/access"
-	"github.com/toolrack/toolrack/internal/audit"
-	"github.com/toolrack/toolrack/internal/cache"
-	"github.com/toolrack/toolrack/internal/chat"
+	"github.com/toolrack/toolrack/internal/assistant/chat"
+	"github.com/toolrack/toolrack/internal/build/cache"
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/data/items"
 	"github.com/toolrack/toolrack/internal/data/knowledge"
-	"github.com/toolrack/toolrack/internal/registry"
-	"github.com/toolrack/toolrack/internal/replica"
-	"github.com/toolrack/toolrack/internal/rest"
-	"github.com/toolrack/toolrack/internal/upload"
+	"github.com/toolrack/toolrack/internal/server/rest"
+	"github.com/toolrack/toolrack/internal/source/registry"
+	"github.com/toolrack/toolrack/internal/source/upload"
+	"github.com/toolrack/toolrack/internal/team/access"
+	"github.com/toolrack/toolrack/internal/team/audit"
+	"github.com/toolrack/toolrack/internal/team/replica"
 )
 
 // features are the parts of a rack that live in its database. Without a database they are all nil.

@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolrack/toolrack/internal/access"
-	"github.com/toolrack/toolrack/internal/console"
-	"github.com/toolrack/toolrack/internal/durable"
-	"github.com/toolrack/toolrack/internal/rest"
 	"github.com/toolrack/toolrack/internal/sandbox"
+	"github.com/toolrack/toolrack/internal/server/console"
+	"github.com/toolrack/toolrack/internal/server/rest"
+	"github.com/toolrack/toolrack/internal/team/access"
+	"github.com/toolrack/toolrack/internal/team/durable"
 	"github.com/toolrack/toolrack/tool"
 )
 

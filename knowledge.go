@@ -8,7 +8,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/data/knowledge"
-	"github.com/toolrack/toolrack/internal/hostapi"
+	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/tool"
 )
 

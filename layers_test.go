@@ -14,46 +14,33 @@ import (
 
 const modulePath = "github.com/toolrack/toolrack"
 
-// layers runs from top to bottom. An entry stands for a folder and all below it, except "." for the root package alone.
-// A package may import from its own entry and from lower layers.
-var layers = [][]string{
-	{"cmd", "examples", "bench", "test"},
-	{"cli"},
-	{"."},
-	{"internal/mcpserver", "internal/rest", "internal/console"},
-	{"internal/chat"},
-	{"internal/registry", "internal/modes"},
-	{"internal/upload", "internal/share", "internal/testrun"},
-	{"internal/project"},
-	{"internal/data"},
-	{"internal/access", "internal/durable", "internal/replica"},
-	{"internal/audit"},
-	{"internal/store"},
-	{"internal/toolset", "internal/llm"},
-	{"internal/core"},
-	{"internal/bundle", "internal/workers"},
-	{"internal/sandbox", "internal/replay"},
-	{"internal/hostapi", "internal/native"},
-	{"internal/guard"},
-	{"internal/schema", "internal/sqlconn", "internal/npm", "internal/config", "internal/jslib", "internal/cache", "internal/shed", "internal/telemetry"},
-	{"internal/diag", "internal/jsonindex", "internal/launch", "internal/rawio", "internal/testenv", "internal/textfile"},
-	{"tool"},
+// order is the rule for imports: a folder imports only from itself and from those after it. The small packages
+// that stand directly in internal come after all these, and tool comes last.
+var order = []string{
+	"cli", ".",
+	"internal/server", "internal/assistant", "internal/source", "internal/data", "internal/team", "internal/core",
+	"internal/build", "internal/sandbox", "internal/host",
 }
 
-func isUnder(pkg, root string) bool {
-	return pkg == root || strings.HasPrefix(pkg, root+"/")
+// commands are each the body of one command, so they stand with cli.
+var commands = []string{"internal/build/share", "internal/build/testrun"}
+
+func isUnder(pkg string, roots ...string) bool {
+	return slices.ContainsFunc(roots, func(root string) bool { return pkg == root || strings.HasPrefix(pkg, root+"/") })
 }
 
-// layerOf gives a package's entry and its depth in layers, or "" when it has none.
-func layerOf(pkg string) (entry string, depth int) {
-	for depth, entries := range layers {
-		for _, entry := range entries {
-			if isUnder(pkg, entry) {
-				return entry, depth
-			}
-		}
+// rank is a package's place in order. Programs such as the examples come before all others.
+func rank(pkg string) int {
+	place := slices.IndexFunc(order, func(folder string) bool { return isUnder(pkg, folder) })
+	switch {
+	case isUnder(pkg, commands...):
+		return 0
+	case place < 0 && isUnder(pkg, "internal"):
+		return len(order)
+	case pkg == "tool":
+		return len(order) + 1
 	}
-	return "", 0
+	return place
 }
 
 // objection says why the package in the folder pkg may not import a path, or gives "" when it may.
@@ -61,15 +48,10 @@ func objection(pkg, imported string) string {
 	switch {
 	case isUnder(imported, "modernc.org/libquickjs") && pkg != "internal/sandbox/engine":
 		return "only internal/sandbox/engine may use the engine, which is not memory safe"
-	case isUnder(pkg, "internal/native") && slices.Contains([]string{"os", "os/exec", "net/http"}, imported):
+	case isUnder(pkg, "internal/sandbox/native") && slices.Contains([]string{"os", "os/exec", "net/http"}, imported):
 		return "it runs inside the worker, and all I/O is the host's"
-	case !isUnder(imported, modulePath):
-		return ""
-	}
-	from, fromDepth := layerOf(pkg)
-	to, toDepth := layerOf(path.Clean("." + strings.TrimPrefix(imported, modulePath)))
-	if from != to && toDepth <= fromDepth {
-		return "a package imports only from the layers below its own"
+	case isUnder(imported, modulePath) && rank(path.Clean("."+strings.TrimPrefix(imported, modulePath))) < rank(pkg):
+		return "a folder imports only from those after it in " + strings.Join(order, ", ")
 	}
 	return ""
 }
@@ -88,15 +70,7 @@ func TestLayers(t *testing.T) {
 			}
 			return nil
 		}
-		if path.Ext(name) != ".go" {
-			return nil
-		}
-		pkg := path.Dir(name)
-		if layer, _ := layerOf(pkg); layer == "" {
-			t.Errorf("%s: %s is in no layer. Add it to the table in layers_test.go", name, pkg)
-			return nil
-		}
-		if strings.HasSuffix(name, "_test.go") {
+		if path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") {
 			return nil
 		}
 		file, err := parser.ParseFile(files, name, nil, parser.ImportsOnly)
@@ -108,7 +82,7 @@ func TestLayers(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			if reason := objection(pkg, imported); reason != "" {
+			if reason := objection(path.Dir(name), imported); reason != "" {
 				t.Errorf("%s: may not import %s: %s", files.Position(spec.Pos()), imported, reason)
 			}
 		}
@@ -125,16 +99,20 @@ func TestLayerRules(t *testing.T) {
 		allowed       bool
 	}{
 		{"cli", modulePath, true},
+		{"cmd/toolrack", modulePath + "/cli", true},
 		{".", modulePath + "/internal/core", true},
 		{"internal/sandbox", modulePath + "/internal/sandbox/engine", true},
 		{"internal/sandbox/engine", "modernc.org/libquickjs", true},
-		{"internal/guard", "os", true},
+		{"internal/host/guard", "os", true},
+		{"internal/build/share", modulePath + "/internal/source/project", true},
 		{".", modulePath + "/cli", false},
 		{"internal/core", modulePath, false},
-		{"internal/rest", modulePath + "/internal/mcpserver", false},
+		{"internal/core", modulePath + "/internal/source/registry", false},
+		{"internal/source/project", modulePath + "/internal/build/share", false},
+		{"internal/config", modulePath + "/internal/host/guard", false},
 		{"tool", modulePath + "/internal/diag", false},
 		{"internal/sandbox", "modernc.org/libquickjs", false},
-		{"internal/native", "os", false},
+		{"internal/sandbox/native", "os", false},
 	} {
 		if reason := objection(test.pkg, test.imported); (reason == "") != test.allowed {
 			t.Errorf("%s importing %s: objection %q, want allowed = %v", test.pkg, test.imported, reason, test.allowed)

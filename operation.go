@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/core"
-	"github.com/toolrack/toolrack/internal/rest"
 	"github.com/toolrack/toolrack/internal/sandbox"
+	"github.com/toolrack/toolrack/internal/server/rest"
 	"github.com/toolrack/toolrack/internal/shed"
 	"github.com/toolrack/toolrack/internal/telemetry"
 	"github.com/toolrack/toolrack/tool"

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolrack/toolrack/internal/access"
 	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/team/access"
 	"github.com/toolrack/toolrack/tool"
 )
 

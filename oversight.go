@@ -6,12 +6,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/toolrack/toolrack/internal/access"
-	"github.com/toolrack/toolrack/internal/audit"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/core"
-	"github.com/toolrack/toolrack/internal/guard"
+	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/internal/team/access"
+	"github.com/toolrack/toolrack/internal/team/audit"
 	"github.com/toolrack/toolrack/tool"
 )
 

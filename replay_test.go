@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/toolrack/toolrack"
-	"github.com/toolrack/toolrack/internal/registry"
-	"github.com/toolrack/toolrack/internal/replay"
+	"github.com/toolrack/toolrack/internal/host/replay"
+	"github.com/toolrack/toolrack/internal/source/registry"
 	"github.com/toolrack/toolrack/tool"
 )
 

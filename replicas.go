@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/toolrack/toolrack/internal/durable"
-	"github.com/toolrack/toolrack/internal/replica"
+	"github.com/toolrack/toolrack/internal/team/durable"
+	"github.com/toolrack/toolrack/internal/team/replica"
 )
 
 // Durable bounds the calls that are made with Prefer: respond-async or an Idempotency-Key. A field that is zero has its default.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack"
-	"github.com/toolrack/toolrack/internal/hostapi"
+	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/tool"
 )

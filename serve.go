@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/rawio"
-	"github.com/toolrack/toolrack/internal/rest"
+	"github.com/toolrack/toolrack/internal/server/rest"
 	"github.com/toolrack/toolrack/internal/shed"
 	"github.com/toolrack/toolrack/tool"
 )

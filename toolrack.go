@@ -13,15 +13,15 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/toolrack/toolrack/internal/assistant/modes"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/diag"
-	"github.com/toolrack/toolrack/internal/guard"
-	"github.com/toolrack/toolrack/internal/hostapi"
-	"github.com/toolrack/toolrack/internal/mcpserver"
-	"github.com/toolrack/toolrack/internal/modes"
-	"github.com/toolrack/toolrack/internal/project"
-	"github.com/toolrack/toolrack/internal/workers"
+	"github.com/toolrack/toolrack/internal/host/guard"
+	"github.com/toolrack/toolrack/internal/host/hostapi"
+	"github.com/toolrack/toolrack/internal/sandbox/workers"
+	"github.com/toolrack/toolrack/internal/server/mcp"
+	"github.com/toolrack/toolrack/internal/source/project"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -38,7 +38,7 @@ type Rack struct {
 	modes   *modes.Modes
 	project *project.Project // nil without a folder
 	workers *workers.Budget
-	mcp     func() *mcpserver.Server
+	mcp     func() *mcp.Server
 	// features waits until they are open. After a failure it still gives those that must be closed.
 	features  func() (*features, error)
 	opening   bool
@@ -76,7 +76,7 @@ func Open(ctx context.Context, options Options) (*Rack, error) {
 		provided: map[reflect.Type]any{}, services: hostapi.Services{}, goTools: map[tool.Audience]map[string]tool.Tool{},
 	}
 	r.listening, r.stopListening = context.WithCancel(context.Background())
-	r.mcp = sync.OnceValue(func() *mcpserver.Server { return mcpserver.New(r.listening, r.core, Version()) })
+	r.mcp = sync.OnceValue(func() *mcp.Server { return mcp.New(r.listening, r.core, Version()) })
 	r.modes = modes.New(r.core, r.scriptLimits)
 	r.knowledge = r.knowledgeMethods()
 	r.workers = workers.NewBudget(workers.Limits{Max: options.Uploads.MaxWorkers, Idle: options.Uploads.Idle, Quota: r.workerQuota})

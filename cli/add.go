@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolrack/toolrack/internal/build/share"
 	"github.com/toolrack/toolrack/internal/config"
-	"github.com/toolrack/toolrack/internal/share"
 	"github.com/toolrack/toolrack/tool"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/toolrack/toolrack"
 	"github.com/toolrack/toolrack/internal/core"
-	"github.com/toolrack/toolrack/internal/rest"
+	"github.com/toolrack/toolrack/internal/server/rest"
 	"github.com/toolrack/toolrack/tool"
 )
 

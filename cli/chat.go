@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack"
-	"github.com/toolrack/toolrack/internal/chat"
+	"github.com/toolrack/toolrack/internal/assistant/chat"
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/textfile"
 	"github.com/toolrack/toolrack/tool"

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack"
-	"github.com/toolrack/toolrack/internal/llm"
+	"github.com/toolrack/toolrack/internal/assistant/llm"
 	"github.com/toolrack/toolrack/internal/sandbox"
 )
 

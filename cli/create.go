@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack/cli/internal/scaffold"
+	"github.com/toolrack/toolrack/internal/build/npm"
 	"github.com/toolrack/toolrack/internal/config"
-	"github.com/toolrack/toolrack/internal/npm"
-	"github.com/toolrack/toolrack/internal/project"
+	"github.com/toolrack/toolrack/internal/source/project"
 	"github.com/toolrack/toolrack/tool"
 )
 

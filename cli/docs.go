@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack/internal/data/knowledge"
-	"github.com/toolrack/toolrack/internal/rest"
+	"github.com/toolrack/toolrack/internal/server/rest"
 )
 
 func (a *app) docsCommand() *cobra.Command {

@@ -18,7 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack/internal/data/items"
-	"github.com/toolrack/toolrack/internal/rest"
+	"github.com/toolrack/toolrack/internal/server/rest"
 )
 
 func (a *app) itemsCommand() *cobra.Command {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/toolrack/toolrack/internal/llm/llmtest"
+	"github.com/toolrack/toolrack/internal/assistant/llm/llmtest"
 	"github.com/toolrack/toolrack/internal/testenv"
 )
 

@@ -16,10 +16,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolrack/toolrack/internal/bundle"
-	"github.com/toolrack/toolrack/internal/registry"
-	"github.com/toolrack/toolrack/internal/rest"
-	"github.com/toolrack/toolrack/internal/upload"
+	"github.com/toolrack/toolrack/internal/build/bundle"
+	"github.com/toolrack/toolrack/internal/server/rest"
+	"github.com/toolrack/toolrack/internal/source/registry"
+	"github.com/toolrack/toolrack/internal/source/upload"
 )
 
 func (a *app) pushCommand() *cobra.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolrack/toolrack/internal/npm"
-	"github.com/toolrack/toolrack/internal/share"
+	"github.com/toolrack/toolrack/internal/build/npm"
+	"github.com/toolrack/toolrack/internal/build/share"
 )
 
 func (a *app) removeCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack"
-	"github.com/toolrack/toolrack/internal/replay"
+	"github.com/toolrack/toolrack/internal/host/replay"
 	"github.com/toolrack/toolrack/tool"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/toolrack/toolrack/internal/registry"
-	"github.com/toolrack/toolrack/internal/rest"
+	"github.com/toolrack/toolrack/internal/server/rest"
+	"github.com/toolrack/toolrack/internal/source/registry"
 )
 
 const newKeyVariable = "TOOLRACK_NEW_KEY"

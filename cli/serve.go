@@ -17,8 +17,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/toolrack/toolrack"
-	"github.com/toolrack/toolrack/internal/console"
 	"github.com/toolrack/toolrack/internal/rawio"
+	"github.com/toolrack/toolrack/internal/server/console"
 	"github.com/toolrack/toolrack/tool"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack"
-	"github.com/toolrack/toolrack/internal/testrun"
+	"github.com/toolrack/toolrack/internal/build/testrun"
 	"github.com/toolrack/toolrack/tool"
 )
 

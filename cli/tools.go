@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack"
-	"github.com/toolrack/toolrack/internal/llm"
-	"github.com/toolrack/toolrack/internal/rest"
+	"github.com/toolrack/toolrack/internal/assistant/llm"
+	"github.com/toolrack/toolrack/internal/server/rest"
 	"github.com/toolrack/toolrack/tool"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolrack/toolrack/internal/registry"
-	"github.com/toolrack/toolrack/internal/rest"
+	"github.com/toolrack/toolrack/internal/server/rest"
+	"github.com/toolrack/toolrack/internal/source/registry"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolrack/toolrack/internal/share"
+	"github.com/toolrack/toolrack/internal/build/share"
 )
 
 func (a *app) updateCommand() *cobra.Command {

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack"
-	"github.com/toolrack/toolrack/internal/audit"
 	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/internal/team/audit"
 	"github.com/toolrack/toolrack/tool"
 )
 

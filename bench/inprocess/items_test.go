@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/toolrack/toolrack/internal/audit"
 	"github.com/toolrack/toolrack/internal/data/items"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/store/storetest"
+	"github.com/toolrack/toolrack/internal/team/audit"
 	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/tool"
 )

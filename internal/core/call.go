@@ -17,8 +17,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/toolrack/toolrack/internal/guard"
-	"github.com/toolrack/toolrack/internal/replay"
+	"github.com/toolrack/toolrack/internal/host/guard"
+	"github.com/toolrack/toolrack/internal/host/replay"
 	"github.com/toolrack/toolrack/tool"
 )
 

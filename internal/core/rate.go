@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolrack/toolrack/internal/replay"
+	"github.com/toolrack/toolrack/internal/host/replay"
 	"github.com/toolrack/toolrack/tool"
 )
 

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/config"
-	"github.com/toolrack/toolrack/internal/guard"
-	"github.com/toolrack/toolrack/internal/hostapi"
-	"github.com/toolrack/toolrack/internal/launch"
+	"github.com/toolrack/toolrack/internal/host/guard"
+	"github.com/toolrack/toolrack/internal/host/hostapi"
+	"github.com/toolrack/toolrack/internal/sandbox/launch"
 	"github.com/toolrack/toolrack/internal/sandbox/wire"
 	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/tool"

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/toolrack/toolrack/internal/guard"
-	"github.com/toolrack/toolrack/internal/hostapi"
+	"github.com/toolrack/toolrack/internal/host/guard"
+	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/sandbox/wire"
 	"github.com/toolrack/toolrack/tool"
 )

@@ -5,7 +5,7 @@ import (
 	"os"
 	"sync/atomic"
 
-	"github.com/toolrack/toolrack/internal/launch"
+	"github.com/toolrack/toolrack/internal/sandbox/launch"
 	"github.com/toolrack/toolrack/internal/sandbox/worker"
 )
 

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/diag"
-	"github.com/toolrack/toolrack/internal/hostapi"
-	"github.com/toolrack/toolrack/internal/launch"
+	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/rawio"
+	"github.com/toolrack/toolrack/internal/sandbox/launch"
 	"github.com/toolrack/toolrack/internal/sandbox/wire"
 	"github.com/toolrack/toolrack/internal/sandbox/worker"
 	"github.com/toolrack/toolrack/tool"

@@ -22,7 +22,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
-	"github.com/toolrack/toolrack/internal/llm/llmtest"
+	"github.com/toolrack/toolrack/internal/assistant/llm/llmtest"
 	"github.com/toolrack/toolrack/internal/testenv"
 )
 

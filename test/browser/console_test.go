@@ -9,7 +9,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/toolrack/toolrack/internal/llm/llmtest"
+	"github.com/toolrack/toolrack/internal/assistant/llm/llmtest"
 )
 
 const orders = `{"service":"OrderService"}`
@@ -211,7 +211,7 @@ func TestReview(t *testing.T) {
 	operator := v.token
 	v.token = "trk_" + strings.Split(strings.Split(v.api("POST /v1/tokens", `{"tenant":"default","user":"ada","role":"developer"}`), "trk_")[1], `"`)[0]
 	for _, greeting := range []string{"Howdy", "Welcome"} {
-		source := strings.Replace(read(t, "../../internal/console/examples/tool.ts.txt"), "Hello", greeting, 1)
+		source := strings.Replace(read(t, "../../internal/server/console/examples/tool.ts.txt"), "Hello", greeting, 1)
 		v.api("POST /v1/toolsets/greet/versions", fmt.Sprintf(`{"files":{"tools/greet.ts":%q,"toolrack.toml":"[allow]\nnet = ['api.example.com']\n"}}`, source))
 	}
 	v.token = operator

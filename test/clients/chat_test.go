@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/toolrack/toolrack/internal/llm/llmtest"
+	"github.com/toolrack/toolrack/internal/assistant/llm/llmtest"
 	"github.com/toolrack/toolrack/internal/testenv"
 )
 

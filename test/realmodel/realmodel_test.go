@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/toolrack/toolrack"
-	"github.com/toolrack/toolrack/internal/chat"
+	"github.com/toolrack/toolrack/internal/assistant/chat"
 	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/tool"
 )

@@ -13,10 +13,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolrack/toolrack/internal/cache"
+	"github.com/toolrack/toolrack/internal/build/cache"
+	"github.com/toolrack/toolrack/internal/sandbox/workers"
+	"github.com/toolrack/toolrack/internal/source/upload"
 	"github.com/toolrack/toolrack/internal/testenv"
-	"github.com/toolrack/toolrack/internal/upload"
-	"github.com/toolrack/toolrack/internal/workers"
 	"github.com/toolrack/toolrack/tool"
 )
 

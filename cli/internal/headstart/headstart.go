@@ -7,7 +7,7 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"github.com/toolrack/toolrack/internal/launch"
+	"github.com/toolrack/toolrack/internal/sandbox/launch"
 )
 
 // The command line is not parsed yet. A wrong guess costs an idle process for a second.

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/toolrack/toolrack/internal/jslib/types"
+	"github.com/toolrack/toolrack/internal/sandbox/jslib/types"
 	"github.com/toolrack/toolrack/tool"
 )
 

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolrack/toolrack/internal/access"
-	"github.com/toolrack/toolrack/internal/audit"
 	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/internal/team/access"
+	"github.com/toolrack/toolrack/internal/team/audit"
 	"github.com/toolrack/toolrack/tool"
 )
 

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/toolrack/toolrack/internal/access"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/store/storetest"
+	"github.com/toolrack/toolrack/internal/team/access"
 	"github.com/toolrack/toolrack/tool"
 )
 

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/toolrack/toolrack/internal/access"
-	"github.com/toolrack/toolrack/internal/audit"
 	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/internal/team/access"
+	"github.com/toolrack/toolrack/internal/team/audit"
 	"github.com/toolrack/toolrack/tool"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
-	"github.com/toolrack/toolrack/internal/guard"
+	"github.com/toolrack/toolrack/internal/host/guard"
 )
 
 // Skipped says whether a search for documents passes over a file or folder of this name.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
-	"github.com/toolrack/toolrack/internal/guard"
+	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/tool"
 )

@@ -14,10 +14,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/toolrack/toolrack/internal/access"
 	"github.com/toolrack/toolrack/internal/data/knowledge"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/store/storetest"
+	"github.com/toolrack/toolrack/internal/team/access"
 	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/tool"
 )

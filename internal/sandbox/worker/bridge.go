@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/toolrack/toolrack/internal/native"
 	"github.com/toolrack/toolrack/internal/sandbox/engine"
+	"github.com/toolrack/toolrack/internal/sandbox/native"
 	"github.com/toolrack/toolrack/internal/sandbox/wire"
 )
 

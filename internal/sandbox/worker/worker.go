@@ -14,8 +14,8 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/toolrack/toolrack/internal/native"
 	"github.com/toolrack/toolrack/internal/sandbox/engine"
+	"github.com/toolrack/toolrack/internal/sandbox/native"
 	"github.com/toolrack/toolrack/internal/sandbox/wire"
 )
 

@@ -1,0 +1,217 @@
+package bundle
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/toolrack/toolrack/internal/build/cache"
+	"github.com/toolrack/toolrack/internal/build/npm"
+)
+
+// Inputs are the files and folders that a bundle depends on, by absolute path, each with a stamp of how it was.
+type Inputs struct {
+	// Sources are the project's own files and settings, stamped by content.
+	Sources map[string]string
+	// Installed are files in the project's node_modules, stamped by size and time.
+	Installed map[string]string
+	// Folders are stamped by the names in them that could change what an import means.
+	Folders map[string]string
+}
+
+// settingFiles decide how the files beside and below them are resolved.
+var settingFiles = []string{"package.json", "tsconfig.json", "jsconfig.json"}
+
+const lockFile = "toolrack.lock"
+
+// Current says whether everything is as it was.
+func (in Inputs) Current() bool {
+	same := func(stamps map[string]string, stamp func(string) string) bool {
+		for path, was := range stamps {
+			if stamp(path) != was {
+				return false
+			}
+		}
+		return true
+	}
+	return same(in.Sources, contentStamp) && same(in.Folders, folderStamp) && same(in.Installed, statStamp)
+}
+
+// The stamp of something that is missing is empty.
+
+func contentStamp(path string) string {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return ""
+	}
+	return cache.Digest(content)
+}
+
+func statStamp(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return ""
+	}
+	return infoStamp(info)
+}
+
+func infoStamp(info fs.FileInfo) string { return fmt.Sprint(info.Size(), info.ModTime().UnixNano()) }
+
+func folderStamp(path string) string {
+	entries, _ := os.ReadDir(path) // what cannot be listed has no names
+	var names []string
+	for _, entry := range entries {
+		name := entry.Name()
+		if entry.Type()&fs.ModeSymlink != 0 {
+			target, _ := os.Readlink(filepath.Join(path, name))
+			names = append(names, name, target)
+		} else if IsSource(name) || filepath.Ext(name) == ".json" {
+			names = append(names, name)
+		}
+	}
+	return cache.Digest(names...)
+}
+
+// A recorder gathers inputs while esbuild runs, and knows which files a bundle may be made from.
+type recorder struct {
+	dir, workspace, store string
+	// sealed is set for an upload, which has its own folder and the packages that were fetched for it, and no more.
+	sealed bool
+
+	mu     sync.Mutex
+	inputs Inputs
+	// roots are the installed packages that have been imported, wherever their links lead.
+	roots []string
+}
+
+func newRecorder(dir, store string) *recorder {
+	r := &recorder{dir: dir, workspace: workspaceOf(dir), store: store}
+	r.inputs = Inputs{Sources: map[string]string{}, Installed: map[string]string{}, Folders: map[string]string{}}
+	r.addFolder(dir)
+	return r
+}
+
+var workspacesKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"workspaces"\s*:`) })
+
+// workspaceOf returns the root of the monorepo that dir is in, or else dir.
+func workspaceOf(dir string) string {
+	for folder := range Ancestors(dir) {
+		manifest, _ := os.ReadFile(filepath.Join(folder, "package.json")) // most folders have none
+		if workspacesKey().Match(manifest) || statStamp(filepath.Join(folder, "pnpm-workspace.yaml")) != "" {
+			return folder
+		}
+	}
+	return dir
+}
+
+// Ancestors yields dir and each folder above it.
+func Ancestors(dir string) func(yield func(string) bool) {
+	return func(yield func(string) bool) {
+		for yield(dir) && dir != filepath.Dir(dir) {
+			dir = filepath.Dir(dir)
+		}
+	}
+}
+
+func within(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+func (r *recorder) permits(path string) bool {
+	if within(r.workspace, path) || !r.sealed && within(r.store, path) {
+		return true
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(r.roots, func(root string) bool { return within(root, path) })
+}
+
+// findInstalled says whether a node_modules folder at or above dir has the package.
+func (r *recorder) findInstalled(dir, name string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for folder := range Ancestors(dir) {
+		installed := filepath.Join(folder, "node_modules", name)
+		manifest := filepath.Join(installed, "package.json")
+		root, err := filepath.EvalSymlinks(installed)
+		if err == nil || !inPackage(dir) {
+			r.inputs.Installed[manifest] = statStamp(manifest)
+		}
+		if err == nil {
+			if !slices.Contains(r.roots, root) {
+				r.roots = append(r.roots, root)
+			}
+			return true
+		}
+	}
+	return false
+}
+
+func (r *recorder) addFile(path string, info fs.FileInfo, content []byte) {
+	// A fetched package never changes, and the lock file says which were fetched.
+	if within(r.store, path) {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if inPackage(path) && !inPackage(r.dir+"/") {
+		r.inputs.Installed[path] = infoStamp(info)
+		return
+	}
+	if _, seen := r.inputs.Sources[path]; !seen {
+		r.inputs.Sources[path] = cache.Digest(content)
+		r.addFolder(filepath.Dir(path))
+	}
+}
+
+func (r *recorder) addFolder(dir string) {
+	for folder := range Ancestors(dir) {
+		if _, seen := r.inputs.Folders[folder]; seen {
+			return
+		}
+		if folder == dir || within(r.workspace, folder) {
+			r.inputs.Folders[folder] = folderStamp(folder)
+		}
+		for _, name := range settingFiles {
+			r.addSetting(filepath.Join(folder, name))
+		}
+	}
+}
+
+var relativeExtends = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"extends"\s*:\s*(\[[^\]]*\]|"[^"]*")`) })
+
+func (r *recorder) addSetting(path string) {
+	if _, seen := r.inputs.Sources[path]; seen {
+		return
+	}
+	r.inputs.Sources[path] = contentStamp(path)
+	content, _ := os.ReadFile(path) // most folders have none
+	if match := relativeExtends().FindSubmatch(content); match != nil {
+		for base := range strings.SplitSeq(string(match[1]), `"`) {
+			if strings.HasPrefix(base, ".") {
+				r.addSetting(filepath.Join(filepath.Dir(path), strings.TrimSuffix(base, ".json")+".json"))
+			}
+		}
+	}
+}
+
+// finish comes after the lock file has been written.
+func (r *recorder) finish() Inputs {
+	lock := filepath.Join(r.dir, lockFile)
+	r.inputs.Sources[lock] = contentStamp(lock)
+	for folder := range Ancestors(r.dir) {
+		if !within(r.workspace, folder) {
+			break
+		}
+		for _, name := range npm.LockNames {
+			r.inputs.Sources[filepath.Join(folder, name)] = contentStamp(filepath.Join(folder, name))
+		}
+	}
+	return r.inputs
+}

@@ -1,0 +1,146 @@
+package replay
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/toolrack/toolrack/internal/host/guard"
+	"github.com/toolrack/toolrack/internal/host/hostapi"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// A Deck is what a context says of its calls. At most one of its parts is set.
+type Deck struct {
+	Recorder *Recorder
+	Player   *Player
+}
+
+type deckKey struct{}
+
+// DeckOf returns the context's deck, which is zero for an ordinary call.
+func DeckOf(ctx context.Context) Deck {
+	deck, _ := ctx.Value(deckKey{}).(Deck)
+	return deck
+}
+
+// Playing says whether the context's calls are replayed.
+func Playing(ctx context.Context) bool { return DeckOf(ctx).Player != nil }
+
+// Without returns a context whose calls are neither recorded nor replayed.
+func Without(ctx context.Context) context.Context { return context.WithValue(ctx, deckKey{}, Deck{}) }
+
+// A Take is one call that is being recorded or replayed, as the toolset that runs it sees it.
+type Take struct {
+	// ID is the call's id for the tool.
+	ID    string
+	Fixed *Fixed
+	Tap   hostapi.Tap
+	// End is given the call's result or its failure, as they came from the worker.
+	End func(tool.Result, *tool.Error)
+}
+
+// Fixed is the runtime's type of that name.
+type Fixed struct {
+	Now    int64  `json:"now"`
+	Seed   string `json:"seed"`
+	Replay *Clock `json:"replay,omitempty"`
+}
+
+// A Setting is what differs between the places where one toolset runs. A recording has it by name.
+type Setting struct {
+	Guard *guard.Guard
+	// Dir is the project's folder, or empty where that is the same everywhere.
+	Dir string
+	// CheckGrants makes a difference of a recorded request that the guard would now refuse.
+	CheckGrants bool
+}
+
+const dirMarker = "{{dir}}"
+
+func hasPaths(op string) bool {
+	return strings.HasPrefix(op, "file.") || strings.HasPrefix(op, "program.")
+}
+
+// dirIn is the folder as it is spelled in text.
+func (s Setting) dirIn(text []byte) []byte {
+	if !strings.ContainsAny(s.Dir, `\"`) || !json.Valid(text) {
+		return []byte(s.Dir)
+	}
+	quoted, _ := encode(s.Dir, "") // A string always encodes.
+	return quoted[1 : len(quoted)-len("\"\n")]
+}
+
+// name returns text as a recording has it.
+func (s Setting) name(text []byte, paths bool) []byte {
+	text = s.Guard.NameSecrets(text)
+	if paths && len(s.Dir) > 1 && len(text) > 0 {
+		text = bytes.ReplaceAll(text, s.dirIn(text), []byte(dirMarker))
+	}
+	return text
+}
+
+func (s Setting) restore(text []byte, paths bool) []byte {
+	if paths && s.Dir != "" && len(text) > 0 {
+		text = bytes.ReplaceAll(text, []byte(dirMarker), s.dirIn(text))
+	}
+	return s.Guard.RestoreSecrets(text)
+}
+
+// convert returns an exchange with every text passed through [Setting.name] or [Setting.restore].
+func convert(x Exchange, through func(text []byte, paths bool) []byte) Exchange {
+	paths := hasPaths(x.Op)
+	x.Args, x.Body = through(x.Args, paths), through(x.Body, paths)
+	x.Answer, x.AnswerBody = through(x.Answer, paths), through(x.AnswerBody, paths)
+	if x.Error != nil {
+		failure := *x.Error
+		for _, text := range []*string{&failure.Message, &failure.Path, &failure.Dest, &failure.Hostname} {
+			*text = string(through([]byte(*text), paths))
+		}
+		x.Error = &failure
+	}
+	return x
+}
+
+func (s Setting) outcome(result tool.Result, failure *tool.Error) Outcome {
+	if failure != nil {
+		return Outcome{Code: failure.Code, Error: string(s.name([]byte(failure.Message), true))}
+	}
+	o := Outcome{Result: asJSON(s.name(result.Value, true)), Data: s.name(result.Data, true), ForModel: s.name(result.ForModel, true)}
+	for _, file := range result.Attachments {
+		o.Files = append(o.Files, string(s.name(fmt.Appendf(nil, "%s %s sha256:%x", file.Name, file.MediaType, sha256.Sum256(file.Data)), true)))
+	}
+	return o
+}
+
+// asJSON quotes text from a worker that should have been JSON and is not.
+func asJSON(text []byte) json.RawMessage {
+	if len(text) == 0 || json.Valid(text) {
+		return text
+	}
+	quoted, _ := json.Marshal(string(text)) // A string always encodes.
+	return quoted
+}
+
+// isLocal says that a request is served in a replay too, since it does no I/O.
+func isLocal(op string) bool { return op == "form.parse" || op == "env.withheld" }
+
+// Live is the tap that serves every request, and notes nothing.
+type Live struct{}
+
+// Pass implements [hostapi.Tap].
+func (Live) Pass(request hostapi.Request, serve func() hostapi.Answer, deliver func(hostapi.Answer)) {
+	serveNow(request, serve, deliver)
+}
+
+// serveNow does a request for real.
+func serveNow(request hostapi.Request, serve func() hostapi.Answer, deliver func(hostapi.Answer)) {
+	if request.Notice {
+		serve()
+		return
+	}
+	go func() { deliver(serve()) }()
+}

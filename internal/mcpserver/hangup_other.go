@@ -1,8 +1,0 @@
-//go:build !unix
-
-package mcpserver
-
-import "io"
-
-// hungUp cannot tell on this system, where a client's leaving shows at the next write.
-func hungUp(io.Writer) bool { return false }

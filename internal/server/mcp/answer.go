@@ -1,0 +1,142 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// The members of a result's _meta.
+const (
+	dataKey = "toolrack/data"
+	callKey = "toolrack/call"
+)
+
+// An answer is the outcome of a call as MCP shows it, before it is encoded.
+type answer struct {
+	core.Handout
+	// meta is what _meta has under metaKey: the application's data, or a failed call's id.
+	metaKey string
+	meta    json.RawMessage
+	// approval is set when the call waits for a person. It is for the client's own use, and never in the content.
+	approval *tool.Approval
+}
+
+// call runs a tool. A failure is an answer too, which a model can read and act on.
+func (s *Server) call(ctx context.Context, entry *core.Entry, request core.Request) answer {
+	result, err := s.core.Call(ctx, request)
+	a := answer{Handout: s.core.ForModel(ctx, entry, result, err), metaKey: dataKey, meta: result.Data}
+	if !a.Failed && !entry.MeetsHandoutSchema(a.Structured) {
+		// The client would throw, and the model would see nothing.
+		a.Failed, a.Structured = true, nil
+		a.Notices = append(slices.Clip(a.Notices), "tool_error: the tool ran and succeeded, but as JSON this result breaks its output schema.")
+	}
+	if err != nil {
+		failure := tool.AsError(err)
+		a.approval = failure.Approval
+		if failure.CallID != "" {
+			a.metaKey, a.meta = callKey, appendString(nil, failure.CallID)
+		}
+	}
+	return a
+}
+
+func isJSON(value []byte) bool {
+	return jsontext.Value(value).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+}
+
+func (a answer) forSDK(revision string) *mcp.CallToolResult {
+	result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: a.Text}}, IsError: a.Failed}
+	for _, notice := range a.Notices {
+		result.Content = append(result.Content, &mcp.TextContent{Text: notice})
+	}
+	for i, file := range a.Attachments {
+		result.Content = append(result.Content, blockOf(file, i, revision))
+	}
+	if a.Structured != nil {
+		result.StructuredContent = a.Structured
+	}
+	if a.meta != nil {
+		result.Meta = mcp.Meta{a.metaKey: a.meta}
+	}
+	return result
+}
+
+// blockOf gives the block for a result's attachment at index.
+func blockOf(file tool.Attachment, index int, revision string) mcp.Content {
+	const withoutAudio = "2024-11-05"
+	switch media := core.IsMedia(file); {
+	case media && strings.HasPrefix(file.MediaType, "image/"):
+		return &mcp.ImageContent{MIMEType: file.MediaType, Data: file.Data}
+	case media && revision != withoutAudio:
+		return &mcp.AudioContent{MIMEType: file.MediaType, Data: file.Data}
+	}
+	contents := &mcp.ResourceContents{URI: file.URI, MIMEType: file.MediaType}
+	// Clients refuse a whole result over an address that is not absolute.
+	if address, err := url.Parse(file.URI); err != nil || !address.IsAbs() {
+		contents.URI = fmt.Sprintf("toolrack://attachments/%d/%s", index+1, url.PathEscape(file.Name))
+	}
+	if core.IsText(file) {
+		contents.Text = string(file.Data)
+	} else {
+		contents.Blob = file.Data
+	}
+	return &mcp.EmbeddedResource{Resource: contents}
+}
+
+// appendTo writes what the SDK makes of [answer.forSDK]. info is nil under the older revisions.
+func (a answer) appendTo(out, info []byte, revision string) []byte {
+	out = appendText(append(out, `{"content":[`...), a.Text)
+	for _, notice := range a.Notices {
+		out = appendText(append(out, ','), notice)
+	}
+	for i, file := range a.Attachments {
+		block, _ := blockOf(file, i, revision).MarshalJSON() // it has only text and bytes
+		out = append(append(out, ','), block...)
+	}
+	out = append(out, ']')
+	if a.Structured != nil {
+		out = append(append(out, `,"structuredContent":`...), a.Structured...)
+	}
+	if a.Failed {
+		out = append(out, `,"isError":true`...)
+	}
+	if info != nil {
+		out = append(out, `,"resultType":"complete"`...)
+	}
+	if info != nil || a.meta != nil {
+		out = append(append(out, `,"_meta":{`...), info...)
+		if info != nil && a.meta != nil {
+			out = append(out, ',')
+		}
+		if a.meta != nil {
+			out = append(append(appendString(out, a.metaKey), ':'), a.meta...)
+		}
+		out = append(out, '}')
+	}
+	return append(out, '}')
+}
+
+func serverInfo(version string) []byte {
+	info := []byte(`"` + mcp.MetaKeyServerInfo + `":{"name":"` + serverName + `","version":`)
+	return append(appendString(info, version), '}')
+}
+
+func appendText(out []byte, text string) []byte {
+	return append(appendString(append(out, `{"type":"text","text":`...), text), '}')
+}
+
+func appendString(out []byte, text string) []byte {
+	// The only error is for bytes that are not UTF-8, and those have been replaced.
+	out, _ = jsontext.AppendQuote(out, text)
+	return out
+}

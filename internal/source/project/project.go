@@ -1,0 +1,236 @@
+// Package project loads the toolsets of a folder, and loads them again as its files change.
+package project
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/toolrack/toolrack/internal/build/bundle"
+	"github.com/toolrack/toolrack/internal/build/cache"
+	"github.com/toolrack/toolrack/internal/build/npm"
+	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/host/guard"
+	"github.com/toolrack/toolrack/internal/host/hostapi"
+	"github.com/toolrack/toolrack/internal/sandbox/workers"
+	"github.com/toolrack/toolrack/internal/source/toolset"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// Options say which project to open, and how.
+type Options struct {
+	Dir string
+	// Data are the files of the rack's database, which no tool may read or write.
+	Data guard.DataFiles
+	// Services stand in the context of every tool.
+	Services hostapi.Services
+	// Log takes what tools print, and notes about reloading.
+	Log *slog.Logger
+	// Progress is a terminal for the line that shows downloads, or nil.
+	Progress io.Writer
+	// Fresh runs every file again, though a manifest of it is cached.
+	Fresh bool
+	// Warm starts the workers now, in the background, and not at their first call.
+	Warm bool
+	// Workers bounds the workers of callers with namespaces. Closing it ends them.
+	Workers *workers.Budget
+}
+
+// A Project is a folder of tools.
+type Project struct {
+	options    Options
+	compiler   *bundle.Compiler
+	protection *protection
+	// life ends when the project is closed.
+	life context.Context
+	end  context.CancelFunc
+
+	current  atomic.Pointer[state]
+	watching sync.WaitGroup
+	// draining are replaced toolsets that may still have calls in flight. Only the watcher uses it, until it has ended.
+	draining []*toolset.Toolset
+}
+
+// A state is the project as it was at one load.
+type state struct {
+	config   *config.Config
+	places   places
+	toolsets map[string]*toolset.Toolset
+	tools    []tool.Tool
+	problems []diag.Problem
+}
+
+func newCompiler(dir string, progress io.Writer) (*bundle.Compiler, error) {
+	resolved, err := filepath.Abs(dir)
+	if err == nil {
+		resolved, err = filepath.EvalSymlinks(resolved)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the project: %w", err)
+	}
+	if info, err := os.Stat(resolved); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("cannot open the project: %s is not a folder", dir)
+	}
+	store, err := cache.Open()
+	if err != nil {
+		return nil, err
+	}
+	return &bundle.Compiler{Dir: resolved, Cache: store, Progress: progress}, nil
+}
+
+// Packages opens the packages of the project in dir.
+func Packages(dir string, progress io.Writer) (*npm.Resolver, error) {
+	compiler, err := newCompiler(dir, progress)
+	if err != nil {
+		return nil, err
+	}
+	return compiler.Packages()
+}
+
+// Open loads a project; ctx bounds only that. Wrong settings are an error, and broken tool files are [Project.Problems].
+func Open(ctx context.Context, options Options) (*Project, error) {
+	compiler, err := newCompiler(options.Dir, options.Progress)
+	if err != nil {
+		return nil, err
+	}
+	options.Log = cmp.Or(options.Log, slog.Default())
+	p := &Project{options: options, compiler: compiler, protection: &protection{dir: compiler.Dir, cache: compiler.Cache.Dir(), data: options.Data}}
+	p.life, p.end = context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, p.end)()
+	loaded, err := p.load(&state{}, false)
+	if err != nil {
+		p.end()
+		return nil, err
+	}
+	p.current.Store(loaded)
+	return p, nil
+}
+
+// Tools returns the tools of the latest load.
+func (p *Project) Tools() []tool.Tool { return p.current.Load().tools }
+
+// Problems says what was wrong at the latest load.
+func (p *Project) Problems() []diag.Problem { return p.current.Load().problems }
+
+// Ready is false while errors leave the project with no tool at all, or a toolset waits for its first build.
+func (p *Project) Ready() bool {
+	s := p.current.Load()
+	for _, t := range s.toolsets {
+		if t.Unbuilt() {
+			return false
+		}
+	}
+	return len(s.tools) > 0 || !s.hasErrors()
+}
+
+func (s *state) hasErrors() bool {
+	return slices.ContainsFunc(s.problems, func(p diag.Problem) bool { return !p.Warning })
+}
+
+// Config returns the settings of the latest load. It is nil while the project does not load.
+func (p *Project) Config() *config.Config {
+	if s := p.current.Load(); s.toolsets != nil {
+		return s.config
+	}
+	return nil
+}
+
+// Close stops watching and ends the workers.
+func (p *Project) Close() error {
+	p.end()
+	p.watching.Wait()
+	for _, t := range slices.AppendSeq(p.draining, maps.Values(p.current.Load().toolsets)) {
+		t.Close()
+	}
+	return nil
+}
+
+// load with retry also runs the files that have not changed, where one had a transient problem.
+func (p *Project) load(previous *state, retry bool) (*state, error) {
+	dir := p.compiler.Dir
+	settings, err := config.Load(dir)
+	if err != nil {
+		return nil, err
+	}
+	env, err := config.LoadEnv(dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &state{config: settings, places: findPlaces(dir, settings), toolsets: map[string]*toolset.Toolset{}}
+	survey := p.protection.begin(s.places)
+
+	configs := append([]config.Toolset{settings.Project}, settings.Toolsets...)
+	loaded := make([]*toolset.Toolset, len(configs))
+	var group errgroup.Group
+	for i, c := range configs {
+		if len(s.places.files[c.Name]) == 0 {
+			continue
+		}
+		services := p.options.Services
+		if c.Added() {
+			services = nil
+		}
+		group.Go(func() (err error) {
+			loaded[i], err = toolset.Load(p.life, toolset.Spec{
+				Compiler: p.compiler, Files: s.places.files[c.Name], Config: c, Tools: settings.Tools, Env: env, Services: services,
+				Protected: p.protection, Bundled: survey.add, Log: p.options.Log, Fresh: p.options.Fresh, Warm: p.options.Warm,
+				Retry: retry, Workers: p.options.Workers,
+			}, previous.toolsets[c.Name])
+			return err
+		})
+	}
+	err = group.Wait()
+	s.problems = s.places.problems
+	for i, t := range loaded {
+		if t != nil {
+			s.toolsets[configs[i].Name] = t
+			s.tools, s.problems = append(s.tools, ownTools(dir, t, loaded)...), append(s.problems, t.Problems...)
+		}
+	}
+	if err != nil {
+		p.yield(s, previous)
+		return nil, err
+	}
+	p.protection.serving.Store(survey)
+	return s, nil
+}
+
+// yield lets the toolsets of old finish their calls and end, apart from those that live on in next.
+func (p *Project) yield(old, next *state) {
+	p.draining = slices.DeleteFunc(p.draining, (*toolset.Toolset).Idle)
+	for name, t := range old.toolsets {
+		if t.Yield(next.toolsets[name]) {
+			p.draining = append(p.draining, t)
+		}
+	}
+}
+
+// StraySettings warns of each [tools.X] that names neither a tool of the project nor one for which elsewhere
+// holds: its approval or limit would silently not apply.
+func (p *Project) StraySettings(elsewhere func(name string) bool) []diag.Problem {
+	s := p.current.Load()
+	if s.toolsets == nil {
+		return nil
+	}
+	var problems []diag.Problem
+	for _, name := range slices.Sorted(maps.Keys(s.config.Tools)) {
+		if !elsewhere(name) && !slices.ContainsFunc(s.tools, func(t tool.Tool) bool { return t.Name == name || tool.ListedName(t.Name) == name }) {
+			problems = append(problems, diag.Problem{
+				Warning: true, File: config.FileName, Line: s.config.Tools[name].Line,
+				Message: fmt.Sprintf("there is no tool named %q, so these settings apply to nothing", name),
+			})
+		}
+	}
+	return problems
+}

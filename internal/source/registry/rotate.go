@@ -1,0 +1,92 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/internal/team/audit"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// A Rotation is the outcome of a change of key.
+type Rotation struct {
+	// Secrets counts those of all tenants.
+	Secrets int `json:"secrets"`
+	// KeyInFile is false when TOOLRACK_KEY must now be changed, for every process.
+	KeyInFile bool `json:"keyInFile"`
+}
+
+// RotateKey encrypts every tenant's secrets with a new key, or none of them. It is for the operator.
+// Where the key is kept in a file, newKey may be empty, and one is made.
+func (r *Registry) RotateKey(ctx context.Context, newKey string) (Rotation, error) {
+	caller, err := authorise(ctx, tool.RoleOperator, "rotate the key")
+	if err != nil {
+		return Rotation{}, err
+	}
+	rotation := Rotation{KeyInFile: r.keys.usesFile()}
+	var next *key
+	if newKey == "" && rotation.KeyInFile {
+		next, err = randomKey()
+	} else {
+		next, err = parseKey("the new key (TOOLRACK_NEW_KEY)", newKey)
+	}
+	if err != nil {
+		return Rotation{}, err
+	}
+	err = r.db.Write(ctx, func(tx *store.Tx) (err error) {
+		if rotation.Secrets, err = r.reseal(ctx, tx, next); err != nil {
+			return err
+		}
+		act := audit.Act{Tenant: caller.Tenant, Action: "key.rotate", Target: next.id, Detail: map[string]any{"secrets": rotation.Secrets}}
+		if err := audit.RecordAct(ctx, tx, act); err != nil {
+			return err
+		}
+		return r.keys.stage(next)
+	})
+	if err != nil {
+		return Rotation{}, err
+	}
+	// The lock is taken again, so that the key of a rotation which has overtaken this one is not overwritten.
+	ctx = context.WithoutCancel(ctx)
+	return rotation, r.db.Write(ctx, func(tx *store.Tx) error {
+		switch id, err := lockKey(ctx, tx); {
+		case err != nil:
+			return err
+		case id == "" || id == next.id:
+			return r.keys.promote(next)
+		case rotation.KeyInFile:
+			err := os.Remove(r.keys.spare(next.id))
+			if !errors.Is(err, os.ErrNotExist) {
+				return keyFileError(err)
+			}
+		}
+		return nil
+	})
+}
+
+func (r *Registry) reseal(ctx context.Context, tx *store.Tx, next *key) (int, error) {
+	id, err := lockKey(ctx, tx)
+	if err != nil || id == "" {
+		return 0, err
+	}
+	old, err := r.keys.find(id)
+	if err != nil {
+		return 0, err
+	}
+	all, err := store.All(ctx, tx, queries.Get("sealed"), sealedFields)
+	if err != nil {
+		return 0, err
+	}
+	for _, s := range all {
+		value, err := old.open(s)
+		if err != nil {
+			return 0, err
+		}
+		if _, err := tx.Exec(ctx, queries.Get("reseal"), s.tenant, s.name, next.id, next.seal(s.tenant, s.name, value)); err != nil {
+			return 0, err
+		}
+	}
+	return len(all), nil
+}

@@ -1,0 +1,237 @@
+package upload
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/toolrack/toolrack/internal/build/bundle"
+	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/source/project"
+	"github.com/toolrack/toolrack/internal/source/toolset"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// longestLoad bounds the first loading of all an upload's files together.
+const longestLoad = time.Minute
+
+// A Checked is an upload that loads. Both parts are to be stored with its source.
+type Checked struct {
+	// Lock pins its packages. It is empty if there are none.
+	Lock    []byte
+	Summary Summary
+}
+
+// A program is what the cache keeps of an upload: enough to run it without its source.
+type program struct {
+	*toolset.Prepared
+	// Settings is the text of its toolrack.toml.
+	Settings []byte
+}
+
+func programKey(digest string) string { return "upload " + digest }
+
+// Check bundles an upload and loads it, with placeholders for its secrets and no I/O.
+// A refusal is a [tool.InvalidInput] that lists the problems. It takes turns with the other builds of the caller's tenant.
+func (h *Host) Check(ctx context.Context, files Files) (*Checked, error) {
+	if err := files.validate(); err != nil {
+		return nil, err
+	}
+	checked, p, err := h.build(ctx, tool.CallerFrom(ctx).Tenant, files)
+	if err != nil {
+		return nil, err
+	}
+	checked.Summary.Digest = files.digest(checked.Lock)
+	_ = h.options.Cache.PutJSON(programKey(checked.Summary.Digest), p)
+	return checked, nil
+}
+
+// build waits its turn, and gives the files a folder for as long as it takes.
+func (h *Host) build(ctx context.Context, tenant string, files Files) (*Checked, *program, error) {
+	h.mu.Lock()
+	if h.life.Err() != nil {
+		h.mu.Unlock()
+		return nil, nil, errClosed()
+	}
+	h.busy.Add(1)
+	if h.buildingFor[tenant] == nil {
+		h.buildingFor[tenant] = make(chan struct{}, cap(h.building)/2)
+	}
+	own := h.buildingFor[tenant]
+	h.mu.Unlock()
+	defer h.busy.Done()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(h.life, cancel)()
+	for _, turns := range []chan struct{}{own, h.building} {
+		select {
+		case turns <- struct{}{}:
+			defer func() { <-turns }()
+		case <-ctx.Done():
+			return nil, nil, h.fault(ctx.Err())
+		}
+	}
+
+	// Uploads have a store of their own, since the user's may hold packages that took a token to fetch.
+	// With the source beside it, the paths between the two show nothing of the server.
+	home := filepath.Join(h.options.Cache.Dir(), "uploads")
+	h.swept.Do(func() { sweep(home) })
+	j := &job{Host: h, files: files, store: filepath.Join(home, "packages"), dir: filepath.Join(home, sourcePrefix+rand.Text())}
+	defer func() { _ = os.RemoveAll(j.dir) }()
+	if err := errors.Join(os.MkdirAll(j.store, 0o700), os.Mkdir(j.dir, 0o700), files.write(j.dir)); err != nil {
+		return nil, nil, h.fault(err)
+	}
+	checked, p, err := j.run(ctx)
+	switch {
+	case err != nil:
+		return nil, nil, h.fault(err)
+	case len(j.problems) > 0:
+		return nil, nil, refuse(j.problems...)
+	}
+	return checked, p, nil
+}
+
+const sourcePrefix = "source-"
+
+// sweep removes the source that a killed server has left. No build lasts for an hour.
+func sweep(home string) {
+	entries, _ := os.ReadDir(home) // at first there is no such folder
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), sourcePrefix) && time.Since(info.ModTime()) > time.Hour {
+			_ = os.RemoveAll(filepath.Join(home, entry.Name()))
+		}
+	}
+}
+
+func errClosed() error { return tool.Errorf(tool.Unavailable, "the server is shutting down") }
+
+// fault keeps from a tenant the words of an error that is the server's own.
+func (h *Host) fault(err error) error {
+	if !errors.Is(err, context.Canceled) {
+		h.options.Log.Error("an upload could not be built", "error", err)
+	}
+	message := "the server could not build the toolset. Its log says why"
+	if errors.Is(err, syscall.ENOSPC) {
+		message = "the server could not build the toolset, because its cache's disk is full. Try again when it has room"
+	}
+	return &tool.Error{Code: tool.Unavailable, Message: message, Cause: err}
+}
+
+// A job is one build of an upload.
+type job struct {
+	*Host
+	files              Files
+	dir, store         string
+	problems, warnings []diag.Problem
+}
+
+// note takes problems, and the server's paths out of them. It says whether the upload is still sound.
+func (j *job) note(problems ...diag.Problem) bool {
+	hide := strings.NewReplacer(
+		j.dir+string(filepath.Separator), "", j.dir, ".", filepath.Base(j.dir), ".", j.store, "packages", j.options.Cache.Dir(), "cache",
+	).Replace
+	for _, p := range problems {
+		if p.File, p.Message, p.Detail = hide(p.File), hide(p.Message), hide(p.Detail); p.Warning {
+			j.warnings = append(j.warnings, p)
+		} else {
+			j.problems = append(j.problems, p)
+		}
+	}
+	return len(j.problems) == 0
+}
+
+// run stops, with no result and no error, at the first step that finds a problem.
+func (j *job) run(ctx context.Context) (*Checked, *program, error) {
+	settings, err := j.settings(j.files[config.FileName])
+	if err != nil {
+		j.note(diag.Problem{Message: err.Error()})
+		return nil, nil, nil //nolint:nilerr // it is the upload's problem
+	}
+	files, problems := project.ToolFiles(j.dir, settings)
+	if len(files) == 0 {
+		problems = append(problems, diag.Problem{Message: "it has no tool file. Put TypeScript or JavaScript under tools/, or name the files with include in " + config.FileName})
+	}
+	if !j.note(problems...) {
+		return nil, nil, nil
+	}
+	compiler := &bundle.Compiler{Dir: j.dir, Cache: j.options.Cache}
+	sealed, err := compiler.BuildSealed(ctx, j.store, files)
+	if err != nil || !j.note(sealed.Bundle.Problems...) {
+		return nil, nil, err
+	}
+	prepared, tools, err := j.load(ctx, compiler, settings, sealed)
+	if prepared == nil || !j.checkNames(tools, settings) {
+		return nil, nil, err
+	}
+	lock, err := os.ReadFile(filepath.Join(j.dir, lockName))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, err
+	}
+	own := settings.Project
+	summary := Summary{
+		Hosts: own.Allow.Net, Secrets: slices.Sorted(maps.Keys(own.Secrets)), SecretUses: map[string]SecretUse{}, Collections: own.Allow.Items,
+		Packages: sealed.Packages, Namespaces: prepared.Namespaces(), Limits: summarizeLimits(own.Limits), Warnings: describe(j.warnings),
+	}
+	summary.addDatabases(own)
+	for name, use := range own.Secrets {
+		summary.SecretUses[name] = SecretUse(use)
+	}
+	for _, t := range tools {
+		summary.Tools = append(summary.Tools, summarizeTool(t))
+	}
+	return &Checked{Lock: lock, Summary: summary}, &program{Prepared: prepared, Settings: j.files[config.FileName]}, nil
+}
+
+func (j *job) load(ctx context.Context, compiler *bundle.Compiler, settings *config.Config, sealed *bundle.Sealed) (*toolset.Prepared, []tool.Tool, error) {
+	standIns := map[string]Secret{}
+	for name := range settings.Project.Secrets {
+		standIns[name] = Secret{Value: rand.Text()}
+	}
+	spec, err := j.spec(settings, standIns, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return nil, nil, err
+	}
+	spec.Compiler, spec.Upload.Offline = compiler, true
+	limited, cancel := context.WithTimeout(ctx, longestLoad)
+	defer cancel()
+	prepared, problems, err := toolset.Prepare(limited, spec, sealed)
+	if ctx.Err() == nil && limited.Err() != nil {
+		problems, err = []diag.Problem{{Message: fmt.Sprintf("its files took more than %v to load", longestLoad)}}, nil
+	}
+	if err != nil || !j.note(problems...) {
+		return nil, nil, err
+	}
+	return prepared, prepared.Open(limited, spec).Tools, nil
+}
+
+func (j *job) checkNames(tools []tool.Tool, settings *config.Config) bool {
+	if len(tools) == 0 {
+		return j.note(append(j.warnings, diag.Problem{Message: "its files export no tool"})...)
+	}
+	first := map[string]tool.Origin{}
+	stray := maps.Clone(settings.Tools)
+	for _, t := range tools {
+		name := tool.ListedName(t.Name)
+		if other, taken := first[name]; taken {
+			j.note(diag.Problem{File: t.Origin.File, Line: t.Origin.Line, Message: fmt.Sprintf("%s:%d also has a tool named %s. Rename one of them", other.File, other.Line, name)})
+		}
+		first[name] = t.Origin
+		delete(stray, name)
+		delete(stray, t.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(stray)) {
+		j.note(diag.Problem{Warning: true, File: config.FileName, Line: stray[name].Line, Message: fmt.Sprintf("the upload has no tool %q for these settings", name)})
+	}
+	return j.note()
+}

@@ -1,0 +1,78 @@
+package upload
+
+import (
+	"log/slog"
+	"maps"
+	"slices"
+
+	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/host/guard"
+	"github.com/toolrack/toolrack/internal/source/toolset"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// A Secret is a value that a tenant has stored.
+type Secret struct {
+	Value string
+	// Hosts bound where the value may go, whatever an upload asks. Only a secret without any can be revealed.
+	Hosts []string
+}
+
+// settings reads an upload's toolrack.toml, under the operator's caps. Every secret that its tools hold is then
+// among its Secrets, and every host among its net grants.
+func (h *Host) settings(source []byte) (*config.Config, error) {
+	c, err := config.ParseUpload(source)
+	if err != nil {
+		return nil, err
+	}
+	own := &c.Project
+	own.Limits = own.Limits.Within(h.options.Limits)
+	for name, t := range c.Tools {
+		t.Limits = t.Limits.Within(h.options.Limits)
+		c.Tools[name] = t
+	}
+	secrets := map[string]config.Secret{}
+	for _, name := range c.References() {
+		secrets[name] = config.Secret{Hosts: slices.Clone(own.Allow.Net)}
+	}
+	maps.Copy(secrets, own.Secrets)
+	own.Secrets = secrets
+	for _, secret := range secrets {
+		own.Allow.Net = append(own.Allow.Net, secret.Hosts...)
+	}
+	slices.Sort(own.Allow.Net)
+	own.Allow.Net = slices.Compact(own.Allow.Net)
+	return c, nil
+}
+
+// spec gives an upload those of the stored secrets that it names, each bound to the hosts that both agree on.
+func (h *Host) spec(c *config.Config, stored map[string]Secret, log *slog.Logger) (toolset.Spec, error) {
+	own, values := c.Project, map[string]string{}
+	own.Secrets = maps.Clone(own.Secrets)
+	for name, use := range own.Secrets {
+		secret, ok := stored[name]
+		if !ok {
+			continue
+		}
+		values[name] = secret.Value
+		if len(secret.Hosts) == 0 {
+			continue
+		}
+		if use.Reveal {
+			return toolset.Spec{}, tool.Errorf(tool.Denied,
+				"the toolset asks to see the secret %s, which is stored for certain hosts only. Take reveal out of %s, or store the secret without hosts", name, config.FileName)
+		}
+		use.Hosts = guard.CommonHosts(use.Hosts, secret.Hosts)
+		own.Secrets[name] = use
+	}
+	secretHosts := map[string][]string{}
+	for _, name := range own.DatabaseVariables() {
+		if secret, ok := stored[name]; ok {
+			values[name], secretHosts[name] = secret.Value, secret.Hosts
+		}
+	}
+	return toolset.Spec{
+		Compiler: h.library, Config: own, Tools: c.Tools, Env: config.FixedEnv(values), Log: log,
+		Upload: &guard.Upload{PrivateHosts: h.options.PrivateHosts, SecretHosts: secretHosts},
+	}, nil
+}

@@ -1,0 +1,185 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/internal/team/audit"
+	"github.com/toolrack/toolrack/tool"
+)
+
+const (
+	tokenPrefix   = "trk_"
+	maxUser       = 254
+	maxNamespaces = 256
+)
+
+var tenantRoles = []tool.Role{tool.RoleCaller, tool.RoleDeveloper, tool.RoleManager}
+
+// A Token describes a stored token. Its secret is not kept.
+type Token struct {
+	Tenant     string    `json:"tenant"`
+	User       string    `json:"user"`
+	Role       tool.Role `json:"role"`
+	Namespaces []string  `json:"namespaces,omitempty"`
+	// Agent binds a caller's token to one agent.
+	Agent string `json:"agent,omitempty"`
+	// Expires is zero for never.
+	Expires time.Time `json:"expires,omitzero"`
+
+	// [Control.CreateToken] sets these.
+	ID        string    `json:"id"`
+	Created   time.Time `json:"created"`
+	CreatedBy string    `json:"createdBy"`
+
+	// issuedBy is kept with each token, so that to revoke one in the middle of a chain hides nobody.
+	issuedBy []string
+}
+
+func (t *Token) fields() []any {
+	return []any{
+		&t.ID, &t.Tenant, &t.User, &t.Role, store.JSON(&t.Namespaces), &t.Agent,
+		store.Time(&t.Created), &t.CreatedBy, store.Time(&t.Expires), store.JSON(&t.issuedBy),
+	}
+}
+
+func validUser(name string) bool {
+	return name != "" && len(name) <= maxUser && utf8.ValidString(name) && name == strings.TrimSpace(name) && !strings.ContainsFunc(name, unicode.IsControl)
+}
+
+func (t *Token) check() error {
+	problem := ""
+	switch {
+	case !validUser(t.User):
+		problem = "user: expected a name of up to 254 bytes, without control characters or spaces around it"
+	case t.Role == tool.RoleOperator && t.Tenant != tool.DefaultTenant:
+		problem = "tenant: an operator belongs to the tenant default"
+	case t.Role != tool.RoleOperator && !slices.Contains(tenantRoles, t.Role):
+		problem = "role: expected caller, developer or manager"
+	case t.Agent != "" && t.Role != tool.RoleCaller:
+		problem = "agent: only a token with the role caller can be bound to an agent"
+	case !t.Expires.IsZero() && (t.Expires.Before(time.Now()) || t.Expires.Year() > 9999):
+		problem = "expires: expected a time in the future"
+	case len(t.Namespaces) > maxNamespaces:
+		problem = "namespaces: expected at most 256"
+	}
+	if problem != "" {
+		return tool.Errorf(tool.InvalidInput, "%s", problem)
+	}
+	for _, namespace := range t.Namespaces {
+		if err := CheckName("namespaces", namespace); err != nil {
+			return err
+		}
+	}
+	if t.Agent != "" {
+		return CheckName("agent", t.Agent)
+	}
+	return nil
+}
+
+// CreateToken is for a manager of the tenant, and for the operator. The secret can never be read again.
+func (c *Control) CreateToken(ctx context.Context, token Token) (created Token, secret string, err error) {
+	err = c.db.Write(ctx, func(tx *store.Tx) error {
+		created, secret, err = createToken(ctx, tx, token)
+		return err
+	})
+	if err != nil {
+		return Token{}, "", err
+	}
+	return created, secret, nil
+}
+
+func createToken(ctx context.Context, tx *store.Tx, t Token) (Token, string, error) {
+	caller := tool.CallerFrom(ctx)
+	tenant, err := reach(ctx, tx, t.Tenant, tool.RoleManager, "create a token")
+	if err != nil {
+		return Token{}, "", err
+	}
+	t.Tenant, t.Namespaces = tenant.Name, slices.Compact(slices.Sorted(slices.Values(t.Namespaces)))
+	if err := cmp.Or(caller.Require(t.Role, "create a token with that role"), t.check()); err != nil {
+		return Token{}, "", err
+	}
+	t.ID, t.Created, t.CreatedBy = audit.NewID(), time.Now().UTC().Truncate(time.Microsecond), caller.User
+	// The operator makes every tenant's first tokens, and may do without a second approver anyway.
+	if t.issuedBy = nil; caller.Role != tool.RoleOperator {
+		t.issuedBy = slices.Compact(slices.Sorted(slices.Values(append([]string{caller.User}, caller.IssuedBy...))))
+	}
+	secret := tokenPrefix + rand.Text()
+	hash := sha256.Sum256([]byte(secret))
+	if _, err := tx.Exec(ctx, queries.Get("insert_token"),
+		t.ID, t.Tenant, t.User, t.Role, store.JSON(t.Namespaces), t.Agent, t.Created, t.CreatedBy, t.Expires, store.JSON(t.issuedBy), hash[:]); err != nil {
+		return Token{}, "", err
+	}
+	return t, secret, audit.RecordAct(ctx, tx, t.act("token.create"))
+}
+
+func (t *Token) act(action string) audit.Act {
+	detail := map[string]any{"user": t.User, "role": t.Role, "namespaces": t.Namespaces, "agent": t.Agent}
+	return audit.Act{Tenant: t.Tenant, Action: action, Target: t.ID, Detail: detail}
+}
+
+// EnsureOperator makes a token for the operator and returns its secret, or "" if there already is one.
+// It checks no role: it is for the start of a server.
+func (c *Control) EnsureOperator(ctx context.Context) (secret string, err error) {
+	if c.operator != (digest{}) {
+		return "", nil
+	}
+	ctx = tool.WithCaller(ctx, operatorCaller())
+	err = c.db.Write(ctx, func(tx *store.Tx) error {
+		if err := tx.Lock(ctx, "operator"); err != nil {
+			return err
+		}
+		_, found, err := store.One(ctx, tx, queries.Get("has_operator"), store.Column[int], time.Now())
+		if !found && err == nil {
+			_, secret, err = createToken(ctx, tx, Token{User: operatorName, Role: tool.RoleOperator})
+		}
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	return secret, nil
+}
+
+// hiddenFrom keeps other tenants' tokens, and the operator's, from a manager.
+func (t *Token) hiddenFrom(caller tool.Caller) bool {
+	return caller.Role != tool.RoleOperator && (t.Tenant != caller.Tenant || t.Role == tool.RoleOperator)
+}
+
+// Tokens lists a tenant's tokens, oldest first, for its managers and the operator.
+func (c *Control) Tokens(ctx context.Context, tenant string) ([]Token, error) {
+	reached, err := reach(ctx, c.db, tenant, tool.RoleManager, "list tokens")
+	if err != nil {
+		return nil, err
+	}
+	tokens, err := store.All(ctx, c.db, queries.Get("select_tokens", "by_tenant"), (*Token).fields, reached.Name)
+	return slices.DeleteFunc(tokens, func(t Token) bool { return t.hiddenFrom(tool.CallerFrom(ctx)) }), err
+}
+
+// RevokeToken ends a token: in this process before it returns, and in others within a fraction of a second.
+func (c *Control) RevokeToken(ctx context.Context, id string) error {
+	caller := tool.CallerFrom(ctx)
+	if err := caller.Require(tool.RoleManager, "revoke a token"); err != nil {
+		return err
+	}
+	return c.db.Write(ctx, func(tx *store.Tx) error {
+		token, found, err := store.One(ctx, tx, queries.Get("delete_token"), (*Token).fields, id)
+		if err != nil {
+			return err
+		}
+		if !found || token.hiddenFrom(caller) {
+			// The id is not repeated, in case it is a secret given by mistake.
+			return tool.Errorf(tool.NotFound, "there is no token with that id")
+		}
+		tx.Announce(TopicTokens, token.Tenant)
+		return audit.RecordAct(ctx, tx, token.act("token.revoke"))
+	})
+}
