@@ -1,4 +1,4 @@
-# Three replicas on PostgreSQL, behind nginx. docs/deployment.md says how to start it.
+# Three replicas on PostgreSQL, behind nginx. docs/operating/deployment.md says how to start it.
 name: toolrack
 
 services:

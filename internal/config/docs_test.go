@@ -12,7 +12,7 @@ import (
 // examples gives the manual's code blocks in one language.
 func examples(t *testing.T, language string) []string {
 	t.Helper()
-	page, err := os.ReadFile("../../docs/configuration.md")
+	page, err := os.ReadFile("../../docs/reference/configuration.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package faults_test breaks things under the built binary, and checks what docs/reliability.md promises.
+// Package faults_test breaks things under the built binary, and checks what docs/operating/reliability.md promises.
 package faults_test
 
 import (

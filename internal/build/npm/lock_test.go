@@ -58,7 +58,7 @@ func TestLockHoldsVersionsUntilTheRangeChanges(t *testing.T) {
 }
 
 func TestDocumentedLockIsValid(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/packages.md")
+	page, err := os.ReadFile("../../../docs/guides/packages.md")
 	must(t, err)
 	_, example, _ := strings.Cut(string(page), "```json\n")
 	example, _, _ = strings.Cut(example, "```")

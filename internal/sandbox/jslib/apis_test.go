@@ -17,10 +17,10 @@ import (
 	"github.com/toolrack/toolrack/internal/testenv"
 )
 
-var rewrite = flag.Bool("rewrite", false, "write the generated part of docs/apis.md")
+var rewrite = flag.Bool("rewrite", false, "write the generated part of docs/reference/apis.md")
 
 const (
-	apisPage   = "../../../docs/apis.md"
+	apisPage   = "../../../docs/reference/apis.md"
 	apisMarker = "<!-- The rest is generated: go test ./internal/sandbox/jslib -run TestAPIsPage -rewrite -->\n"
 )
 
@@ -80,6 +80,6 @@ func TestAPIsPage(t *testing.T) {
 			t.Fatal(err)
 		}
 	} else if changes := diff.Diff("page", page, "code", current); changes != nil {
-		t.Errorf("docs/apis.md is stale. Run: go test ./internal/sandbox/jslib -run TestAPIsPage -rewrite\n%s", changes)
+		t.Errorf("docs/reference/apis.md is stale. Run: go test ./internal/sandbox/jslib -run TestAPIsPage -rewrite\n%s", changes)
 	}
 }
