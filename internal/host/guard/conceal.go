@@ -101,6 +101,17 @@ func (f filter) longest() (length int) {
 	return length
 }
 
+// CheckUnaltered is [Guard.CheckUnswapped] for a text that may also have the filler which stands for a value in base64 or hex.
+func (g *Guard) CheckUnaltered(text []byte, where string) error {
+	for _, s := range g.hidden {
+		if !isShort(s.value) && slices.ContainsFunc(s.inward(), func(r rule) bool { return bytes.Contains(text, []byte(r.replacement)) }) {
+			return s.deny(where, "Stored data held its value, and the tool read it with a stand-in. "+
+				"Write only the fields that change, or set reveal = true for %s under %s", s.name, g.secretsTable())
+		}
+	}
+	return g.CheckUnswapped(text, where)
+}
+
 // ConcealFile is [Guard.Conceal] for a whole file. A placeholder cannot be written, so a copy fails. Where
 // none can stand for the value, as in base64 or a file that is not text, it returns a [Denial].
 func (g *Guard) ConcealFile(path string, content []byte) ([]byte, error) {

@@ -40,6 +40,9 @@ func callService(s *Scope, args struct{ Path string }, body []byte) (reply, erro
 
 // invoke runs a method for the scope's call, which it must have.
 func (s *Scope) invoke(method Method, body []byte) (reply, error) {
+	if err := s.checkStored(body, "to a collection or a service"); err != nil {
+		return reply{}, err
+	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(s.call))
 	defer cancel()
 	defer context.AfterFunc(s.call, func() { s.session.afterGrace(cancel) })()
@@ -51,5 +54,5 @@ func (s *Scope) invoke(method Method, body []byte) (reply, error) {
 	if err != nil || result == nil {
 		return reply{}, err
 	}
-	return reply{value: json.RawMessage(s.guard.Conceal(result))}, nil
+	return reply{value: s.concealStored(result)}, nil
 }

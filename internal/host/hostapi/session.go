@@ -27,6 +27,8 @@ type Session struct {
 	background *Scope
 	services   Services
 	sealed     bool
+	// alteredStored is set once stored data has reached the worker with a secret taken out.
+	alteredStored atomic.Bool
 
 	// mu also guards the changing fields of the session's scopes and handles.
 	mu     sync.Mutex

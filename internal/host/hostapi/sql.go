@@ -120,6 +120,9 @@ func startSQL(s *Scope) (work *sqlWork, handle int, finish func(), err error) {
 }
 
 func querySQL(s *Scope, db sqlconn.DB, args sqlArgs, body []byte) (reply, error) {
+	if err := s.checkStored(body, "to a database"); err != nil {
+		return reply{}, err
+	}
 	var statement sqlconn.Statement
 	if err := json.Unmarshal(body, &statement); err != nil {
 		return reply{}, err
@@ -137,7 +140,7 @@ func querySQL(s *Scope, db sqlconn.DB, args sqlArgs, body []byte) (reply, error)
 	if err != nil {
 		return reply{}, err
 	}
-	return reply{value: json.RawMessage(s.guard.Conceal(result.JSON()))}, nil
+	return reply{value: s.concealStored(result.JSON())}, nil
 }
 
 func queryAlone(s *Scope, db sqlconn.DB, statement sqlconn.Statement) (*sqlconn.Result, error) {
