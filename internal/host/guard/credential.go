@@ -21,7 +21,7 @@ const (
 )
 
 var (
-	passwordEndings = []string{"password", "passwd", "passphrase", "passcode", "secret"}
+	passwordEndings = []string{"password", "passwords", "passwd", "passphrase", "passcode", "secret"}
 	// passwordWords also end ordinary words, so they count only as the last word of a name.
 	passwordWords = []string{"pass", "pwd", "pin", "otp", "cvv", "cvc"}
 	tokenEndings  = []string{
@@ -84,6 +84,12 @@ func credentialFields(text []byte) iter.Seq[field] {
 	return func(yield func(field) bool) {
 		for at := 0; at < len(text); at++ {
 			name, f := text[:at], field{start: at + 1}
+			if text[at] == ':' && bytes.HasPrefix(text[at:], []byte("://")) {
+				if f, found := passwordOfURL(text, at+len("://")); found && !yield(f) {
+					return
+				}
+				continue
+			}
 			if text[at] == ':' {
 				name = bytes.TrimSpace(name)
 				if f.quote = `\"`; !bytes.HasSuffix(name, []byte(f.quote)) {
@@ -105,6 +111,21 @@ func credentialFields(text []byte) iter.Seq[field] {
 			at = f.end - 1
 		}
 	}
+}
+
+// passwordOfURL finds it in the user:password@host that starts at an offset.
+func passwordOfURL(text []byte, at int) (f field, found bool) {
+	authority := text[at : at+lengthUntil(text[at:], func(r rune) bool { return r <= ' ' || strings.ContainsRune(`/?#"\<>`, r) })]
+	colon, end := bytes.IndexByte(authority, ':'), bytes.LastIndexByte(authority, '@')
+	if colon < 0 || end < colon {
+		return f, false
+	}
+	// As a token, a plain word is not looked for elsewhere, where it may be the scheme: postgres://postgres:postgres@host.
+	f = field{kind: token, start: at + colon + 1, end: at + end, value: string(authority[colon+1 : end])}
+	if decoded, err := url.PathUnescape(f.value); err == nil {
+		f.value = decoded
+	}
+	return f, true
 }
 
 // read takes the value that follows the field's name.

@@ -123,6 +123,7 @@ func TestAnExcerptHasNoCredentials(t *testing.T) {
 		`{"credentials":{"secret":"}"},"secret":false}`:    `{"credentials":"[redacted]","secret":false}`,
 		`{"body":"{\"access_token\":\"a\\\"b\",\"n\":1}"}`: `{"body":"{\"access_token\":\"[redacted]\",\"n\":1}"}`,
 		`{"url":"/a?client_secret=x%2F&b=1"}`:              `{"url":"/a?client_secret=[redacted]&b=1"}`,
+		`["pg://u:p%40w@h/d","s://h:5/@b","s://u@h:2"]`:    `["pg://u:[redacted]@h/d","s://h:5/@b","s://u@h:2"]`,
 		`{"max_tokens":5,"nextPageToken":"p2","key":"id"}`: `{"max_tokens":5,"nextPageToken":"p2","key":"id"}`,
 		`{"password":"` + strings.Repeat("x", 99) + `"}`:   `{"password":"[redacted]"…`,
 	} {
