@@ -119,7 +119,7 @@ func failureOf(head []byte) *tool.Error {
 	if err := json.Unmarshal(head, &failure); err != nil {
 		failure.Message = "the tool failed in a way that cannot be shown"
 	}
-	if !slices.Contains([]tool.Code{tool.InvalidInput, tool.ApprovalRequired, tool.Denied}, failure.Code) {
+	if !slices.Contains([]tool.Code{tool.InvalidInput, tool.ApprovalRequired, tool.Denied, tool.Unavailable}, failure.Code) {
 		failure.Code = tool.ToolError
 	}
 	return &tool.Error{Code: failure.Code, Message: failure.Message, Stack: failure.Stack}

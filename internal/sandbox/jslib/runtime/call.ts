@@ -37,7 +37,7 @@ export interface CallHead {
 /** A failure with a code of its own. Anything else that is thrown is a `tool_error`. */
 export class CallError extends Error {
   constructor(
-    readonly code: 'invalid_input' | 'approval_required' | 'tool_error',
+    readonly code: 'invalid_input' | 'approval_required' | 'tool_error' | 'unavailable',
     message: string,
   ) {
     super(message);
@@ -164,7 +164,12 @@ function readFailure(thrown: unknown): Failure {
     let error = thrown as { code?: unknown; cause?: unknown; stack?: unknown } | null | undefined;
     for (let depth = 0; error != null && depth < maxCauses; depth++, error = error.cause as typeof error) {
       if (error.code === 'ERR_ACCESS_DENIED') failure.code = 'denied';
-      if (typeof error.stack === 'string') failure.stack = `${failure.stack ?? ''}${error.stack}\n`;
+      if (typeof error.stack === 'string') {
+        // A cause was mostly made under the same frames as the error that wraps it.
+        const shown = new Set(failure.stack?.split('\n'));
+        const lines = error.stack.split('\n').filter((line) => !shown.has(line));
+        failure.stack = `${failure.stack ?? ''}${lines.join('\n')}\n`;
+      }
       const reason = messageOf(error);
       if (!failure.message.includes(reason)) failure.message += `: ${reason}`;
     }

@@ -1,8 +1,8 @@
-import type { Call } from './call';
+import { type Call, inFlight } from './call';
 import { engine } from './engine';
 import { currentFrame } from './frame';
 import { checkCallback, runTask } from './loop';
-import { notify } from './requests';
+import { cutOff, retire } from './stalled';
 
 const longestDelay = 2 ** 31 - 1;
 /** How many milliseconds a cancelled call may go on waiting in steps. The host gives its requests as long. */
@@ -139,7 +139,14 @@ export class Timeout {
     call?.clock?.timerFired();
     if (!abandoned) runTask(timer.#frame, timer.#task);
     // What waits for this timer will wait for ever, so later calls get a fresh worker.
-    else if (revoked.has(call.id) && timer.#referenced && !timer.#repeats) notify('exit');
+    else if (revoked.has(call.id) && timer.#referenced && !timer.#repeats) retire();
+    else cutOff.polling ||= timer.#referenced;
+  }
+
+  /** Whether a call may be waiting for the timer. A library's housekeeping, which it has unreferenced, wakes none. */
+  static wakes(timer: Timeout): boolean {
+    const call = timer.#frame.call;
+    return !call?.stopped && (timer.#referenced || (call !== undefined && inFlight.has(call.id)));
   }
 }
 
@@ -176,4 +183,8 @@ export function afterTimers(action: () => void): void {
 
 export function hasTimers(): boolean {
   return heap.length > 0;
+}
+
+export function hasWakingTimers(): boolean {
+  return heap.some(Timeout.wakes);
 }

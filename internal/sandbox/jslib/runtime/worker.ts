@@ -6,10 +6,11 @@ import { enter, noFrame } from './frame';
 import { link, provide, require } from './link';
 import { runTicks, settle, trackRejection } from './loop';
 import { furnish } from './realm';
-import { deliver, hasRequests, notify } from './requests';
+import { deliver, hasRequests } from './requests';
 import { runTool } from './run';
 import { type Settings, settings } from './settings';
-import { afterTimers, hasTimers, revoked, Timeout } from './timers';
+import { cutOff, retire } from './stalled';
+import { afterTimers, hasTimers, hasWakingTimers, revoked, Timeout } from './timers';
 import { type Bundle, exportsOf, findTools, importFile, setBundle } from './toolset';
 
 /** Ends the current call, where Node would end the process. None of the call's code runs again. */
@@ -18,7 +19,7 @@ export function exit(code: unknown): never {
   const call = currentCall();
   if (call !== undefined) {
     // This comes first, so that whoever hears of the failure finds the worker retired.
-    notify('exit');
+    retire();
     call.fail(error);
     call.cancelled = true;
     call.stopped = true;
@@ -70,7 +71,12 @@ function parseHead(text: string): CallHead {
 function endTurn(): void {
   enter(noFrame);
   runTicks();
-  if (importing !== undefined) needIdle();
+  if (importing !== undefined || cutOff.retired) needIdle();
+}
+
+/** Nothing but another call could wake those that wait. */
+function isStalled(): boolean {
+  return !hasRequests() && !hasWakingTimers();
 }
 
 export const worker = {
@@ -101,6 +107,8 @@ export const worker = {
   },
 
   cancel(id: number): void {
+    // It may have waited for polling that was dropped, and so would every later call.
+    if (cutOff.polling && inFlight.has(id) && isStalled()) retire();
     inFlight.get(id)?.cancel();
     endTurn();
   },
@@ -115,6 +123,8 @@ export const worker = {
     const call = inFlight.get(id);
     if (call !== undefined) call.stopped = true;
     inFlight.delete(id);
+    cutOff.retired = true;
+    needIdle();
   },
 
   reply(id: number, ok: boolean, head: string, body: Uint8Array): void {
@@ -128,10 +138,13 @@ export const worker = {
   },
 
   idle(): void {
-    if (!settle() || importing === undefined) return;
-    if (!inFlight.has(importing.id)) importing = undefined;
-    else if (!hasTimers() && !hasRequests()) {
+    if (!settle()) return;
+    if (importing !== undefined && !inFlight.has(importing.id)) importing = undefined;
+    if (importing !== undefined && !hasTimers() && !hasRequests()) {
       importing.fail(new CallError('tool_error', 'its top-level await waits for something that never happens'));
+    } else if (cutOff.retired && isStalled()) {
+      const message = 'the tool has started, but waits for the work of another call, which was stopped';
+      for (const call of inFlight.values()) call.fail(new CallError('unavailable', message));
     }
   },
 
