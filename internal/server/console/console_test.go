@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/oauth2-proxy/mockoidc"
@@ -188,10 +189,15 @@ func TestSigningInAtAProvider(t *testing.T) {
 	provider, err := mockoidc.NewServer(nil)
 	must(t, err)
 	var verifiers []string
+	var tokenStatus atomic.Int32
 	must(t, provider.AddMiddleware(func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.FormValue("code_challenge_method") == "S256" || r.FormValue("code_verifier") != "" {
 				verifiers = append(verifiers, r.URL.Path)
+			}
+			if status := tokenStatus.Load(); status != 0 && r.URL.Path == mockoidc.TokenEndpoint {
+				w.WriteHeader(int(status))
+				return
 			}
 			next.ServeHTTP(w, r)
 		})
@@ -204,6 +210,12 @@ func TestSigningInAtAProvider(t *testing.T) {
 	}), "")
 	b.shows("GET /console/signin", "", "single sign-on")
 	b.expect("GET /console/oidc/callback?code=a&state=b", "", 403)
+
+	for status, want := range map[int32]int{400: 403, 429: 503, 502: 503} {
+		tokenStatus.Store(status)
+		b.expect("GET /console/oidc", "", want)
+	}
+	tokenStatus.Store(0)
 
 	provider.QueueUser(&mockoidc.MockUser{Subject: "guest"})
 	b.expect("GET /console/oidc", "", 403)

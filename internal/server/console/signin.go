@@ -179,6 +179,9 @@ func (c *console) returnFromProvider(w http.ResponseWriter, r *http.Request) err
 	verifier, next := attempt[1], attempt[2]
 	c.forget(w, r, attemptCookie)
 	if refusal := cmp.Or(r.FormValue("error_description"), r.FormValue("error")); refusal != "" {
+		if code := r.FormValue("error"); code == "server_error" || code == "temporarily_unavailable" {
+			return tool.Errorf(tool.Unavailable, "the identity provider failed: %.300s. Sign in again", refusal)
+		}
 		return tool.Errorf(tool.Denied, "the identity provider refused: %.300s", refusal)
 	}
 	ctx, client, err := c.client(r)
@@ -187,7 +190,11 @@ func (c *console) returnFromProvider(w http.ResponseWriter, r *http.Request) err
 	}
 	granted, err := client.Exchange(ctx, r.FormValue("code"), append(c.Provider.resource(), oauth2.VerifierOption(verifier))...)
 	if err != nil {
-		return tool.Errorf(tool.Denied, "the identity provider gave no token: %.300s", err.Error())
+		code := tool.Unavailable
+		if answer, ok := errors.AsType[*oauth2.RetrieveError](err); ok && answer.Response.StatusCode < 500 && answer.Response.StatusCode != http.StatusTooManyRequests {
+			code = tool.Denied
+		}
+		return tool.Errorf(code, "the identity provider gave no token: %.300s", err.Error())
 	}
 	token := granted.AccessToken
 	if c.Provider.ClientID == c.Provider.Audience {
