@@ -279,6 +279,7 @@ func TestFiles(t *testing.T) {
 		{CSV, "Ort\nHalle, Ost\nHof, West\n", `invalid_input: line 2: "Halle, Ost" may be one value…`},
 		{CSV, ",part\n0,seal\n1,valve\n", `{"_row":0,"part":"seal"}{"_row":1,"part":"valve"}`},
 		{CSV, "\"\",\"a\",\"b\"\n\"x\",1,2\n", `{"_row":"x","a":1,"b":2}`},
+		{CSV, ",,n\nx,1,2\ny,2,3\n", `invalid_input: line 2: cell 2, "1", has no column name…`},
 		{CSV, ",Stock,\n,a,b\n,1,2\n,3,4\n", `{"a":1,"b":2}{"a":3,"b":4}`},
 		{JSON, "[{\"a\":\"\xe9\"}]", `{"a":"é"}`},
 		{CSV, "a,a\n1,2\n", `invalid_input: line 1: the column "a" clashes…`},

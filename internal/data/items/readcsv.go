@@ -94,8 +94,9 @@ func sample(file io.ReaderAt, size int64, delimiter rune, from int) (rows []csvR
 func findHeader(rows []csvRow) int {
 	for i, r := range rows[:len(rows)-1] {
 		next := rows[i+1]
-		// pandas and R leave the column of row labels without a name.
-		if r.cells[0] == "" && r.filled() == len(r.cells)-1 && len(next.cells) == len(r.cells) && next.cells[0] != "" {
+		// pandas and R leave the columns of row labels without a name.
+		unnamed := slices.IndexFunc(r.cells, func(cell string) bool { return cell != "" })
+		if unnamed > 0 && r.filled() == len(r.cells)-unnamed && len(next.cells) == len(r.cells) && next.cells[0] != "" {
 			return i
 		}
 		// Names come with at least one row of their own width. Otherwise a stray delimiter in a single column would pass for them.
