@@ -1,28 +1,35 @@
 package toolrack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	"github.com/toolrack/toolrack/internal/assistant/chat"
 	"github.com/toolrack/toolrack/internal/build/cache"
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/data/items"
 	"github.com/toolrack/toolrack/internal/data/knowledge"
-	"github.com/toolrack/toolrack/internal/server/rest"
+	"github.com/toolrack/toolrack/internal/server"
+	"github.com/toolrack/toolrack/internal/server/backend"
+	"github.com/toolrack/toolrack/internal/server/console"
+	"github.com/toolrack/toolrack/internal/server/gate"
+	"github.com/toolrack/toolrack/internal/shed"
 	"github.com/toolrack/toolrack/internal/source/registry"
 	"github.com/toolrack/toolrack/internal/source/upload"
 	"github.com/toolrack/toolrack/internal/team/access"
 	"github.com/toolrack/toolrack/internal/team/audit"
+	"github.com/toolrack/toolrack/internal/team/durable"
 	"github.com/toolrack/toolrack/internal/team/replica"
+	"github.com/toolrack/toolrack/internal/telemetry"
 )
 
 // features are the parts of a rack that live in its database. Without a database they are all nil.
 type features struct {
-	rest.Services
-	shared *replica.State
-	quotas *quotas
+	backend.Services
+	quotas *access.QuotaCache
 	// closers run in reverse order.
 	closers []func() error
 }
@@ -36,7 +43,7 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 	}
 	f.onClose(f.DB.Close)
 
-	f.Audit = audit.New(f.DB, audit.Options{Retention: options.Retention, Room: roomForCalls(f.DB)})
+	f.Audit = audit.New(f.DB, audit.Options{Retention: options.Retention, Room: access.RoomForCalls(f.DB)})
 	f.onStop(f.Audit.Close)
 
 	if f.Access, err = access.New(ctx, f.DB, access.Options{OperatorToken: options.Token, OIDC: options.OIDC}); err != nil {
@@ -44,16 +51,21 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 	}
 	f.onStop(f.Access.Close)
 
-	f.quotas = &quotas{access: f.Access}
-	unsubscribe, err := f.DB.Subscribe(ctx, access.TopicTenants, f.quotas.forget)
+	f.quotas = &access.QuotaCache{Control: f.Access}
+	unsubscribe, err := f.DB.Subscribe(ctx, access.TopicTenants, f.quotas.Forget)
 	if err != nil {
 		return err
 	}
 	f.onStop(unsubscribe)
-	r.core.Oversee(core.Oversight{NewID: audit.NewID, Ready: f.DB.Writable, Quota: f.quotas.calls, Record: r.record})
-	if err := r.openReplica(ctx, f); err != nil {
+	r.core.Oversee(core.Oversight{NewID: audit.NewID, Ready: f.DB.Writable, Quota: f.quotas.Calls, Record: r.recorder.Record})
+
+	if f.Replica, err = replica.Share(ctx, f.DB, r.core, options.Log); err != nil {
 		return err
 	}
+	f.onStop(f.Replica.Close)
+
+	// Its queue starts when the rack first serves HTTP.
+	f.Durable = durable.New(durable.Options{DB: f.DB, Core: r.core, Log: options.Log, Backlog: options.Durable.Backlog, Retention: options.Durable.Retention})
 
 	compiled, err := cache.Open()
 	if err != nil {
@@ -66,11 +78,12 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 
 	if f.Registry, err = registry.Open(ctx, registry.Options{
 		DB: f.DB, Core: r.core, Access: f.Access, Uploads: uploads, Key: options.Key, KeyFile: keyFile(options, f.DB), Wrap: r.wrap, Log: options.Log,
-		PermitModel: r.permitModel,
+		PermitModel: r.models.Permit,
 	}); err != nil {
 		return err
 	}
 	f.onStop(f.Registry.Close)
+	r.recorder.Log, r.recorder.StoredSecrets = f.Audit, f.Registry.Redactor
 
 	if f.Knowledge, err = knowledge.New(ctx, knowledge.Options{DB: f.DB, Changed: r.core.Notify, Watch: options.Watch, Log: options.Log}); err != nil {
 		return err
@@ -79,10 +92,41 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 
 	f.Items = items.New(f.DB)
 
-	f.Assistant = chat.New(chat.Options{DB: f.DB, Core: r.core, Settings: r.chatSettings, Retention: options.Retention, Log: options.Log})
+	f.Assistant = chat.New(chat.Options{DB: f.DB, Core: r.core, Settings: r.models.Settings, Retention: options.Retention, Log: options.Log})
 	f.onStop(f.Assistant.Close)
 
 	return nil
+}
+
+func newWatch(options Options) *core.Watch {
+	watch := &core.Watch{
+		Budget: shed.New(int64(cmp.Or(options.Operation.MaxCalls, 4096))), Metrics: telemetry.NewMetrics(), Tracer: telemetry.NewTracer(Version, options.Log),
+	}
+	if options.Operation.LogCalls {
+		watch.Log = options.Log
+	}
+	return watch
+}
+
+// newServer needs the project and the features to be open.
+func (r *Rack) newServer() *server.Server {
+	o := r.options
+	options := server.Options{
+		Services: r.opened().Services, Calls: r.watch, Version: Version, Log: o.Log,
+		Gate:            gate.Options{Token: o.Token, OIDC: o.OIDC, PublicURL: o.PublicURL, NoAuth: o.NoAuth},
+		Project:         console.Project{Dir: o.Dir, Problems: r.Problems, Config: func() *config.Config { return nil }},
+		Ready:           func() bool { return r.project == nil || r.project.Ready() },
+		MaxRequestBytes: o.Operation.MaxRequestBytes, DrainDelay: o.Operation.DrainDelay, DrainTimeout: o.Operation.DrainTimeout,
+	}
+	if r.project != nil {
+		options.Project.Config = r.project.Config
+	}
+	if client := o.OIDCClient; o.OIDC != nil {
+		options.Provider = console.Provider{
+			Issuer: o.OIDC.Issuer, Audience: o.OIDC.Audience, ClientID: client.ID, ClientSecret: client.Secret, Scopes: client.Scopes,
+		}
+	}
+	return server.New(options)
 }
 
 func (f *features) onClose(closer func() error) { f.closers = append(f.closers, closer) }

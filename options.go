@@ -79,11 +79,42 @@ type Uploads struct {
 	Idle time.Duration
 }
 
+// Durable bounds the calls that are made with Prefer: respond-async or an Idempotency-Key. A field that is zero has its default.
+type Durable struct {
+	// Backlog is how many unfinished calls a tenant may have: 1,000 by default.
+	Backlog int
+	// Retention is how long an outcome and its key are kept: a day by default.
+	Retention time.Duration
+}
+
+// Operation is how a server behaves under load and as it stops. A field that is zero has its default.
+type Operation struct {
+	// MaxCalls bounds the calls in flight of all tenants together: 4,096 by default. A local caller's do not count.
+	MaxCalls int
+	// MaxRequestBytes bounds the bodies of the requests in flight: 256 MB by default.
+	MaxRequestBytes int64
+	// DrainDelay is how long [Rack.Serve] still takes requests after /readyz has begun to fail: none by default.
+	DrainDelay time.Duration
+	// DrainTimeout is how long running calls then get: 25 seconds by default.
+	DrainTimeout time.Duration
+	// LogCalls writes a line to [Options.Log] for every call, without its input or result.
+	LogCalls bool
+}
+
 // Limits are those of toolrack.toml, with sizes in bytes.
 type Limits = config.Limits
 
 // OIDC says whose tokens to accept, and how their claims give a tenant and a role.
 type OIDC = access.OIDC
+
+// An OIDCClient is the console's registration with the identity provider.
+// Its redirect address is /console/oidc/callback under [Options.PublicURL].
+type OIDCClient struct {
+	// Secret is empty for a public client.
+	ID, Secret string
+	// Scopes are asked for beside openid, profile and email.
+	Scopes []string
+}
 
 func (o Options) check() error {
 	if address, err := url.Parse(o.PublicURL); o.PublicURL != "" &&

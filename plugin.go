@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/toolrack/toolrack/internal/server"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -89,7 +90,7 @@ func (r *Rack) startPlugins(ctx context.Context) error {
 }
 
 func (r *Rack) stopPlugins() error {
-	ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+	ctx, cancel := context.WithTimeout(context.Background(), server.ShutdownGrace)
 	defer cancel()
 	var failures []error
 	for _, plugin := range slices.Backward(r.started) {

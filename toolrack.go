@@ -13,15 +13,16 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/toolrack/toolrack/internal/assistant"
 	"github.com/toolrack/toolrack/internal/assistant/modes"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/diag"
-	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/sandbox/workers"
-	"github.com/toolrack/toolrack/internal/server/mcp"
+	"github.com/toolrack/toolrack/internal/server"
 	"github.com/toolrack/toolrack/internal/source/project"
+	"github.com/toolrack/toolrack/internal/team/audit"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -33,24 +34,19 @@ type Request = core.Request
 
 // A Rack is a set of tools that are ready to be called. It is safe for concurrent use.
 type Rack struct {
-	options Options
-	core    *core.Core
-	modes   *modes.Modes
-	project *project.Project // nil without a folder
-	workers *workers.Budget
-	mcp     func() *mcp.Server
+	options  Options
+	core     *core.Core
+	modes    *modes.Modes
+	project  *project.Project // nil without a folder
+	workers  *workers.Budget
+	watch    *core.Watch
+	server   *server.Server // nil until the features are open
+	models   assistant.Models
+	recorder audit.Recorder
 	// features waits until they are open. After a failure it still gives those that must be closed.
 	features  func() (*features, error)
 	opening   bool
-	linking   sync.Once
 	knowledge func() hostapi.Services
-	ops       operations
-	// secrets knows the values of the project's.
-	secrets atomic.Pointer[guard.Redactor]
-
-	// listening ends when the streams that wait for news must let go of their connections.
-	listening     context.Context
-	stopListening context.CancelFunc
 
 	// These do not change once the plugins are registered.
 	middleware []tool.Middleware
@@ -72,15 +68,13 @@ type Rack struct {
 func Open(ctx context.Context, options Options) (*Rack, error) {
 	options.Log = cmp.Or(options.Log, slog.Default())
 	r := &Rack{
-		options: options, core: core.New(), middleware: slices.Clone(options.Middleware),
+		options: options, core: core.New(), watch: newWatch(options), middleware: slices.Clone(options.Middleware),
 		provided: map[reflect.Type]any{}, services: hostapi.Services{}, goTools: map[tool.Audience]map[string]tool.Tool{},
 	}
-	r.listening, r.stopListening = context.WithCancel(context.Background())
-	r.mcp = sync.OnceValue(func() *mcp.Server { return mcp.New(r.listening, r.core, Version()) })
 	r.modes = modes.New(r.core, r.scriptLimits)
 	r.knowledge = r.knowledgeMethods()
 	r.workers = workers.NewBudget(workers.Limits{Max: options.Uploads.MaxWorkers, Idle: options.Uploads.Idle, Quota: r.workerQuota})
-	r.watchCalls()
+	r.core.Watch(r.watch)
 	r.close = sync.OnceValue(r.shutDown)
 	r.features = sync.OnceValues(func() (*features, error) {
 		f := &features{}
@@ -119,11 +113,13 @@ func (r *Rack) open(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
+		r.models = assistant.Models{Dir: options.Dir, Project: r.project}
 		r.publish()
 	}
 	if _, err := r.features(); err != nil {
 		return err
 	}
+	r.server = r.newServer()
 	r.publishKnowledge()
 	if err := r.startPlugins(ctx); err != nil || r.project == nil || !options.Watch {
 		return err
@@ -138,7 +134,7 @@ func (r *Rack) open(ctx context.Context) (err error) {
 }
 
 func (r *Rack) publish() {
-	r.learnSecrets(r.project.Config())
+	r.recorder.LearnSecrets(r.options.Dir, r.project.Config())
 	r.configure(r.project.Config())
 	var tools []tool.Tool
 	for _, t := range r.project.Tools() {
@@ -188,8 +184,10 @@ func (r *Rack) Do(ctx context.Context, request Request) (tool.Result, error) {
 func (r *Rack) Close() error { return r.close() }
 
 func (r *Rack) shutDown() error {
-	defer r.ops.watch.Tracer.Close()
-	r.stopListening()
+	defer r.watch.Tracer.Close()
+	if r.server != nil {
+		r.server.Close()
+	}
 	// Durable calls are handed over while their workers still run, so that none fails for the loss of one.
 	if r.opening && r.opened().Durable != nil {
 		r.opened().Durable.Close()
@@ -216,7 +214,7 @@ func (r *Rack) opened() *features {
 // workerQuota is zero, which is no bound, for a rack with no database.
 func (r *Rack) workerQuota(tenant string) int {
 	if quotas := r.opened().quotas; quotas != nil {
-		return quotas.workers(tenant)
+		return quotas.Workers(tenant)
 	}
 	return 0
 }

@@ -10,14 +10,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/toolrack/toolrack/internal/assistant/chat"
 	"github.com/toolrack/toolrack/internal/config"
-	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/diag"
-	"github.com/toolrack/toolrack/internal/source/registry"
+	"github.com/toolrack/toolrack/internal/server/backend"
 	"github.com/toolrack/toolrack/internal/source/upload"
-	"github.com/toolrack/toolrack/internal/team/access"
-	"github.com/toolrack/toolrack/internal/team/audit"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -34,12 +30,8 @@ const (
 
 // Options are what the console is made of.
 type Options struct {
-	Core      *core.Core
-	Access    *access.Control
-	Audit     *audit.Log
-	Registry  *registry.Registry
-	Assistant *chat.Assistant
-	Project   Project
+	backend.Services
+	Project Project
 
 	// Admit returns a context that carries the token's caller and ends when the token does. The token may be empty.
 	// A refusal has [access.ErrBadToken] in its chain.

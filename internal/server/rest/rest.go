@@ -12,33 +12,15 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/toolrack/toolrack/internal/assistant/chat"
-	"github.com/toolrack/toolrack/internal/core"
-	"github.com/toolrack/toolrack/internal/data/items"
-	"github.com/toolrack/toolrack/internal/data/knowledge"
-	"github.com/toolrack/toolrack/internal/source/registry"
-	"github.com/toolrack/toolrack/internal/store"
-	"github.com/toolrack/toolrack/internal/team/access"
-	"github.com/toolrack/toolrack/internal/team/audit"
-	"github.com/toolrack/toolrack/internal/team/durable"
+	"github.com/toolrack/toolrack/internal/server/backend"
 	"github.com/toolrack/toolrack/tool"
 )
 
-// HealthPath is the one operation here that needs no token.
-const HealthPath = "/healthz"
-
-// Services are what the routes call. Without a database, all but Core are nil.
-type Services struct {
-	Core      *core.Core
-	DB        *store.DB
-	Access    *access.Control
-	Audit     *audit.Log
-	Registry  *registry.Registry
-	Knowledge *knowledge.Library
-	Items     *items.Store
-	Assistant *chat.Assistant
-	Durable   *durable.Calls
-}
+// These routes need no token. The server itself answers at ReadyPath.
+const (
+	HealthPath = "/healthz"
+	ReadyPath  = "/readyz"
+)
 
 // addRoutes has a line for each feature, whose own file calls [route].
 func (a *api) addRoutes() {
@@ -64,7 +46,7 @@ type health struct {
 }
 
 // New returns the API. Whoever serves it authenticates each request, and puts the caller into its context.
-func New(services Services, version string) http.Handler {
+func New(services backend.Services, version string) http.Handler {
 	mux := http.NewServeMux()
 	a := &api{services, humago.New(mux, config(version))}
 

@@ -12,6 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/toolrack/toolrack/internal/server/backend"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -24,7 +25,7 @@ const (
 
 // An api is what a feature adds its routes to.
 type api struct {
-	Services
+	backend.Services
 	huma huma.API
 }
 

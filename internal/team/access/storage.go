@@ -18,3 +18,11 @@ func ReadStorage(ctx context.Context, from store.Reader) (Storage, error) {
 	}, tool.CallerFrom(ctx).Tenant)
 	return Storage{used, quotas.StorageBytes}, err
 }
+
+// RoomForCalls gives the audit log what a tenant's other data leaves of its storage quota, so that the log never keeps those out.
+func RoomForCalls(db *store.DB) func(context.Context) (int64, error) {
+	return func(ctx context.Context) (int64, error) {
+		storage, err := ReadStorage(ctx, db)
+		return storage.Quota - storage.Used, err
+	}
+}

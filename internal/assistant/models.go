@@ -1,4 +1,5 @@
-package toolrack
+// Package assistant chooses the model that answers a conversation. Its folders hold the rest of the assistant.
+package assistant
 
 import (
 	"cmp"
@@ -8,6 +9,7 @@ import (
 	"github.com/toolrack/toolrack/internal/assistant/chat"
 	"github.com/toolrack/toolrack/internal/assistant/llm"
 	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/source/project"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -17,32 +19,22 @@ const (
 	defaultWindow      = 100_000
 )
 
-// A ChatInput is what a person says to the assistant, or their decisions on the calls that wait for approval.
-type ChatInput = chat.Input
-
-// A ChatEvent is one thing that happens while the assistant answers.
-type ChatEvent = chat.Event
-
-// Chat runs one turn of the assistant for the context's caller, and calls hear with each event. To end ctx stops the turn.
-// An error means that the turn did not start. Otherwise the last event says how it ended.
-func (r *Rack) Chat(ctx context.Context, input ChatInput, hear func(ChatEvent)) error {
-	assistant := r.opened().Assistant
-	if assistant == nil {
-		return tool.Errorf(tool.Unavailable, "the assistant needs a database. Name one with --db, or in Go with Options.DB")
-	}
-	return assistant.Turn(ctx, input, hear)
+// Models chooses among the models that a project's settings allow.
+type Models struct {
+	Dir     string
+	Project *project.Project // nil without a folder
 }
 
-// chatSettings takes the model from an agent, else from [assistant], else from an eventcatalog.chat file.
-func (r *Rack) chatSettings(ctx context.Context, agentModel string) (settings chat.Settings, err error) {
-	c, env, err := r.chatConfig()
+// Settings takes the model from an agent, else from [assistant], else from an eventcatalog.chat file.
+func (m *Models) Settings(ctx context.Context, agentModel string) (settings chat.Settings, err error) {
+	c, env, err := m.chatConfig()
 	if err != nil {
 		return settings, err
 	}
-	model, err := r.projectModel(ctx, c, env)
+	model, err := m.projectModel(ctx, c, env)
 	if agentModel != "" {
 		// The operator may have withdrawn it since the agent was stored.
-		if err := r.permitModel(ctx, agentModel); err != nil {
+		if err := m.Permit(ctx, agentModel); err != nil {
 			return settings, err
 		}
 		provider, id, _ := config.SplitModel(agentModel)
@@ -67,32 +59,32 @@ func (r *Rack) chatSettings(ctx context.Context, agentModel string) (settings ch
 	}, err
 }
 
-func (r *Rack) chatConfig() (config.Chat, *config.Env, error) {
-	if r.project == nil {
+func (m *Models) chatConfig() (config.Chat, *config.Env, error) {
+	if m.Project == nil {
 		return config.Chat{}, new(config.Env), nil
 	}
-	whole := r.project.Config()
-	env, err := config.LoadEnv(r.options.Dir)
+	whole := m.Project.Config()
+	env, err := config.LoadEnv(m.Dir)
 	if err != nil || whole == nil {
 		return config.Chat{}, nil, tool.Errorf(tool.Unavailable, "the project's settings do not load. To see why, run: toolrack check")
 	}
 	return whole.Assistant.Chat.Expand(env), env, nil
 }
 
-// permitModel keeps agents to the models that the operator chose, since the server's keys pay for them.
-func (r *Rack) permitModel(ctx context.Context, name string) error {
-	c, env, err := r.chatConfig()
+// Permit keeps agents to the models that the operator chose, since the server's keys pay for them.
+func (m *Models) Permit(ctx context.Context, name string) error {
+	c, env, err := m.chatConfig()
 	if err != nil || c.Lists(name) {
 		return err
 	}
-	if own, err := r.projectModel(ctx, c, env); err == nil && own.String() == name {
+	if own, err := m.projectModel(ctx, c, env); err == nil && own.String() == name {
 		return nil
 	}
 	return tool.Errorf(tool.Denied, "an agent may not use the model %.80s. Leave its model out, "+
 		"or ask the operator to add it to agent_models under [assistant] in %s", name, config.FileName)
 }
 
-func (r *Rack) projectModel(ctx context.Context, c config.Chat, env *config.Env) (llm.Model, error) {
+func (m *Models) projectModel(ctx context.Context, c config.Chat, env *config.Env) (llm.Model, error) {
 	if c.Model != "" {
 		provider, id, ok := config.SplitModel(c.Model)
 		if !ok {
@@ -100,8 +92,8 @@ func (r *Rack) projectModel(ctx context.Context, c config.Chat, env *config.Env)
 		}
 		return llm.Model{Provider: provider, ID: id, BaseURL: c.BaseURL, Key: c.Key}, nil
 	}
-	if r.project != nil {
-		if model, found, err := r.exportedModel(ctx, c, env); found || err != nil {
+	if m.Project != nil {
+		if model, found, err := m.exportedModel(ctx, c, env); found || err != nil {
 			return model, err
 		}
 	}
@@ -111,8 +103,8 @@ func (r *Rack) projectModel(ctx context.Context, c config.Chat, env *config.Env)
 
 // exportedModel reads an eventcatalog.chat file. Its code is sandboxed, so an address that it gives is only
 // ever compared with those that the operator chose: it gets neither a key nor a request.
-func (r *Rack) exportedModel(ctx context.Context, c config.Chat, env *config.Env) (model llm.Model, found bool, err error) {
-	e, file, err := r.project.Model(ctx)
+func (m *Models) exportedModel(ctx context.Context, c config.Chat, env *config.Env) (model llm.Model, found bool, err error) {
+	e, file, err := m.Project.Model(ctx)
 	if err != nil {
 		return model, false, tool.Errorf(tool.Unavailable, "%s: %v", file, err)
 	}

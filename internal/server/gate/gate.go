@@ -1,4 +1,5 @@
-package toolrack
+// Package gate decides which HTTP requests come in, and as whom.
+package gate
 
 import (
 	"context"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/sandbox"
 	"github.com/toolrack/toolrack/internal/server/console"
+	"github.com/toolrack/toolrack/internal/server/mcp"
 	"github.com/toolrack/toolrack/internal/server/rest"
 	"github.com/toolrack/toolrack/internal/team/access"
 	"github.com/toolrack/toolrack/internal/team/durable"
@@ -27,17 +29,26 @@ const (
 	recheckEvery = 500 * time.Millisecond
 )
 
-// A gate decides which HTTP requests come in, and as whom.
-type gate struct {
-	options Options
-	access  *access.Control // nil without a database
-	next    http.Handler
-	console http.Handler // nil without a database
+// Options say who may come in. They are the public library's options of the same names.
+type Options struct {
+	Token     string
+	OIDC      *access.OIDC
+	PublicURL string
+	NoAuth    bool
 }
 
-func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Path == rest.HealthPath || r.URL.Path == readyPath {
-		g.next.ServeHTTP(w, r)
+// A Gate passes the requests that it admits to Next, with their caller in the context.
+type Gate struct {
+	Options
+	Access *access.Control // nil without a database
+	Next   http.Handler
+	// Console, which is nil without a database, signs its users in itself, through [Gate.Admit].
+	Console http.Handler
+}
+
+func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == rest.HealthPath || r.URL.Path == rest.ReadyPath {
+		g.Next.ServeHTTP(w, r)
 		return
 	}
 	if resource, ok := strings.CutPrefix(r.URL.Path, metadataPath); ok {
@@ -48,8 +59,8 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		rest.NewProblem(http.StatusForbidden, tool.Denied, "web pages of another origin may not call this server").Write(w)
 		return
 	}
-	if g.console != nil && console.Serves(r.URL.Path) {
-		g.console.ServeHTTP(w, r)
+	if g.Console != nil && console.Serves(r.URL.Path) {
+		g.Console.ServeHTTP(w, r)
 		return
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
@@ -57,7 +68,7 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		g.withoutToken(w, r)
 		return
 	}
-	ctx, stop, err := g.admit(r, token)
+	ctx, stop, err := g.Admit(r, token)
 	if errors.Is(err, access.ErrBadToken) {
 		g.challenge(w, r, `, error="invalid_token"`, tool.AsError(err).Message)
 		return
@@ -66,11 +77,15 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer stop()
-	g.next.ServeHTTP(w, r.WithContext(ctx))
+	g.Next.ServeHTTP(w, r.WithContext(ctx))
 }
 
-// admit returns a context that carries the token's caller, and lasts no longer than the token.
-func (g *gate) admit(r *http.Request, token string) (ctx context.Context, stop func(), err error) {
+// Admit returns a context that carries the token's caller, and lasts no longer than the token.
+// With NoAuth, a local request may have an empty token.
+func (g *Gate) Admit(r *http.Request, token string) (ctx context.Context, stop func(), err error) {
+	if token == "" && g.NoAuth && isLocal(r) {
+		return tool.WithCaller(r.Context(), operator("local")), func() {}, nil
+	}
 	identity, err := g.authenticate(r.Context(), token)
 	if err != nil {
 		return nil, nil, err
@@ -86,12 +101,12 @@ func operator(user string) tool.Caller {
 	return tool.Caller{Tenant: tool.DefaultTenant, User: user, Role: tool.RoleOperator}
 }
 
-func (g *gate) authenticate(ctx context.Context, token string) (access.Identity, error) {
-	if g.access != nil {
-		return g.access.Authenticate(ctx, token)
+func (g *Gate) authenticate(ctx context.Context, token string) (access.Identity, error) {
+	if g.Access != nil {
+		return g.Access.Authenticate(ctx, token)
 	}
 	// Only digests are compared, so the time that it takes tells nothing of the token.
-	if sha256.Sum256([]byte(token)) == sha256.Sum256([]byte(g.options.Token)) {
+	if sha256.Sum256([]byte(token)) == sha256.Sum256([]byte(g.Token)) {
 		return access.Identity{Caller: operator("operator")}, nil
 	}
 	return access.Identity{}, &tool.Error{Code: tool.Denied, Message: "the token is not this server's", Cause: access.ErrBadToken}
@@ -99,7 +114,7 @@ func (g *gate) authenticate(ctx context.Context, token string) (access.Identity,
 
 // whileValid returns a context that ends once its token is revoked or has expired, and with it any stream or call.
 // A short request pays only for a timer that never fires.
-func (g *gate) whileValid(ctx context.Context, token string) (_ context.Context, stop func()) {
+func (g *Gate) whileValid(ctx context.Context, token string) (_ context.Context, stop func()) {
 	revoked := func(ctx context.Context) bool {
 		_, err := g.authenticate(ctx, token)
 		return errors.Is(err, access.ErrBadToken)
@@ -124,23 +139,23 @@ func (g *gate) whileValid(ctx context.Context, token string) (_ context.Context,
 	}
 }
 
-func (g *gate) withoutToken(w http.ResponseWriter, r *http.Request) {
+func (g *Gate) withoutToken(w http.ResponseWriter, r *http.Request) {
 	switch {
-	case g.options.NoAuth && isLocal(r):
-		g.next.ServeHTTP(w, r.WithContext(tool.WithCaller(r.Context(), operator("local"))))
-	case g.options.NoAuth:
+	case g.NoAuth && isLocal(r):
+		g.Next.ServeHTTP(w, r.WithContext(tool.WithCaller(r.Context(), operator("local"))))
+	case g.NoAuth:
 		rest.NewProblem(http.StatusForbidden, tool.Denied, "without a token, this server answers only direct requests to localhost").Write(w)
-	case g.access == nil && g.options.Token == "":
+	case g.Access == nil && g.Token == "":
 		g.challenge(w, r, "", "this server has no token, so it refuses every request. Set Options.Token")
 	default:
 		g.challenge(w, r, "", "the request has no token. Send the header Authorization: Bearer TOKEN")
 	}
 }
 
-func (g *gate) challenge(w http.ResponseWriter, r *http.Request, parameters, detail string) {
-	if g.options.OIDC != nil {
-		address := g.base(r) + metadataPath
-		if _, ok := mcpEndpoint(r.URL.Path); ok {
+func (g *Gate) challenge(w http.ResponseWriter, r *http.Request, parameters, detail string) {
+	if g.OIDC != nil {
+		address := g.Base(r) + metadataPath
+		if _, ok := mcp.Endpoint(r.URL.Path); ok {
 			address += r.URL.EscapedPath()
 		}
 		parameters += fmt.Sprintf(", resource_metadata=%q", address)
@@ -150,26 +165,26 @@ func (g *gate) challenge(w http.ResponseWriter, r *http.Request, parameters, det
 }
 
 // describe answers alike for every agent, so that it tells nothing of which exist.
-func (g *gate) describe(w http.ResponseWriter, r *http.Request, resource string) {
-	if _, isMCP := mcpEndpoint(resource); g.options.OIDC == nil || resource != "" && !isMCP {
+func (g *Gate) describe(w http.ResponseWriter, r *http.Request, resource string) {
+	if _, isMCP := mcp.Endpoint(resource); g.OIDC == nil || resource != "" && !isMCP {
 		rest.NewProblem(http.StatusNotFound, tool.NotFound, "there is no identity provider for this address. Ask the operator for a token").Write(w)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Access-Control-Allow-Origin", "*")
 	json.NewEncoder(w).Encode(map[string]any{ //nolint:errcheck // A client that has left cannot be told.
-		"resource":                 g.base(r) + resource,
+		"resource":                 g.Base(r) + resource,
 		"resource_name":            "toolrack",
-		"authorization_servers":    []string{g.options.OIDC.Issuer},
+		"authorization_servers":    []string{g.OIDC.Issuer},
 		"bearer_methods_supported": []string{"header"},
 	})
 }
 
-// base is the server's address as its client knows it.
-func (g *gate) base(r *http.Request) string {
+// Base is the server's address as its client knows it.
+func (g *Gate) Base(r *http.Request) string {
 	switch {
-	case g.options.PublicURL != "":
-		return strings.TrimRight(g.options.PublicURL, "/")
+	case g.PublicURL != "":
+		return strings.TrimRight(g.PublicURL, "/")
 	case r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https":
 		return "https://" + r.Host
 	}
@@ -177,9 +192,9 @@ func (g *gate) base(r *http.Request) string {
 }
 
 // foreignOrigin reports whether a browser sent the request for a page that this server did not serve.
-func (g *gate) foreignOrigin(r *http.Request) bool {
+func (g *Gate) foreignOrigin(r *http.Request) bool {
 	header := r.Header.Get("Origin")
-	if header == "" || g.options.PublicURL != "" && strings.EqualFold(header, g.base(r)) {
+	if header == "" || g.PublicURL != "" && strings.EqualFold(header, g.Base(r)) {
 		return false
 	}
 	origin, err := url.Parse(header)

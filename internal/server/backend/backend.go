@@ -1,0 +1,29 @@
+// Package backend names the services that every interface of the server calls.
+package backend
+
+import (
+	"github.com/toolrack/toolrack/internal/assistant/chat"
+	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/data/items"
+	"github.com/toolrack/toolrack/internal/data/knowledge"
+	"github.com/toolrack/toolrack/internal/source/registry"
+	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/internal/team/access"
+	"github.com/toolrack/toolrack/internal/team/audit"
+	"github.com/toolrack/toolrack/internal/team/durable"
+	"github.com/toolrack/toolrack/internal/team/replica"
+)
+
+// Services are the parts of an open rack. Without a database, all but Core are nil.
+type Services struct {
+	Core      *core.Core
+	DB        *store.DB
+	Access    *access.Control
+	Audit     *audit.Log
+	Registry  *registry.Registry
+	Knowledge *knowledge.Library
+	Items     *items.Store
+	Assistant *chat.Assistant
+	Durable   *durable.Calls
+	Replica   *replica.State
+}
