@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -9,7 +10,7 @@ import (
 )
 
 // withOwnJSON returns a VM in which own is the JSON of another realm, which is the engine's.
-func withOwnJSON(t *testing.T, memory int64) *VM {
+func withOwnJSON(t testing.TB, memory int64) *VM {
 	vm := New(memory)
 	global, _, err := vm.NewRealm()
 	if err == nil {
@@ -91,4 +92,60 @@ func TestQuickJSONFreesWhatItMakes(t *testing.T) {
 	if _, err = run(t, vm, `'x'.repeat(6 << 20)`); err != nil {
 		t.Errorf("what it had made was not freed: %v", err)
 	}
+}
+
+var jsonSamples = []string{
+	`{"a":[1,-0,2.5e-7,1E21,2147483648,true,null],"b":{"a":"\u00e9\n\"\\\/","":[]},"c":{}}`,
+	`[{"a":1,"b":2},{"a":3,"b":4},{"b":5,"a":6,"b":7},{"2":0,"1":0,"length":0}]`,
+	`{"__proto__":{"toJSON":1},"\u0061":"\ud83d\ude00","a":"é😀\u2028\udc00"}`,
+	" [\t-12345678901234567890.0e+300 ,\r\n\"x\" , false ] ",
+}
+
+// jsonComparer returns a check that both JSONs read a text alike, or refuse it alike, and write alike what they have read.
+func jsonComparer(t testing.TB) func(*testing.T, string) {
+	vm := withOwnJSON(t, 256<<20)
+	compare, err := vm.Compile("compare", `{
+		const exact = (_, value) => (typeof value === 'number' ? 1 / value + ' ' + value : value);
+		const through = (json) => {
+			try {
+				const value = json.parse(text);
+				return own.stringify(value, exact) + ' written as ' + json.stringify(value);
+			} catch (error) {
+				return error.name + ': ' + error.message;
+			}
+		};
+		const got = through(JSON), want = through(own);
+		if (got !== want) throw new Error('got ' + got + ', want ' + want);
+	}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	global := vm.Global()
+	return func(t *testing.T, text string) {
+		if err := vm.Set(global, "text", text); err != nil {
+			t.Fatal(err)
+		}
+		value, err := vm.Load(compare)
+		if err != nil {
+			t.Fatalf("%q: %v", text, err)
+		}
+		vm.Free(value)
+	}
+}
+
+func TestQuickJSONAgreesOnSplicedTexts(t *testing.T) {
+	compare, random := jsonComparer(t), rand.New(rand.NewPCG(1, 2))
+	sample := func() string { return jsonSamples[random.IntN(len(jsonSamples))] }
+	for range 5000 {
+		text, other := sample(), sample()
+		cut, from := random.IntN(len(text)-2), random.IntN(len(other)-3)
+		compare(t, text[:cut]+other[from:from+random.IntN(4)]+text[cut+random.IntN(3):])
+	}
+}
+
+func FuzzQuickJSON(f *testing.F) {
+	for _, text := range jsonSamples {
+		f.Add(text)
+	}
+	f.Fuzz(jsonComparer(f))
 }

@@ -6,6 +6,7 @@ package engine
 
 import (
 	"errors"
+	"runtime/debug"
 	"slices"
 	"unsafe"
 
@@ -52,7 +53,9 @@ func New(memoryLimit int64) *VM {
 	lib.XJS_SetInterruptHandler(vm.tls, vm.runtime, funcPointer(poll), 0)
 	vm.context = lib.XJS_NewContext(vm.tls, vm.runtime)
 	vm.sources = sources{packed: map[uint64][]byte{}, unpacked: map[uint64][]byte{}}
-	vm.quickenJSON()
+	if isTestedEngine(debug.ReadBuildInfo()) {
+		vm.quickenJSON()
+	}
 	vm.mendRealm(vm.context)
 	return vm
 }
