@@ -1,6 +1,6 @@
 // @module node:console
 import type { Writable } from 'node:stream';
-import { format, inspect } from 'node:util';
+import { formatLog, inspectLog } from '../runtime';
 
 interface Streams {
   stdout: Writable;
@@ -11,9 +11,9 @@ interface Streams {
 class Console {
   constructor(first: Streams | Writable, second?: Writable) {
     const { stdout, stderr = stdout }: Streams = 'write' in first ? { stdout: first, stderr: second } : first;
-    const log = (...args: unknown[]): void => void stdout.write(`${format(...args)}\n`);
-    const error = (...args: unknown[]): void => void stderr.write(`${format(...args)}\n`);
-    const dir = (value: unknown, options?: object): void => log('%s', inspect(value, options));
+    const log = (...args: unknown[]): void => void stdout.write(`${formatLog(...args)}\n`);
+    const error = (...args: unknown[]): void => void stderr.write(`${formatLog(...args)}\n`);
+    const dir = (value: unknown, options?: object): void => log(inspectLog(value, options));
     Object.assign(this, console, { log, info: log, debug: log, dir, warn: error, error });
   }
 }

@@ -1,11 +1,51 @@
-import { require } from './link';
+import { isLinked, require } from './link';
 import { type Level, log } from './loop';
 
+// Node's formatting comes from a package. When that cannot be had, it is not waited for again at every line.
+let lacksPackage = false;
+
+/** Logging must not fail a call, so where Node's formatting is missing or throws, a simpler one stands in. */
+function render(args: unknown[], asNode: (util: typeof import('node:util')) => string): string {
+  if (!lacksPackage) {
+    try {
+      return asNode(require('node:util') as typeof import('node:util'));
+    } catch {
+      lacksPackage = !isLinked('node/inspect');
+    }
+  }
+  const [first, ...rest] = args;
+  if (typeof first !== 'string' || rest.length === 0) return args.map(simpleText).join(' ');
+  const filled = first.replace(/%[sdifjoO%]/g, (mark) => {
+    if (mark === '%%') return '%';
+    return rest.length > 0 ? simpleText(rest.shift()) : mark;
+  });
+  return [filled, ...rest.map(simpleText)].join(' ');
+}
+
+function simpleText(value: unknown): string {
+  try {
+    if (typeof value !== 'object' || value instanceof Error) return String(value);
+    return JSON.stringify(value, (_, part) => {
+      if (part instanceof Map || part instanceof Set) return [...part];
+      return typeof part === 'bigint' || part instanceof Error || part instanceof RegExp ? String(part) : part;
+    });
+  } catch {
+    return `[${typeof value} that cannot be shown]`;
+  }
+}
+
+/** `util.format`, but it never throws. */
+export function formatLog(...args: unknown[]): string {
+  return args.length === 1 && typeof args[0] === 'string' ? args[0] : render(args, (util) => util.format(...args));
+}
+
+/** `util.inspect`, but it never throws. */
+export function inspectLog(value: unknown, options?: object): string {
+  return render([value], (util) => util.inspect(value, options));
+}
+
 function print(level: Level): (...args: unknown[]) => void {
-  return (...args) => {
-    const plain = args.length === 1 && typeof args[0] === 'string';
-    log(level, plain ? (args[0] as string) : (require('node:util') as typeof import('node:util')).format(...args));
-  };
+  return (...args) => log(level, formatLog(...args));
 }
 
 const counts = new Map<string, number>();
@@ -25,8 +65,7 @@ export const console = {
   debug: print('debug'),
   warn: print('warning'),
   error,
-  dir: (value: unknown, options?: object): void =>
-    info((require('node:util') as typeof import('node:util')).inspect(value, options)),
+  dir: (value: unknown, options?: object): void => info(inspectLog(value, options)),
   dirxml: info,
   table: (rows: unknown): void => info(rows),
   group: info,

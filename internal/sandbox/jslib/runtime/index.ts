@@ -1,6 +1,7 @@
 // The unit that every worker starts with. Other units import from here, and from no other file of this folder.
 export { Call, CallError, currentCall, inFlight } from './call';
 export { Clock, clockReads, type Fixed, randomKey, timeOrigin, uptime } from './clock';
+export { formatLog, inspectLog } from './console';
 export { contentsOf } from './content';
 export { type Body, native, promiseReader } from './engine';
 export { bind, currentFrame, enter, type Frame, noFrame, runIn } from './frame';

@@ -26,6 +26,8 @@ export function link<T = Record<string, unknown>>(unit: string): T {
   return module.exports as T;
 }
 
+export const isLinked = (unit: string): boolean => units.has(unit);
+
 /** The names that `require` knows, each of Node's with its `node:` prefix. */
 export const builtinNames = (): string[] => Object.keys(builtins);
 
