@@ -11,6 +11,7 @@ import (
 )
 
 func TestEveryStyleRunsAndHasTypes(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	dir := t.TempDir()
 	expect := func(want string, args ...string) {

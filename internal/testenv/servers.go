@@ -36,6 +36,7 @@ type Server struct {
 
 func newServer(t testing.TB) *Server {
 	t.Helper()
+	Long(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	defer listener.Close()

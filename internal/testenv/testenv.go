@@ -1,8 +1,11 @@
 // Package testenv gives tests what they need from the machine: programs, the toolrack binary and project folders.
+//
+// With -short, a test that asks for a program, a server or the binary is skipped.
 package testenv
 
 import (
 	"crypto/sha256"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -24,9 +27,25 @@ var (
 	cacheDir, errCacheDir = os.UserCacheDir()
 )
 
+// Long skips a test under -short. Call it in one that is slow, or that needs the npm registry.
+func Long(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("this test is slow or needs more than Go, and -short is set")
+	}
+}
+
+// LongSuite is [Long] for all the tests of a package, as the body of its TestMain.
+func LongSuite(m *testing.M) {
+	if flag.Parse(); !testing.Short() {
+		m.Run()
+	}
+}
+
 // Program gives the path of a program on PATH. Without it the test is skipped, or fails when CI is set.
 func Program(t testing.TB, name string) string {
 	t.Helper()
+	Long(t)
 	path, err := exec.LookPath(name)
 	if err != nil {
 		missing(t, name+" on PATH")
@@ -38,6 +57,7 @@ func Program(t testing.TB, name string) string {
 // Without either the test is skipped, or fails when CI is set.
 func Node(t testing.TB) string {
 	t.Helper()
+	Long(t)
 	for _, name := range []string{"node", filepath.Join(cacheDir, "toolrack-ci", "node", "bin", "node")} {
 		command := exec.CommandContext(t.Context(), name, "--version")
 		if version, err := command.Output(); err == nil {
@@ -62,6 +82,7 @@ func missing(t testing.TB, what string) {
 // Binary gives the path of cmd/toolrack, built from this checkout.
 func Binary(t testing.TB) string {
 	t.Helper()
+	Long(t)
 	path, err := build()
 	if err != nil {
 		t.Fatalf("building toolrack: %v", err)

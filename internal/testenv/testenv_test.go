@@ -24,6 +24,7 @@ func (v *verdict) record(outcome string) {
 }
 
 func TestMissingProgram(t *testing.T) {
+	testenv.Long(t)
 	t.Setenv("PATH", t.TempDir())
 	for ci, want := range map[string]string{"": "skipped", "true": "failed"} {
 		t.Setenv("CI", ci)
