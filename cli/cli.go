@@ -20,7 +20,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack"
-	_ "github.com/toolrack/toolrack/cli/internal/headstart" // It starts a worker early.
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/tool"
 )

@@ -6,6 +6,7 @@ import (
 
 	"github.com/toolrack/toolrack"
 	"github.com/toolrack/toolrack/cli"
+	_ "github.com/toolrack/toolrack/cmd/toolrack/internal/headstart" // It starts a worker early.
 )
 
 func main() {
