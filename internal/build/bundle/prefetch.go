@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"maps"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/toolrack/toolrack/internal/build/npm"
 	"github.com/toolrack/toolrack/internal/sandbox/jslib"
 )
 
@@ -82,4 +84,13 @@ func (c *Compiler) Prefetch(ctx context.Context, b *Bundle) {
 		})
 	}
 	_ = group.Wait()
+}
+
+// FetchLibrary gets every package that the library is made from, so that any unit can be linked with no registry.
+func (c *Compiler) FetchLibrary(ctx context.Context) error {
+	packages, err := npm.OpenPinned(c.packageOptions(), jslib.PackageLock)
+	if err != nil {
+		return err
+	}
+	return errors.Join(packages.FetchAll(ctx), packages.Close())
 }

@@ -2,6 +2,7 @@ package npm
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // packageLock is npm's package-lock.json or npm-shrinkwrap.json: a picture of a node_modules tree. A release in it may lack its hash.
@@ -99,6 +102,18 @@ func (l *packageLock) resolve(owner *entry, name string) (release, error) {
 		return release{}, fmt.Errorf("%w: %s is not one of toolrack's own sandbox packages", ErrUndeclared, name)
 	}
 	return rel, nil
+}
+
+// FetchAll puts every package of the lock into the store, for a resolver from [OpenPinned].
+func (r *Resolver) FetchAll(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, rel := range r.pinned.releases {
+		group.Go(func() error {
+			_, err := r.store.fetch(ctx, rel)
+			return err
+		})
+	}
+	return group.Wait()
 }
 
 // preferred returns what npm would have installed for the asker in key.

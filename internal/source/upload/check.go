@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/build/bundle"
+	"github.com/toolrack/toolrack/internal/build/cache"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/source/project"
@@ -83,15 +84,13 @@ func (h *Host) build(ctx context.Context, tenant string, files Files) (*Checked,
 		}
 	}
 
-	// Uploads have a store of their own, since the user's may hold packages that took a token to fetch.
-	// With the source beside it, the paths between the two show nothing of the server.
-	home := filepath.Join(h.options.Cache.Dir(), "uploads")
-	h.swept.Do(func() { sweep(home) })
-	j := &job{Host: h, files: files, store: filepath.Join(home, "packages"), dir: filepath.Join(home, sourcePrefix+rand.Text())}
-	defer func() { _ = os.RemoveAll(j.dir) }()
-	if err := errors.Join(os.MkdirAll(j.store, 0o700), os.Mkdir(j.dir, 0o700), files.write(j.dir)); err != nil {
+	h.swept.Do(func() { sweep(homeIn(h.options.Cache)) })
+	dir, store, err := layOut(h.options.Cache, files)
+	defer func() { _ = os.RemoveAll(dir) }()
+	if err != nil {
 		return nil, nil, h.fault(err)
 	}
+	j := &job{Host: h, files: files, store: store, dir: dir}
 	checked, p, err := j.run(ctx)
 	switch {
 	case err != nil:
@@ -103,6 +102,16 @@ func (h *Host) build(ctx context.Context, tenant string, files Files) (*Checked,
 }
 
 const sourcePrefix = "source-"
+
+func homeIn(c *cache.Cache) string { return filepath.Join(c.Dir(), "uploads") }
+
+// layOut writes files into a new folder, which the caller removes even after an error.
+// Uploads have a store of their own, since the user's may hold packages that took a token to fetch.
+// With the source beside it, the paths between the two show nothing of the server.
+func layOut(c *cache.Cache, files Files) (dir, store string, err error) {
+	dir, store = filepath.Join(homeIn(c), sourcePrefix+rand.Text()), filepath.Join(homeIn(c), "packages")
+	return dir, store, errors.Join(os.MkdirAll(store, 0o700), os.Mkdir(dir, 0o700), files.write(dir))
+}
 
 // sweep removes the source that a killed server has left. No build lasts for an hour.
 func sweep(home string) {

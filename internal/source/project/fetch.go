@@ -1,0 +1,34 @@
+package project
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/toolrack/toolrack/internal/build/bundle"
+)
+
+// Fetch gets the packages that a project's tools and tests import, by compiling them. It runs nothing.
+// A file that does not compile is an error, since it may import more than was found.
+func Fetch(ctx context.Context, compiler *bundle.Compiler) error {
+	t := &Tests{Compiler: compiler}
+	if err := t.look(); err != nil {
+		return err
+	}
+	var errs []error
+	note := func(b *bundle.Bundle, err error) {
+		if errs = append(errs, err); err == nil {
+			for _, problem := range b.Problems {
+				errs = append(errs, problem)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.places.files)) {
+		note(compiler.Build(ctx, t.places.files[name]))
+	}
+	for _, file := range t.Files {
+		note(compiler.BuildTest(ctx, file))
+	}
+	return errors.Join(errs...)
+}
