@@ -42,7 +42,7 @@ func asValue(text string) json.RawMessage {
 	return quoted
 }
 
-// Paging chooses a stretch of the log. It is exported so that huma reads it where it is embedded.
+// Paging chooses a part of the log. It is exported so that huma reads it where it is embedded.
 type Paging struct {
 	Since  time.Time `query:"since" doc:"From this time on."`
 	Until  time.Time `query:"until" doc:"Before this time."`

@@ -38,16 +38,16 @@ func (a *api) documentRoutes() {
 		added, err := a.Knowledge.Add(ctx, in.Body.Files, in.Body.Namespaces)
 		return respond(DocumentList{added}, err)
 	})
-	route(a, tool.RoleCaller, unbound(op("GET /v1/docs", "listDocuments", "List the documents")),
+	route(a, tool.RoleCaller, notForAgents(op("GET /v1/docs", "listDocuments", "List the documents")),
 		func(ctx context.Context, _ *struct{}) (*response[DocumentList], error) {
 			documents, err := a.Knowledge.List(ctx)
 			return respond(DocumentList{documents}, err)
 		})
-	route(a, tool.RoleCaller, unbound(op("POST /v1/docs/search", "searchDocuments", "Search the documents")),
+	route(a, tool.RoleCaller, notForAgents(op("POST /v1/docs/search", "searchDocuments", "Search the documents")),
 		func(ctx context.Context, in *struct{ Body DocumentSearch }) (*response[knowledge.Found], error) {
 			return respond(a.Knowledge.Search(ctx, in.Body.Query, in.Body.Limit))
 		})
-	route(a, tool.RoleCaller, unbound(op("GET /v1/docs/{file}", "readDocument", "Read a document")),
+	route(a, tool.RoleCaller, notForAgents(op("GET /v1/docs/{file}", "readDocument", "Read a document")),
 		func(ctx context.Context, in *documentRequest) (*response[knowledge.Contents], error) {
 			return respond(a.Knowledge.Read(ctx, in.File))
 		})

@@ -78,7 +78,7 @@ type exportRequest struct {
 
 func (a *api) itemRoutes() {
 	const collection = "/v1/collections/{name}"
-	route(a, tool.RoleCaller, unbound(op("GET /v1/collections", "listCollections", "List the collections")),
+	route(a, tool.RoleCaller, notForAgents(op("GET /v1/collections", "listCollections", "List the collections")),
 		func(ctx context.Context, _ *struct{}) (*response[CollectionList], error) {
 			all, err := a.Items.List(ctx)
 			return respond(CollectionList{all}, err)
@@ -87,7 +87,7 @@ func (a *api) itemRoutes() {
 		func(ctx context.Context, in *CollectionAddress) (*struct{}, error) {
 			return nil, a.Items.Drop(ctx, in.target())
 		})
-	route(a, tool.RoleCaller, unbound(op("POST "+collection+"/query", "queryItems", "Query items")),
+	route(a, tool.RoleCaller, notForAgents(op("POST "+collection+"/query", "queryItems", "Query items")),
 		func(ctx context.Context, in *collectionRequest[items.Query]) (*response[items.Page], error) {
 			return respond(a.Items.Find(ctx, in.target(), in.Body))
 		})
@@ -120,7 +120,7 @@ func (a *api) itemRoutes() {
 		return respond(a.Items.Import(ctx, in.target(), in.file, items.ImportOptions{Format: in.Format, Replace: in.Replace, CSVOptions: csv}))
 	})
 	a.huma.OpenAPI().Paths[collection+"/import"].Post.RequestBody = &huma.RequestBody{Required: true, Content: files}
-	route(a, tool.RoleCaller, unbound(op("GET "+collection+"/export", "exportItems", "Export items as a file")), a.exportItems)
+	route(a, tool.RoleCaller, notForAgents(op("GET "+collection+"/export", "exportItems", "Export items as a file")), a.exportItems)
 	a.huma.OpenAPI().Paths[collection+"/export"].Get.Responses["200"].Content = files
 }
 

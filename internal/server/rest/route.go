@@ -46,8 +46,8 @@ func created(operation huma.Operation) huma.Operation {
 	return operation
 }
 
-// unbound closes an operation to a token that is bound to an agent, which reaches data through that agent's tools alone.
-func unbound(operation huma.Operation) huma.Operation {
+// notForAgents closes an operation to a token that is bound to an agent, which reaches data through that agent's tools alone.
+func notForAgents(operation huma.Operation) huma.Operation {
 	operation.Middlewares = append(operation.Middlewares, func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(ctx)
 		if agent := tool.CallerFrom(r.Context()).Agent; agent != "" {

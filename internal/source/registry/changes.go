@@ -95,14 +95,14 @@ func compare(live, next content) Changes {
 	old, now := live.summary, next.summary
 	f.tools(toolsByName(old), toolsByName(now))
 	f.approvalsInCode(live.files, next.files)
-	f.powers("host", old.Hosts, now.Hosts)
-	f.powers("database", describeDatabases(old), describeDatabases(now))
-	f.powers("collection", old.Collections, now.Collections)
-	f.powers("secret", old.Secrets, now.Secrets)
+	f.grants("host", old.Hosts, now.Hosts)
+	f.grants("database", describeDatabases(old), describeDatabases(now))
+	f.grants("collection", old.Collections, now.Collections)
+	f.grants("secret", old.Secrets, now.Secrets)
 	for _, name := range now.Secrets {
 		f.secretUse(name, old.SecretUses[name], now.SecretUses[name])
 	}
-	f.powers("package", old.Packages, now.Packages)
+	f.grants("package", old.Packages, now.Packages)
 	f.namespaces(live, next)
 	if live.Number != 0 && old.Limits != now.Limits {
 		f.note("limit", "the limits change from %s to %s", describeLimits(old.Limits), describeLimits(now.Limits))
@@ -189,7 +189,7 @@ func approvalLines(source []byte) (lines []string) {
 	return lines
 }
 
-func (f *findings) powers(kind string, before, after []string) {
+func (f *findings) grants(kind string, before, after []string) {
 	for _, name := range without(after, before) {
 		f.warn(kind, "new %s %s", kind, name)
 	}

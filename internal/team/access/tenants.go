@@ -49,8 +49,8 @@ func CheckName(field, name string) error {
 	return tool.Errorf(tool.InvalidInput, "%s: expected up to 64 letters, digits, _, . and -, with no . or - first, not %.80q", field, name)
 }
 
-// reach returns a tenant in which the caller has the role. The operator reaches all of them.
-func reach(ctx context.Context, from store.Reader, name string, role tool.Role, action string) (Tenant, error) {
+// requireTenant returns a tenant in which the caller has the role. The operator has it in all of them.
+func requireTenant(ctx context.Context, from store.Reader, name string, role tool.Role, action string) (Tenant, error) {
 	caller := tool.CallerFrom(ctx)
 	if err := caller.Require(role, action); err != nil {
 		return Tenant{}, err
@@ -65,7 +65,7 @@ func reach(ctx context.Context, from store.Reader, name string, role tool.Role, 
 
 // Tenant returns a tenant to any of its members. It reads the database, so keep the answer until [TopicTenants].
 func (c *Control) Tenant(ctx context.Context, name string) (Tenant, error) {
-	return reach(ctx, c.db, name, tool.RoleCaller, "read a tenant")
+	return requireTenant(ctx, c.db, name, tool.RoleCaller, "read a tenant")
 }
 
 // Tenants lists all tenants for the operator, and its own for anyone else.
@@ -96,7 +96,7 @@ func (c *Control) CreateTenant(ctx context.Context, name string) (Tenant, error)
 // SetQuotas replaces a tenant's quotas. It is for the operator.
 func (c *Control) SetQuotas(ctx context.Context, name string, quotas Quotas) error {
 	return c.db.Write(ctx, func(tx *store.Tx) error {
-		tenant, err := reach(ctx, tx, name, tool.RoleOperator, "set quotas")
+		tenant, err := requireTenant(ctx, tx, name, tool.RoleOperator, "set quotas")
 		if err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ func (c *Control) SetQuotas(ctx context.Context, name string, quotas Quotas) err
 // SetSecondApprover is for a manager to turn on. It binds managers, so only the operator may turn it off.
 func (c *Control) SetSecondApprover(ctx context.Context, name string, required bool) error {
 	return c.db.Write(ctx, func(tx *store.Tx) error {
-		tenant, err := reach(ctx, tx, name, tool.RoleManager, "change who must approve")
+		tenant, err := requireTenant(ctx, tx, name, tool.RoleManager, "change who must approve")
 		if err != nil || tenant.SecondApprover == required {
 			return err
 		}

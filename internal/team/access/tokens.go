@@ -99,7 +99,7 @@ func (c *Control) CreateToken(ctx context.Context, token Token) (created Token, 
 
 func createToken(ctx context.Context, tx *store.Tx, t Token) (Token, string, error) {
 	caller := tool.CallerFrom(ctx)
-	tenant, err := reach(ctx, tx, t.Tenant, tool.RoleManager, "create a token")
+	tenant, err := requireTenant(ctx, tx, t.Tenant, tool.RoleManager, "create a token")
 	if err != nil {
 		return Token{}, "", err
 	}
@@ -156,11 +156,11 @@ func (t *Token) hiddenFrom(caller tool.Caller) bool {
 
 // Tokens lists a tenant's tokens, oldest first, for its managers and the operator.
 func (c *Control) Tokens(ctx context.Context, tenant string) ([]Token, error) {
-	reached, err := reach(ctx, c.db, tenant, tool.RoleManager, "list tokens")
+	found, err := requireTenant(ctx, c.db, tenant, tool.RoleManager, "list tokens")
 	if err != nil {
 		return nil, err
 	}
-	tokens, err := store.All(ctx, c.db, queries.Get("select_tokens", "by_tenant"), (*Token).fields, reached.Name)
+	tokens, err := store.All(ctx, c.db, queries.Get("select_tokens", "by_tenant"), (*Token).fields, found.Name)
 	return slices.DeleteFunc(tokens, func(t Token) bool { return t.hiddenFrom(tool.CallerFrom(ctx)) }), err
 }
 

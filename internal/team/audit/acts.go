@@ -37,7 +37,7 @@ func (l *Log) Acts(ctx context.Context, page Page) (acts []Act, next string, err
 	if err := tool.CallerFrom(ctx).Require(tool.RoleManager, "read administrative acts"); err != nil {
 		return nil, "", err
 	}
-	s, err := page.stretch()
+	s, err := page.idRange()
 	if err != nil {
 		return nil, "", err
 	}

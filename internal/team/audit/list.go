@@ -19,7 +19,7 @@ const (
 	afterAll = "z"
 )
 
-// A Page chooses a stretch of the log, newest first. Each field may be left zero.
+// A Page chooses a part of the log, newest first. Each field may be left zero.
 type Page struct {
 	// Since is included, and Until is not.
 	Since, Until time.Time
@@ -39,14 +39,14 @@ type Filter struct {
 	Page
 }
 
-// A stretch is the ids from first up to below, of which a page has the newest.
-type stretch struct {
+// An idRange is the ids from first up to below, of which a page has the newest.
+type idRange struct {
 	first, below string
 	limit        int
 }
 
-func (page Page) stretch() (stretch, error) {
-	s := stretch{firstID(page.Since), cmp.Or(page.Cursor, afterAll), cmp.Or(page.Limit, defaultLimit)}
+func (page Page) idRange() (idRange, error) {
+	s := idRange{firstID(page.Since), cmp.Or(page.Cursor, afterAll), cmp.Or(page.Limit, defaultLimit)}
 	if s.limit < 0 || s.limit > maxLimit {
 		return s, tool.Errorf(tool.InvalidInput, "limit: expected 1 to %d, not %d", maxLimit, s.limit)
 	}
@@ -88,15 +88,15 @@ func (r *storedRun) fields() []any {
 	return []any{&r.seq, &r.key.Tenant, &r.key.User, &r.key.Agent, &r.key.Tool, &r.key.Code, &r.lastID, &r.heads}
 }
 
-// A sighting is a call in its run.
-type sighting struct {
+// A foundCall is a call in its run.
+type foundCall struct {
 	head
 	run      *storedRun
 	position int
 }
 
-// find gives the newest calls of a stretch that match a filter, and says whether there may be more.
-func (l *Log) find(ctx context.Context, filter Filter, s stretch) (found []sighting, more bool, err error) {
+// find gives the newest calls of a range that match a filter, and says whether there may be more.
+func (l *Log) find(ctx context.Context, filter Filter, s idRange) (found []foundCall, more bool, err error) {
 	if err := l.fold(ctx); err != nil {
 		return nil, false, err
 	}
@@ -119,16 +119,16 @@ func (l *Log) find(ctx context.Context, filter Filter, s stretch) (found []sight
 		d := decoder{rest: runs[i].heads}
 		for position := 0; d.more(); position++ {
 			if h := d.head(); string(h.id) >= s.first && string(h.id) < s.below {
-				found = append(found, sighting{h, &runs[i], position})
+				found = append(found, foundCall{h, &runs[i], position})
 			}
 		}
 		err = cmp.Or(err, d.err)
 	}
 	// A durable call can be recorded again after a crash. Its first entry stands.
-	slices.SortFunc(found, func(a, b sighting) int {
+	slices.SortFunc(found, func(a, b foundCall) int {
 		return cmp.Or(bytes.Compare(b.id, a.id), cmp.Compare(a.run.seq, b.run.seq), a.position-b.position)
 	})
-	found = slices.CompactFunc(found, func(a, b sighting) bool { return bytes.Equal(a.id, b.id) })
+	found = slices.CompactFunc(found, func(a, b foundCall) bool { return bytes.Equal(a.id, b.id) })
 	return found[:min(len(found), s.limit)], more || len(found) > s.limit, err
 }
 
@@ -154,7 +154,7 @@ func (l *Log) Calls(ctx context.Context, filter Filter) (calls []Call, next stri
 	if err != nil {
 		return nil, "", err
 	}
-	s, err := filter.stretch()
+	s, err := filter.idRange()
 	if err != nil {
 		return nil, "", err
 	}
@@ -186,7 +186,7 @@ func (l *Log) Call(ctx context.Context, id string) (Call, error) {
 	if timeOf(id).IsZero() {
 		return Call{}, missing
 	}
-	found, _, err := l.find(ctx, Filter{User: user, Agent: agent}, stretch{id, id + "0", maxLimit})
+	found, _, err := l.find(ctx, Filter{User: user, Agent: agent}, idRange{id, id + "0", maxLimit})
 	if err != nil || len(found) == 0 {
 		return Call{}, cmp.Or[error](err, missing)
 	}
