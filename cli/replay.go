@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolrack/toolrack"
 	"github.com/toolrack/toolrack/internal/host/replay"
+	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -125,10 +126,7 @@ const longestInput = 200
 
 // printVerdict shows a call that was not the same. where tells the reader how to find it.
 func printVerdict(where string, v replay.Verdict) {
-	input := oneLine(string(v.Input))
-	if len(input) > longestInput {
-		input = strings.ToValidUTF8(input[:longestInput], "") + "…"
-	}
+	input := truncate.Bytes(oneLine(string(v.Input)), longestInput, "…")
 	fmt.Printf("%s: %s %s: %s\n", oneLine(where), oneLine(v.Tool), input, oneLine(strings.ReplaceAll(string(v.Status), "_", " ")))
 	for _, part := range [][2]string{{"result", v.Result}, {"requests", v.Requests}} {
 		if part[1] != "" {

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolrack/toolrack/internal/schema"
+	"github.com/toolrack/toolrack/internal/truncate"
 )
 
 // cutKey is the member by which a structured result says that it was cut.
@@ -61,7 +62,7 @@ func (a *abridger) value() bool {
 	if most := max(a.most, leastCut); kind == '"' && len(raw) > most {
 		text, _ := jsontext.AppendUnquote(nil, raw)
 		if len(text) > most {
-			raw, err = jsontext.AppendQuote(nil, clip(string(text), most-len("…"))+"…")
+			raw, err = jsontext.AppendQuote(nil, truncate.Graphemes(string(text), most-len("…"))+"…")
 		}
 	}
 	a.out = append(a.out, raw...)

@@ -8,9 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/clipperhouse/uax29/v2/graphemes"
-
 	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -154,7 +153,7 @@ func (c *Core) cut(ctx context.Context, h *Handout, entry *Entry, limit int) {
 		room -= len(h.Structured)
 		// Clients reject a success without a structured result that meets the schema, and the model would then see nothing.
 		if h.Failed = h.Structured == nil; h.Failed {
-			lead = clip(string(tool.ToolError)+": the tool ran and succeeded, but its result is too large to hand over. It begins:\n", room/2)
+			lead = truncate.Graphemes(string(tool.ToolError)+": the tool ran and succeeded, but its result is too large to hand over. It begins:\n", room/2)
 		}
 	}
 	h.Text = lead + cutText(whole, address, room-len(lead))
@@ -164,33 +163,11 @@ func (c *Core) cut(ctx context.Context, h *Handout, entry *Entry, limit int) {
 func cutText(whole, address string, room int) string {
 	if room < noteRoom {
 		const note = " [cut]"
-		return clip(clip(whole, room-len(note))+note, room)
+		return truncate.Graphemes(truncate.Graphemes(whole, room-len(note))+note, room)
 	}
-	shown := clip(whole, room-noteRoom)
+	shown := truncate.Graphemes(whole, room-noteRoom)
 	if address != "" {
 		address += fmt.Sprintf("?offset=%d", len(shown))
 	}
 	return fmt.Sprintf("%s\n[The result is cut here, after %d of %d bytes. %s]", shown, len(shown), len(whole), whereKept("The rest", address))
-}
-
-// clip returns at most limit bytes of text. It keeps an emoji, a flag or a letter and its marks together, unless that one is all there is room for.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	limit = max(limit, 0)
-	end := 0
-	// The character after the limit decides whether there is a boundary at the limit.
-	for clusters := graphemes.FromString(text[:min(len(text), limit+utf8.UTFMax)]); clusters.Next() && clusters.End() <= limit; {
-		end = clusters.End()
-	}
-	return text[:cmp.Or(end, runeStart(text, limit))]
-}
-
-// runeStart moves an index back to the start of the character that it lies in.
-func runeStart(text string, index int) int {
-	for index > 0 && index < len(text) && !utf8.RuneStart(text[index]) {
-		index--
-	}
-	return index
 }

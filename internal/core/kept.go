@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -161,8 +162,8 @@ func (c *Core) ReadPage(ctx context.Context, address string) (Page, error) {
 	if err != nil || offset < 0 || offset > len(item.Content) {
 		return Page{}, tool.Errorf(tool.InvalidInput, "the offset must be a number of bytes from 0 to %d", len(item.Content))
 	}
-	offset = runeStart(item.Content, offset)
-	page := Page{Kept: item, Part: clip(item.Content[offset:], max(item.limit-noteRoom, item.limit/2, 4))}
+	offset = truncate.RuneStart(item.Content, offset)
+	page := Page{Kept: item, Part: truncate.Graphemes(item.Content[offset:], max(item.limit-noteRoom, item.limit/2, 4))}
 	if end := offset + len(page.Part); end < len(item.Content) {
 		page.Next = fmt.Sprintf("%s%s?offset=%d", ResultURI, id, end)
 	}

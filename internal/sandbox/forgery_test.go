@@ -79,7 +79,7 @@ func (i *impostor) hear() wire.Frame {
 
 // begin starts a call whose items answer with the user's name.
 func (i *impostor) begin(ctx context.Context, user string) (id uint32, outcome <-chan Outcome) {
-	ctx = hostapi.WithItems(ctx, func(context.Context, json.RawMessage, func(string) error) (any, error) { return user, nil })
+	ctx = hostapi.WithData(ctx, &hostapi.Data{Items: func(context.Context, json.RawMessage) (json.RawMessage, error) { return json.Marshal(user) }})
 	done := make(chan Outcome, 1)
 	go func() {
 		outcome, _ := i.Do(ctx, Job{Subject: "a_tool", CallID: "call-of-" + user, Timeout: time.Minute, CPU: time.Minute})

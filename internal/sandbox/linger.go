@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/sandbox/wire"
 )
 
@@ -12,7 +13,8 @@ import (
 const longestLinger = 2 * time.Second
 
 func isFileStep(f wire.Frame) bool {
-	return f.Kind == wire.Request && bytes.HasPrefix(f.Head, []byte("file."))
+	op, _, _ := bytes.Cut(f.Head, []byte(" "))
+	return f.Kind == wire.Request && hostapi.Lookup(string(op)).Is(hostapi.FileStep)
 }
 
 // linger lets such work finish, as Node does before it exits: tools often end a stream and return at once.

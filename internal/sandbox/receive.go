@@ -190,7 +190,7 @@ func (p *pending) callContext() context.Context {
 func (w *Worker) dispatch(f wire.Frame) {
 	op, args, _ := bytes.Cut(f.Head, []byte(" "))
 	scope, tap := w.scope(f.Arg), w.tapOf(f.Arg)
-	if scope == nil && hostapi.Concludes(string(op)) {
+	if scope == nil && hostapi.Lookup(string(op)).Is(hostapi.AfterCancel) {
 		scope = w.options.Session.Background()
 	}
 	if f.Kind == wire.Notify {

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/toolrack/toolrack/internal/truncate"
 )
 
 // A compiler reads a schema's document into nodes. It keeps the first error.
@@ -29,13 +31,13 @@ type reference struct {
 
 func (c *compiler) fail(v int32, format string, args ...any) {
 	if c.err == nil {
-		c.err = errors.New(strings.TrimPrefix(clip(c.path(v), 200)+": ", ": ") + fmt.Sprintf(format, args...))
+		c.err = errors.New(strings.TrimPrefix(truncate.Middle(c.path(v), 200)+": ", ": ") + fmt.Sprintf(format, args...))
 	}
 }
 
 func (c *compiler) is(v int32, want kinds) bool {
 	if c.kind(v)&want == 0 {
-		c.fail(v, "expected %s, got %s", nameKinds(want), clip(string(c.Raw(v)), 60))
+		c.fail(v, "expected %s, got %s", nameKinds(want), truncate.Middle(string(c.Raw(v)), 60))
 	}
 	return c.kind(v)&want != 0
 }
@@ -153,7 +155,7 @@ func (c *compiler) types(v int32) (types kinds) {
 			return t.kinds
 		}
 	}
-	c.fail(v, "%q is not a type. The types are string, number, integer, boolean, object, array and null", clip(name, 60))
+	c.fail(v, "%q is not a type. The types are string, number, integer, boolean, object, array and null", truncate.Middle(name, 60))
 	return kindAny
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolrack/toolrack/internal/jsonindex"
+	"github.com/toolrack/toolrack/internal/truncate"
 )
 
 // The limits of a call's input.
@@ -101,7 +102,7 @@ func (d *document) parseStrictly(source []byte) error {
 		return syntaxError(source)
 	}
 	if name := d.Repeated(); name != 0 {
-		return fmt.Errorf("has a duplicate key, %q. Give each key once", clip(string(d.Text(name)), 80))
+		return fmt.Errorf("has a duplicate key, %q. Give each key once", truncate.Middle(string(d.Text(name)), 80))
 	}
 	return nil
 }
@@ -116,7 +117,7 @@ func syntaxError(source []byte) error {
 	case !ok || errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("is not valid JSON: it ends too early")
 	}
-	return fmt.Errorf("is not valid JSON: %s, at byte %d", clip(syntax.Err.Error(), 120), syntax.ByteOffset)
+	return fmt.Errorf("is not valid JSON: %s, at byte %d", truncate.Middle(syntax.Err.Error(), 120), syntax.ByteOffset)
 }
 
 func (d *document) kind(v int32) kinds { return d.Values[v].Kind }
@@ -178,18 +179,10 @@ func (d *document) path(v int32) (path string) {
 var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_$-]+$`) })
 
 func join(path, name string) string {
-	if name = clip(name, 80); !plainName().MatchString(name) {
+	if name = truncate.Middle(name, 80); !plainName().MatchString(name) {
 		name = strconv.Quote(name)
 	}
 	return strings.TrimPrefix(path+"."+name, ".")
-}
-
-// clip shortens a text to about limit bytes. It keeps both ends, since a path's last step matters most.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit/2]+"…"+text[len(text)-limit/2:], "")
 }
 
 func quote(text string) string {

@@ -6,66 +6,95 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/toolrack/toolrack/internal/truncate"
 )
 
 // maxFaults is how many faults an error names. It counts the rest.
 const maxFaults = 20
+
+// A Fault is one thing that is wrong with a value, as this package or a tool's own schema library found it.
+type Fault struct {
+	Path string
+	// It has either a Message, or what was Expected. Got is then empty for a value that is missing.
+	Message, Expected, Got string
+}
+
+func (f Fault) String() string {
+	text := f.Message
+	switch {
+	case f.Got != "":
+		text = "expected " + f.Expected + ", got " + f.Got
+	case f.Expected != "":
+		text = "is required, expected " + f.Expected
+	}
+	if f.Path == "" {
+		return text
+	}
+	return f.Path + ": " + text
+}
+
+// Explain words the first faults, and counts the rest along with more that it was not given.
+func Explain(faults []Fault, more int) string {
+	var lines []string
+	for _, fault := range faults[:min(len(faults), maxFaults)] {
+		lines = append(lines, fault.String())
+	}
+	if more += len(faults) - len(lines); more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(lines, "; ")
+}
 
 // verdict gives the faults that were recorded, as one error.
 func (p *pass) verdict() error {
 	if p.stopped != nil || p.faults == nil {
 		return p.stopped
 	}
-	if p.moreFaults > 0 {
-		p.faults = append(p.faults, fmt.Sprintf("and %d more", p.moreFaults))
-	}
-	return errors.New(strings.Join(p.faults, "; "))
+	return errors.New(Explain(p.faults, p.moreFaults))
 }
 
-// record keeps a fault, and words it only if there is room. It returns false, which is the outcome of the check.
-func (p *pass) record(word func() (path, message string)) bool {
+// record keeps a fault, and makes it only if there is room. It returns false, which is the outcome of the check.
+func (p *pass) record(describe func() Fault) bool {
 	if len(p.faults) == maxFaults {
 		p.moreFaults++
 		return false
 	}
-	path, message := word()
-	if path != "" {
-		message = clip(path, 200) + ": " + message
-	}
-	if !slices.Contains(p.faults, message) {
-		p.faults = append(p.faults, message)
+	fault := describe()
+	if fault.Path = truncate.Middle(fault.Path, 200); !slices.Contains(p.faults, fault) {
+		p.faults = append(p.faults, fault)
 	}
 	return false
 }
 
 func (p *pass) fault(v int32, format string, args ...any) bool {
-	return p.record(func() (string, string) { return p.path(v), fmt.Sprintf(format, args...) })
+	return p.record(func() Fault { return Fault{Path: p.path(v), Message: fmt.Sprintf(format, args...)} })
 }
 
 func (p *pass) unexpected(n *node, v int32) bool {
-	return p.record(func() (string, string) { return p.path(v), "expected " + n.expectation() + ", got " + p.shown(v) })
+	return p.record(func() Fault { return Fault{Path: p.path(v), Expected: n.expectation(), Got: p.shown(v)} })
 }
 
 func (p *pass) missing(f *field, object int32) bool {
-	return p.record(func() (string, string) {
-		message := "is required"
-		if f.schema != nil {
-			message += ", expected " + f.schema.expectation()
+	return p.record(func() Fault {
+		path := join(p.path(object), f.listedName())
+		if f.schema == nil {
+			return Fault{Path: path, Message: "is required"}
 		}
-		return join(p.path(object), f.listedName()), message
+		return Fault{Path: path, Expected: f.schema.expectation()}
 	})
 }
 
 func (p *pass) unknown(n *node, member int32) bool {
-	return p.record(func() (string, string) {
+	return p.record(func() Fault {
 		var names []string
 		for _, f := range n.fields {
 			names = append(names, f.listedName())
 		}
 		if names == nil {
-			return p.path(member), "is not a known field"
+			return Fault{Path: p.path(member), Message: "is not a known field"}
 		}
-		return p.path(member), "is not a known field, expected one of " + clip(strings.Join(names, ", "), 300)
+		return Fault{Path: p.path(member), Message: "is not a known field, expected one of " + truncate.Middle(strings.Join(names, ", "), 300)}
 	})
 }
 
@@ -110,11 +139,7 @@ func (p *pass) shown(v int32) string {
 	if p.kind(v)&kindContainer != 0 {
 		return nameKinds(p.kind(v))
 	}
-	raw := p.Raw(v)
-	if len(raw) > 60 {
-		return strings.ToValidUTF8(string(raw[:60]), "") + "…"
-	}
-	return string(raw)
+	return truncate.Bytes(string(p.Raw(v)), 60, "…")
 }
 
 func (f *field) listedName() string { return cmp.Or(f.alias, f.name) }
@@ -124,9 +149,9 @@ func (n *node) expectation() string {
 	n = n.target()
 	switch branches := slices.Concat(n.anyOf, n.oneOf); {
 	case len(n.choices) == 1:
-		return clip(n.choices[0], 300)
+		return truncate.Middle(n.choices[0], 300)
 	case n.choices != nil:
-		return "one of " + clip(strings.Join(n.choices, ", "), 400)
+		return "one of " + truncate.Middle(strings.Join(n.choices, ", "), 400)
 	case branches != nil && n.fields == nil:
 		var phrases []string
 		for _, branch := range branches {
@@ -134,9 +159,9 @@ func (n *node) expectation() string {
 				phrases = append(phrases, phrase)
 			}
 		}
-		return clip(strings.Join(phrases, " or "), 400)
+		return truncate.Middle(strings.Join(phrases, " or "), 400)
 	case n.pattern != nil && n.kinds&kindString != 0:
-		return "a string that matches " + clip(n.pattern.source, 200)
+		return "a string that matches " + truncate.Middle(n.pattern.source, 200)
 	case n.required > 0 && n.kinds&kindObject != 0:
 		var names []string
 		for _, f := range n.fields {
@@ -144,7 +169,7 @@ func (n *node) expectation() string {
 				names = append(names, f.listedName())
 			}
 		}
-		return "an object with " + clip(strings.Join(names, ", "), 200)
+		return "an object with " + truncate.Middle(strings.Join(names, ", "), 200)
 	case n.kinds == kindAny:
 		return "a value that the schema describes"
 	}

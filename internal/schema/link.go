@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/toolrack/toolrack/internal/truncate"
 )
 
 // maxWeight bounds the work for one value. References can double it with each line of a schema.
@@ -38,7 +40,7 @@ func (c *compiler) resolve(ref reference) *node {
 	address.Fragment, address.RawFragment = "", ""
 	v, ok := c.named[address.String()]
 	if !ok {
-		c.fail(ref.at, "%q is a file or URL, and those are never read. Copy that schema into $defs", clip(text, 120))
+		c.fail(ref.at, "%q is a file or URL, and those are never read. Copy that schema into $defs", truncate.Middle(text, 120))
 		return nil
 	}
 	for _, step := range strings.Split(pointer, "/")[1:] {
@@ -47,7 +49,7 @@ func (c *compiler) resolve(ref reference) *node {
 		}
 	}
 	if pointer != "" && (v == 0 || pointer[0] != '/') {
-		c.fail(ref.at, "%q leads to nothing in this schema", clip(text, 120))
+		c.fail(ref.at, "%q leads to nothing in this schema", truncate.Middle(text, 120))
 		return nil
 	}
 	return c.node(v, address)

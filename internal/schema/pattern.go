@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/dlclark/regexp2"
+
+	"github.com/toolrack/toolrack/internal/truncate"
 )
 
 // patternTime is how long the patterns that need backtracking may take for one input, together.
@@ -32,7 +34,7 @@ func newPattern(source string) *pattern {
 		backtracking: sync.OnceValues(func() (*regexp2.Regexp, error) {
 			compiled, err := regexp2.Compile(source, regexp2.ECMAScript|regexp2.Unicode)
 			if err != nil {
-				return nil, fmt.Errorf("the pattern %s is not a regular expression: %w", clip(source, 80), err)
+				return nil, fmt.Errorf("the pattern %s is not a regular expression: %w", truncate.Middle(source, 80), err)
 			}
 			compiled.MatchTimeout = patternTime
 			return compiled, nil
@@ -58,7 +60,7 @@ func (p *pass) matches(pattern *pattern, v int32) bool {
 	p.backtracked += time.Since(start) - time.Duration(len(p.Raw(v)))*time.Microsecond
 	if err != nil || p.backtracked > patternTime {
 		p.stopped = fmt.Errorf("%s: matching it against the pattern %s takes too long. Send a shorter or simpler text",
-			clip(p.path(v), 200), clip(pattern.source, 80))
+			truncate.Middle(p.path(v), 200), truncate.Middle(pattern.source, 80))
 	}
 	return matched
 }

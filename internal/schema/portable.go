@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/toolrack/toolrack/internal/truncate"
 )
 
 // maxInlined is how many nodes a listing may have before references are no longer written out.
@@ -180,11 +182,11 @@ func (l *lister) object(f *form, n *node, path string) {
 	}
 	for _, patterned := range n.patterned {
 		values := l.form(patterned.schema, path+".*").append(nil)
-		l.inWords(f, path, "patternProperties", fmt.Sprintf("Keys that match %s have values of %s.", patterned.pattern.source, clip(string(values), 2000)))
+		l.inWords(f, path, "patternProperties", fmt.Sprintf("Keys that match %s have values of %s.", patterned.pattern.source, truncate.Middle(string(values), 2000)))
 	}
 	if n.additional != nil && n.additional.kinds != 0 {
 		if values := l.form(n.additional, path+".*").append(nil); string(values) != "{}" {
-			l.inWords(f, path, "the type of a record's values", fmt.Sprintf("Takes keys of your choice, with values of %s.", clip(string(values), 2000)))
+			l.inWords(f, path, "the type of a record's values", fmt.Sprintf("Takes keys of your choice, with values of %s.", truncate.Middle(string(values), 2000)))
 		}
 	}
 	if n.size.isSet() {

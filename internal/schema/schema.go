@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/jsonindex"
+	"github.com/toolrack/toolrack/internal/truncate"
 )
 
 // wrapper is the field that holds the input of a tool whose schema is not that of an object.
@@ -114,7 +115,7 @@ func (s *Schema) Prepare(input []byte, rules Rules) ([]byte, error) {
 			return nil, err
 		}
 		if p.kind(0) != kindObject {
-			return nil, fmt.Errorf("the input must be a JSON object, and is %s", clip(string(p.Raw(0)), 60))
+			return nil, fmt.Errorf("the input must be a JSON object, and is %s", truncate.Middle(string(p.Raw(0)), 60))
 		}
 		if rules.Validate {
 			p.check(s.listed, 0, true)
@@ -154,7 +155,7 @@ type pass struct {
 	inserts  map[int32]string
 	inserted int
 
-	faults      []string
+	faults      []Fault
 	moreFaults  int
 	backtracked time.Duration
 	// stopped is set when the pass could not be completed.

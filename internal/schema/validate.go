@@ -3,6 +3,8 @@ package schema
 import (
 	"cmp"
 	"unicode/utf8"
+
+	"github.com/toolrack/toolrack/internal/truncate"
 )
 
 // check says whether the value v keeps to n, which may be nil. With report, it records each fault, and else stops at the first.
@@ -47,7 +49,7 @@ func (p *pass) checkString(n *node, v int32, report bool) bool {
 		}
 	}
 	if n.pattern != nil && !p.matches(n.pattern, v) {
-		ok = report && p.fault(v, "expected a string that matches %s", clip(n.pattern.source, 200))
+		ok = report && p.fault(v, "expected a string that matches %s", truncate.Middle(n.pattern.source, 200))
 	}
 	return ok
 }

@@ -2,9 +2,9 @@ package chat
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/toolrack/toolrack/internal/assistant/llm"
+	"github.com/toolrack/toolrack/internal/truncate"
 )
 
 const (
@@ -72,7 +72,7 @@ func cutResults(messages []llm.Message, most int) []llm.Message {
 		for j := range messages[i].Calls {
 			call := &messages[i].Calls[j]
 			if len(call.Result)+len(call.Images)*imageTokens*bytesPerToken > most {
-				call.Result, call.Images = strings.ToValidUTF8(call.Result[:min(most, len(call.Result))], "")+cutNote, nil
+				call.Result, call.Images = truncate.Bytes(call.Result, most, "")+cutNote, nil
 			}
 		}
 	}

@@ -19,7 +19,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/segmentio/encoding/json" // a popular package's metadata runs to megabytes
+	"github.com/go-json-experiment/json" // a popular package's metadata runs to megabytes
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
@@ -79,9 +80,9 @@ type index struct {
 type indexVersion struct {
 	Integrity  string `json:"i"`
 	Tarball    string `json:"t,omitempty"`
-	Deprecated bool   `json:"d,omitempty"`
+	Deprecated bool   `json:"d,omitzero"`
 	// Published is in Unix milliseconds. It is known only where a setting asks for it.
-	Published int64 `json:"p,omitempty"`
+	Published int64 `json:"p,omitzero"`
 }
 
 // pick returns the registry's best release for want, of those that the user's settings find old enough.
@@ -237,7 +238,7 @@ func parseIndex(data []byte, base *url.URL, name string) (*index, error) {
 			} `json:"dist"`
 		} `json:"versions"`
 	}
-	if _, err := json.Parse(data, &doc, json.DontMatchCaseInsensitiveStructFields); err != nil {
+	if err := json.Unmarshal(data, &doc, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)); err != nil {
 		return nil, fmt.Errorf("%s did not answer with package metadata. Check the registry in .npmrc", base.Host)
 	}
 	idx := &index{Tags: doc.Tags, Versions: make(map[string]indexVersion, len(doc.Versions))}

@@ -25,8 +25,8 @@ type tools struct {
 	// At most one of these is set.
 	recorder *replay.Recorder
 	player   *replay.Player
-	// own is the take of the task's own requests, or zero. hasOwn says that the player's recording has some.
-	own    replay.Take
+	// own records or replays the task's own requests, or is zero. hasOwn says that the player's recording has some.
+	own    replay.ActiveCall
 	hasOwn bool
 
 	mu   sync.Mutex

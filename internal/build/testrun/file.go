@@ -20,8 +20,11 @@ import (
 	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/source/project"
 	"github.com/toolrack/toolrack/internal/source/toolset"
+	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
+
+const cutNote = "\n… the rest is left out\n"
 
 // These bound what is kept of a case's output, and of each text in a failure.
 const longestOutput, longestText = 64 << 10, 16 << 10
@@ -167,15 +170,8 @@ func (r *fileRun) print(t *task, entry tool.Log) {
 		return
 	}
 	if t = cmp.Or(t, r.innermost()); len(t.Output) < longestOutput {
-		t.Output = abridge(t.Output+entry.Text+"\n", longestOutput)
+		t.Output = truncate.Bytes(t.Output+entry.Text+"\n", longestOutput, cutNote)
 	}
-}
-
-func abridge(text string, limit int) string {
-	if len(text) < limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "\n… the rest is left out\n"
 }
 
 // news is what the runtime's run.ts tells.
@@ -290,7 +286,9 @@ var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`
 const longestSource = 200
 
 func (r *fileRun) locate(t thrown) Failure {
-	clean := func(text string) string { return abridge(colours().ReplaceAllString(text, ""), longestText) }
+	clean := func(text string) string {
+		return truncate.Bytes(colours().ReplaceAllString(text, ""), longestText, cutNote)
+	}
 	failure := Failure{Problem: r.bundle.Problem(string(r.bundle.Relocate([]byte(clean(t.Message)))), t.Stack), Diff: clean(t.Diff)}
 	failure.Detail = strings.Join(slices.Compact(strings.Split(failure.Detail, "\n")), "\n")
 	if t.ToolStack != "" {

@@ -38,9 +38,9 @@ func (r *fileRun) beginOwn(t *task) *replay.Fixed {
 	used, call := t.tools, tool.Call{ID: "test", Tool: ownCall, Input: json.RawMessage("{}")}
 	switch {
 	case used.recorder != nil:
-		used.own = used.recorder.Begin(used.ctx, call, r.worker.Setting())
+		used.own = used.recorder.Begin(used.ctx, call, r.worker.Environment())
 	case used.player != nil:
-		used.own = used.player.Begin(call, r.worker.Setting())
+		used.own = used.player.Begin(call, r.worker.Environment())
 	}
 	// A suite's hooks lie in several of the worker's calls, and a clock lasts for one.
 	if t.Suite || used.player != nil && !used.hasOwn {
@@ -52,7 +52,7 @@ func (r *fileRun) beginOwn(t *task) *replay.Fixed {
 // Pass implements [hostapi.Tap]. A request belongs to the innermost task that runs by itself, so those of concurrent tests are their suite's.
 func (r *fileRun) Pass(request hostapi.Request, serve func() hostapi.Answer, deliver func(hostapi.Answer)) {
 	var tap hostapi.Tap = replay.Live{}
-	if request.Op != "service.call" {
+	if !hostapi.Lookup(request.Op).Is(hostapi.PluginService) {
 		r.mu.Lock()
 		for _, t := range r.open {
 			if own := t.tools.own.Tap; own != nil {

@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/toolrack/toolrack/internal/host/replay"
+	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -108,7 +109,7 @@ func (r *fileRun) judge(t *task, verdicts []replay.Verdict, whole bool) {
 		case v.Status == replay.Skipped:
 			what = "was recorded, and the test no longer makes it"
 		}
-		subject := fmt.Sprintf("The call of %s with %s", v.Tool, abridge(strings.Join(strings.Fields(string(v.Input)), " "), longestSource))
+		subject := fmt.Sprintf("The call of %s with %s", v.Tool, truncate.Bytes(strings.Join(strings.Fields(string(v.Input)), " "), longestSource, cutNote))
 		if v.Tool == ownCall {
 			subject = "What the test itself asked for"
 		}

@@ -71,8 +71,8 @@ type Target struct {
 	byTool bool
 }
 
-// reaches treats a manager's tool like any other's, so that trying one out never touches what it keeps for others.
-func (t Target) reaches(c Collection, caller tool.Caller) bool {
+// mayUse treats a manager's tool like any other's, so that trying one out never touches what it keeps for others.
+func (t Target) mayUse(c Collection, caller tool.Caller) bool {
 	manages := caller.Role.AtLeast(tool.RoleManager)
 	switch {
 	case !c.MadeByTool:
@@ -131,7 +131,7 @@ func (t Target) find(ctx context.Context, from store.Reader) (Collection, error)
 			func(c Collection) bool { return c.isShared(caller) })
 	}
 	for _, suits := range preferences {
-		switch found := slices.DeleteFunc(slices.Clone(all), func(c Collection) bool { return !t.reaches(c, caller) || !suits(c) }); len(found) {
+		switch found := slices.DeleteFunc(slices.Clone(all), func(c Collection) bool { return !t.mayUse(c, caller) || !suits(c) }); len(found) {
 		case 0:
 		case 1:
 			return found[0], nil
@@ -194,7 +194,7 @@ func (s *Store) List(ctx context.Context) ([]Collection, error) { return s.list(
 func (s *Store) list(ctx context.Context, target Target) ([]Collection, error) {
 	caller := tool.CallerFrom(ctx)
 	all, err := store.All(ctx, s.db, queries.Get("collections", "by_name"), (*Collection).fields, caller.Tenant)
-	all = slices.DeleteFunc(all, func(c Collection) bool { return !target.reaches(c, caller) })
+	all = slices.DeleteFunc(all, func(c Collection) bool { return !target.mayUse(c, caller) })
 	for i := 0; i < len(all) && err == nil; i++ {
 		var indexes []index
 		indexes, err = indexesOf(ctx, s.db, all[i].ID)

@@ -22,7 +22,7 @@ type toolRequest struct {
 	Changes           []Change
 }
 
-// Serve answers a tool, as hostapi.Items. Permit decides on each write.
+// Serve answers a tool's `items`. Permit decides on each write.
 func (s *Store) Serve(ctx context.Context, text json.RawMessage, permit func(collection string) error) (json.RawMessage, error) {
 	answer, err := s.answer(ctx, text, permit)
 	if err != nil {

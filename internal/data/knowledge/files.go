@@ -23,12 +23,12 @@ func Skipped(name string) bool {
 	return name == "node_modules" || name == "dist" || strings.HasPrefix(name, ".")
 }
 
-// A survey is one look at a project's documents.
-type survey struct {
+// A scan is one look at a project's documents.
+type scan struct {
 	dir string
 	// credentials are where the project's unreadable files lead, if they are links.
 	credentials []string
-	// firstOnly ends the survey at the first document.
+	// firstOnly ends the scan at the first document.
 	firstOnly bool
 
 	files map[string]source
@@ -43,8 +43,8 @@ type source struct {
 	real, stamp string
 }
 
-func newSurvey(dir string) *survey {
-	s := &survey{dir: dir, files: map[string]source{}, folders: []string{dir}}
+func newScan(dir string) *scan {
+	s := &scan{dir: dir, files: map[string]source{}, folders: []string{dir}}
 	entries, _ := os.ReadDir(dir) // What cannot be listed has no links.
 	for _, entry := range entries {
 		if guard.Unreadable(entry.Name()) {
@@ -54,12 +54,12 @@ func newSurvey(dir string) *survey {
 	return s
 }
 
-func (s *survey) warn(file, format string, args ...any) {
+func (s *scan) warn(file, format string, args ...any) {
 	s.problems = append(s.problems, diag.Problem{Warning: true, File: file, Message: fmt.Sprintf(format, args...)})
 }
 
 // locate follows the links in a path, and refuses to leave the project or to reach a protected file.
-func (s *survey) locate(name string) (real string, info fs.FileInfo, err error) {
+func (s *scan) locate(name string) (real string, info fs.FileInfo, err error) {
 	target := guard.Real(filepath.Join(s.dir, name))
 	real, err = filepath.Rel(s.dir, target)
 	switch {
@@ -73,7 +73,7 @@ func (s *survey) locate(name string) (real string, info fs.FileInfo, err error) 
 }
 
 // glob makes a pattern of a setting, which may also name a folder or a file as it is spelled.
-func (s *survey) glob(setting string) (base string, matches func(file string) bool) {
+func (s *scan) glob(setting string) (base string, matches func(file string) bool) {
 	if _, err := os.Stat(filepath.Join(s.dir, setting)); err == nil {
 		return setting, func(file string) bool { return setting == "." || strings.HasPrefix(file+"/", setting+"/") }
 	}
@@ -83,7 +83,7 @@ func (s *survey) glob(setting string) (base string, matches func(file string) bo
 	}
 }
 
-func (s *survey) search(settings []string) *survey {
+func (s *scan) search(settings []string) *scan {
 	for _, setting := range settings {
 		base, matches := s.glob(setting)
 		for above := path.Dir(base); above != "."; above = path.Dir(above) {
@@ -98,7 +98,7 @@ func (s *survey) search(settings []string) *survey {
 
 // visit takes in a file or all that is in a folder, and reports whether it met a document.
 // above holds the folders that led here, so that a link to one of them is not followed.
-func (s *survey) visit(name string, matches func(string) bool, above []string) (met bool) {
+func (s *scan) visit(name string, matches func(string) bool, above []string) (met bool) {
 	real, info, err := s.locate(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -125,8 +125,8 @@ func (s *survey) visit(name string, matches func(string) bool, above []string) (
 	return met
 }
 
-// read stays inside the project even if a link has been put in the path since the survey.
-func (s *survey) read(file string) (string, error) {
+// read stays inside the project even if a link has been put in the path since the scan.
+func (s *scan) read(file string) (string, error) {
 	opened, err := os.OpenInRoot(s.dir, s.files[file].real)
 	if err != nil {
 		return "", diag.Problem{File: file, Message: err.Error()}
@@ -142,7 +142,7 @@ func (l *Library) Problems() []diag.Problem {
 	if f == nil {
 		return nil
 	}
-	s := f.survey()
+	s := f.scan()
 	for file := range s.files {
 		text, err := s.read(file)
 		if err == nil {

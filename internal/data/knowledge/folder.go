@@ -48,7 +48,7 @@ func (l *Library) newFolder(settings Settings) *folder {
 	f := &folder{Library: l, dir: guard.Real(dir), patterns: settings.Docs, warned: map[string]bool{}}
 	f.life, f.end = context.WithCancel(l.life)
 	f.firstLook = sync.OnceFunc(func() {
-		s := newSurvey(f.dir)
+		s := newScan(f.dir)
 		s.firstOnly = true
 		f.occupied.Store(len(s.search(f.patterns).files) > 0)
 	})
@@ -58,7 +58,7 @@ func (l *Library) newFolder(settings Settings) *folder {
 	return f
 }
 
-func (f *folder) survey() *survey { return newSurvey(f.dir).search(f.patterns) }
+func (f *folder) scan() *scan { return newScan(f.dir).search(f.patterns) }
 
 func (f *folder) hasFiles() bool {
 	f.firstLook()
@@ -67,7 +67,7 @@ func (f *folder) hasFiles() bool {
 
 // holds says whether one of the folder's documents has this name.
 func (f *folder) holds(file string) bool {
-	s := newSurvey(f.dir)
+	s := newScan(f.dir)
 	_, info, err := s.locate(file)
 	return err == nil && info.Mode().IsRegular() && slices.ContainsFunc(f.patterns, func(setting string) bool {
 		_, matches := s.glob(setting)
@@ -92,15 +92,15 @@ func (f *folder) ready(ctx context.Context) error {
 	}
 }
 
-// index brings the database up to date with a survey. Without one, it does so unless that has been done before.
-func (f *folder) index(s *survey) error {
+// index brings the database up to date with a scan. Without one, it does so unless that has been done before.
+func (f *folder) index(s *scan) error {
 	f.indexing.Lock()
 	defer f.indexing.Unlock()
 	if s == nil {
 		if f.indexed.Load() {
 			return nil
 		}
-		s = f.survey()
+		s = f.scan()
 	}
 	if had, has := f.hasFiles(), len(s.files) > 0; had != has {
 		f.occupied.Store(has)
@@ -144,7 +144,7 @@ func (f *folder) index(s *survey) error {
 type storedFile struct{ path, stamp, digest string }
 
 // update stores one file as it is now, or removes it if it has gone or is no document.
-func (f *folder) update(tx *store.Tx, s *survey, file, digest string) error {
+func (f *folder) update(tx *store.Tx, s *scan, file, digest string) error {
 	if source, exists := s.files[file]; exists {
 		text, err := s.read(file)
 		if err == nil && digestOf(text) == digest {
@@ -200,7 +200,7 @@ func (f *folder) watch() {
 					events, failures = watcher.Events, watcher.Errors
 				}
 			}
-			s := f.survey()
+			s := f.scan()
 			var added, complete bool
 			watched, added, complete = follow(watcher, s.folders)
 			err := f.index(s)

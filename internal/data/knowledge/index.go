@@ -9,6 +9,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/build/cache"
 	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/internal/truncate"
 )
 
 // An Index is the full-text search of documents, for named texts that need not outlast the process.
@@ -45,7 +46,7 @@ func (x *Index) Update(ctx context.Context, group string, remove []string, add m
 		for _, name := range slices.Sorted(maps.Keys(add)) {
 			d := &draft{}
 			d.File, d.Title = name, name
-			d.passages = []passage{{heading: name, body: clip(add[name], indexedBytes)}}
+			d.passages = []passage{{heading: name, body: truncate.Bytes(add[name], indexedBytes, "")}}
 			if err := d.save(ctx, tx, scope{Tenant: group}); err != nil {
 				return err
 			}
@@ -60,7 +61,7 @@ const indexedBytes = 4 << 10
 // Search returns the names of up to limit texts of a group, the best first. A name counts as a heading does.
 func (x *Index) Search(ctx context.Context, group, question string, limit int) (names []string, err error) {
 	v := view{db: x.db, scopes: []string{scope{Tenant: group}.String()}}
-	ids, err := v.match(ctx, terms(clip(question, maxQuestionBytes)), limit)
+	ids, err := v.match(ctx, terms(truncate.Bytes(question, maxQuestionBytes, "")), limit)
 	if err != nil {
 		return nil, err
 	}

@@ -67,21 +67,21 @@ type tenant struct {
 	name string
 	// changes counts those that have been heard of.
 	changes atomic.Int64
-	scopes  remembered[[]scope]
-	vectors remembered[[]vector]
+	scopes  cached[[]scope]
+	vectors cached[[]vector]
 
 	mu   sync.Mutex
 	pass *pass // the latest
 }
 
-// remembered is a value that is loaded again when its key differs.
-type remembered[T any] struct {
+// cached is a value that is loaded again when its key differs.
+type cached[T any] struct {
 	mu    sync.Mutex
 	key   any
 	value T
 }
 
-func (r *remembered[T]) get(key any, load func() (T, error)) (T, error) {
+func (r *cached[T]) get(key any, load func() (T, error)) (T, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.key != key {
@@ -94,7 +94,7 @@ func (r *remembered[T]) get(key any, load func() (T, error)) (T, error) {
 	return r.value, nil
 }
 
-func (r *remembered[T]) latest() T {
+func (r *cached[T]) latest() T {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.value

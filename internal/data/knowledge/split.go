@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/textfile"
+	"github.com/toolrack/toolrack/internal/truncate"
 )
 
 const (
@@ -77,7 +77,7 @@ func parse(file, saved string) (*draft, error) {
 	if i := slices.IndexFunc(sections, func(s section) bool { return s.level == 1 }); i >= 0 {
 		first = sections[i].title
 	}
-	d.Title = clip(cmp.Or(front.Title, front.Name, first, front.ID, strings.TrimSuffix(path.Base(file), path.Ext(file))), headingBytes)
+	d.Title = truncate.Bytes(cmp.Or(front.Title, front.Name, first, front.ID, strings.TrimSuffix(path.Base(file), path.Ext(file))), headingBytes, "")
 	// Older versions would crowd the current one out of every search.
 	if d.Resource != nil && d.Resource.Superseded {
 		return d, err
@@ -106,7 +106,7 @@ func readFrontMatter(header string) (front frontMatter, err error) {
 // add cuts a section into passages, at the largest break that keeps each short enough.
 func (d *draft) add(s section) {
 	for line, rest := s.line, s.text; rest != ""; {
-		part := clip(rest, passageBytes)
+		part := truncate.Bytes(rest, passageBytes, "")
 		for _, gap := range []string{"\n\n", "\n", ". ", " "} {
 			if at := strings.LastIndex(part, gap); len(part) < len(rest) && at > passageBytes/3 {
 				part = part[:at+len(gap)]
@@ -129,17 +129,6 @@ func label(title, heading string) string {
 		return heading
 	}
 	return title + headingSeparator + heading
-}
-
-// clip cuts text to at most n bytes, between characters.
-func clip(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	for n > 0 && !utf8.RuneStart(text[n]) {
-		n--
-	}
-	return text[:n]
 }
 
 // A section is the text from one heading to the next. The one before any heading has level 0.
@@ -176,7 +165,7 @@ func outline(text string) (header string, sections []section) {
 	begin := func(level int, title string, first, last int) {
 		finish(first)
 		above = slices.DeleteFunc(above, func(s section) bool { return s.level >= level })
-		current = section{level: level, title: clip(title, headingBytes), line: last + 2, from: first + 1}
+		current = section{level: level, title: truncate.Bytes(title, headingBytes, ""), line: last + 2, from: first + 1}
 		if current.heading = current.title; len(above) > 0 {
 			current.heading = above[len(above)-1].heading + headingSeparator + current.title
 		}

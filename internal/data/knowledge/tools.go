@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -110,7 +111,7 @@ func (l *Library) read(ctx context.Context, in readInput) (out reading, err erro
 		return out, tool.Errorf(tool.InvalidInput, "offset: %d is not a nextOffset of this text", in.Offset)
 	}
 	rest := out.Text[in.Offset:]
-	if out.Text = clip(rest, pageBytes); len(out.Text) < len(rest) {
+	if out.Text = truncate.Bytes(rest, pageBytes, ""); len(out.Text) < len(rest) {
 		out.NextOffset = in.Offset + len(out.Text)
 	}
 	if page.Resource != nil {
@@ -182,7 +183,7 @@ func (l *Library) list(ctx context.Context, in listInput) (out listing, err erro
 			if r.Superseded && versions[0].File != d.File {
 				continue
 			}
-			entry.Kind, entry.ID, entry.Owners, entry.Summary = r.Kind, r.ID, r.Owners, clip(r.Summary, headingBytes)
+			entry.Kind, entry.ID, entry.Owners, entry.Summary = r.Kind, r.ID, r.Owners, truncate.Bytes(r.Summary, headingBytes, "")
 			entry.Versions = versionNames(versions)
 		}
 		if out.Total++; out.Total > in.Offset && len(out.Documents) < pageDocuments {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -30,15 +31,15 @@ type vector struct {
 	values  []float32
 }
 
-// An edition is a tenant's documents at one moment, as one model sees them.
-type edition struct {
+// A snapshot is a tenant's documents at one moment, as one model sees them.
+type snapshot struct {
 	changes int64
 	model   Model
 }
 
 // A pass embeds those of a tenant's passages that have no vector.
 type pass struct {
-	edition
+	snapshot
 	began time.Time
 	done  chan struct{}
 	// These are set before done is closed. rejected has the file and line of each passage that the model would not take.
@@ -47,9 +48,9 @@ type pass struct {
 	ended    time.Time
 }
 
-// covers reports whether a finished pass leaves nothing to do for an edition.
-func (p *pass) covers(e edition) bool {
-	return p.err == nil && p.edition == e && (p.rejected == nil || time.Since(p.ended) < rejectionLasts)
+// covers reports whether a finished pass leaves nothing to do for a snapshot.
+func (p *pass) covers(e snapshot) bool {
+	return p.err == nil && p.snapshot == e && (p.rejected == nil || time.Since(p.ended) < rejectionLasts)
 }
 
 func (p *pass) finished() bool {
@@ -68,15 +69,15 @@ func (l *Library) embedAhead(tenant string) {
 	}
 }
 
-// catchUp returns the pass that is running, or the one that embedded this edition, or else a new one.
+// catchUp returns the pass that is running, or the one that embedded this snapshot, or else a new one.
 func (l *Library) catchUp(t *tenant, model Model) *pass {
-	now := edition{t.changes.Load(), model}
+	now := snapshot{t.changes.Load(), model}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if p := t.pass; p != nil && (!p.finished() || p.covers(now)) {
 		return p
 	}
-	p := &pass{edition: now, began: time.Now(), done: make(chan struct{})}
+	p := &pass{snapshot: now, began: time.Now(), done: make(chan struct{})}
 	t.pass = p
 	if !l.background(func() {
 		defer close(p.done)
@@ -141,7 +142,7 @@ func (p *pass) embedMissing(ctx context.Context, db *store.DB, tenant string) er
 func (l *Library) nearest(ctx context.Context, v view, model Model, question string) (ids []int64, notice string, err error) {
 	asking, cancel := context.WithTimeout(ctx, questionTimeout)
 	defer cancel()
-	asked, err := model.embed(asking, []string{clip(question, passageBytes)})
+	asked, err := model.embed(asking, []string{truncate.Bytes(question, passageBytes, "")})
 	if err != nil {
 		return nil, fmt.Sprintf("the embedding model %v, so these hits are from full-text search alone", err), ctx.Err()
 	}

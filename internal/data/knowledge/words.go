@@ -6,6 +6,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/toolrack/toolrack/internal/truncate"
 )
 
 const (
@@ -27,12 +29,12 @@ func words(text string) (found []string) {
 		if len(cuts) > 0 {
 			start := 0
 			for _, cut := range append(cuts, len(word)) {
-				found = append(found, clip(strings.ToLower(string(word[start:cut])), maxWordBytes))
+				found = append(found, truncate.Bytes(strings.ToLower(string(word[start:cut])), maxWordBytes, ""))
 				start = cut
 			}
 		}
 		if len(word) > 0 {
-			found = append(found, clip(strings.ToLower(string(word)), maxWordBytes))
+			found = append(found, truncate.Bytes(strings.ToLower(string(word)), maxWordBytes, ""))
 		}
 		word, cuts = word[:0], cuts[:0]
 	}

@@ -7,12 +7,6 @@ import (
 	"strings"
 )
 
-// dns.lookup finds addresses as a connection would. dns.resolve asks for the records of one type.
-func init() {
-	register("dns.lookup", lookupName)
-	register("dns.resolve", resolveName)
-}
-
 type lookupArgs struct {
 	Name string
 	// Family is 4, 6, or 0 for both.

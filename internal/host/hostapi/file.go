@@ -25,44 +25,40 @@ type fileArgs struct {
 	UID, GID     int
 }
 
-func init() {
-	onPath := func(name string, do func(s *Scope, args fileArgs) (any, error)) {
-		register("file."+name, func(s *Scope, args fileArgs, _ []byte) (reply, error) {
-			value, err := do(s, args)
-			call, paths := name, []string{args.Path}
-			if args.NoFollow {
-				call = "l" + name
-			}
-			if args.Dest != "" {
-				paths = append(paths, args.Dest)
-			}
-			return reply{value: value}, fileError(err, call, paths...)
-		})
-	}
-	change := func(name string, do func(p guard.Place, args fileArgs) error) {
-		onPath(name, func(s *Scope, args fileArgs) (any, error) {
-			return nil, s.guard.At(args.Path, guard.Write, !args.NoFollow, func(p guard.Place) error { return do(p, args) })
-		})
-	}
-	onPath("stat", statPath)
-	onPath("access", accessPath)
-	onPath("realpath", realPath)
-	onPath("readlink", readLink)
-	onPath("mkdir", makeFolder)
-	onPath("mkdtemp", makeTemporaryFolder)
-	onPath("rm", removePath)
-	onPath("unlink", func(s *Scope, args fileArgs) (any, error) { return nil, removeEntry(s.guard, args.Path, false) })
-	onPath("rmdir", func(s *Scope, args fileArgs) (any, error) { return nil, removeEntry(s.guard, args.Path, true) })
-	onPath("copyfile", copyFile)
-	onPath("rename", func(s *Scope, args fileArgs) (any, error) { return nil, s.guard.Rename(args.Path, args.Dest) })
-	onPath("link", func(s *Scope, args fileArgs) (any, error) { return nil, s.guard.Link(args.Path, args.Dest) })
-	onPath("symlink", func(s *Scope, args fileArgs) (any, error) { return nil, s.guard.Symlink(args.Path, args.Dest) })
-	change("chmod", func(p guard.Place, args fileArgs) error { return p.Root.Chmod(p.Name, args.Mode.Perm()) })
-	change("chown", func(p guard.Place, args fileArgs) error { return p.Root.Lchown(p.Name, args.UID, args.GID) })
-	change("utime", func(p guard.Place, args fileArgs) error {
-		at := func(seconds float64) time.Time { return time.UnixMicro(int64(seconds * 1e6)) }
-		return p.Root.Chtimes(p.Name, at(args.Atime), at(args.Mtime))
+// onPath words a failure as Node does for the system call of that name.
+func onPath(name string, do func(s *Scope, args fileArgs) (any, error)) handler {
+	return typed(func(s *Scope, args fileArgs, _ []byte) (reply, error) {
+		value, err := do(s, args)
+		call, paths := name, []string{args.Path}
+		if args.NoFollow {
+			call = "l" + name
+		}
+		if args.Dest != "" {
+			paths = append(paths, args.Dest)
+		}
+		return reply{value: value}, fileError(err, call, paths...)
 	})
+}
+
+func onTwoPaths(name string, do func(g *guard.Guard, path, dest string) error) handler {
+	return onPath(name, func(s *Scope, args fileArgs) (any, error) { return nil, do(s.guard, args.Path, args.Dest) })
+}
+
+func onWritable(name string, do func(p guard.Place, args fileArgs) error) handler {
+	return onPath(name, func(s *Scope, args fileArgs) (any, error) {
+		return nil, s.guard.At(args.Path, guard.Write, !args.NoFollow, func(p guard.Place) error { return do(p, args) })
+	})
+}
+
+func changeMode(p guard.Place, args fileArgs) error { return p.Root.Chmod(p.Name, args.Mode.Perm()) }
+
+func changeOwner(p guard.Place, args fileArgs) error {
+	return p.Root.Lchown(p.Name, args.UID, args.GID)
+}
+
+func changeTimes(p guard.Place, args fileArgs) error {
+	at := func(seconds float64) time.Time { return time.UnixMicro(int64(seconds * 1e6)) }
+	return p.Root.Chtimes(p.Name, at(args.Atime), at(args.Mtime))
 }
 
 func inspectPath(g *guard.Guard, path string, access guard.Access, follow bool) (info fs.FileInfo, err error) {
@@ -165,6 +161,14 @@ func makeTemporaryFolder(s *Scope, args fileArgs) (any, error) {
 		denial.Grant.Value = filepath.ToSlash(filepath.Dir(denial.Grant.Value))
 	}
 	return path, fileError(err, "mkdtemp", args.Path+"XXXXXX")
+}
+
+func removeFile(s *Scope, args fileArgs) (any, error) {
+	return nil, removeEntry(s.guard, args.Path, false)
+}
+
+func removeFolder(s *Scope, args fileArgs) (any, error) {
+	return nil, removeEntry(s.guard, args.Path, true)
 }
 
 func removeEntry(g *guard.Guard, path string, folder bool) error {

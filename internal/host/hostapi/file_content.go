@@ -30,47 +30,48 @@ type descriptorArgs struct {
 	Position *int64
 }
 
-func init() {
-	register("file.readFile", readWholeFile)
-	register("file.writeFile", writeWholeFile)
-	register("file.open", func(s *Scope, args fileArgs, _ []byte) (reply, error) {
-		file, _, err := openForTool(s.guard, args)
-		if err != nil {
-			return reply{}, err
-		}
-		id, err := holdFile(s, file, args)
-		return reply{value: id}, err
-	})
-	onDescriptor := func(name string, do func(s *Scope, file *openFile, args descriptorArgs, body []byte) (reply, error)) {
-		register("file."+name, func(s *Scope, args descriptorArgs, body []byte) (reply, error) {
-			file, done, err := use[*openFile](s, args.Handle)
-			if err != nil {
-				return reply{}, fileError(syscall.EBADF, name)
-			}
-			defer done()
-			file.mu.Lock()
-			defer file.mu.Unlock()
-			result, err := do(s, file, args, body)
-			return result, fileError(err, name)
-		})
+func openDescriptor(s *Scope, args fileArgs, _ []byte) (reply, error) {
+	file, _, err := openForTool(s.guard, args)
+	if err != nil {
+		return reply{}, err
 	}
-	onDescriptor("read", readDescriptor)
-	onDescriptor("write", writeDescriptor)
-	onDescriptor("close", func(s *Scope, file *openFile, args descriptorArgs, _ []byte) (reply, error) {
-		defer s.release(args.Handle)
-		return reply{}, file.Close()
-	})
-	onDescriptor("fsync", func(_ *Scope, file *openFile, _ descriptorArgs, _ []byte) (reply, error) { return reply{}, file.Sync() })
-	onDescriptor("ftruncate", func(_ *Scope, file *openFile, args descriptorArgs, _ []byte) (reply, error) {
-		return reply{}, file.Truncate(args.Length)
-	})
-	onDescriptor("fstat", func(_ *Scope, file *openFile, _ descriptorArgs, _ []byte) (reply, error) {
-		info, err := file.Stat()
+	id, err := holdFile(s, file, args)
+	return reply{value: id}, err
+}
+
+func onDescriptor(name string, do func(s *Scope, file *openFile, args descriptorArgs, body []byte) (reply, error)) handler {
+	return typed(func(s *Scope, args descriptorArgs, body []byte) (reply, error) {
+		file, done, err := use[*openFile](s, args.Handle)
 		if err != nil {
-			return reply{}, err
+			return reply{}, fileError(syscall.EBADF, name)
 		}
-		return reply{value: statFields(info)}, nil
+		defer done()
+		file.mu.Lock()
+		defer file.mu.Unlock()
+		result, err := do(s, file, args, body)
+		return result, fileError(err, name)
 	})
+}
+
+func closeDescriptor(s *Scope, file *openFile, args descriptorArgs, _ []byte) (reply, error) {
+	defer s.release(args.Handle)
+	return reply{}, file.Close()
+}
+
+func syncDescriptor(_ *Scope, file *openFile, _ descriptorArgs, _ []byte) (reply, error) {
+	return reply{}, file.Sync()
+}
+
+func truncateDescriptor(_ *Scope, file *openFile, args descriptorArgs, _ []byte) (reply, error) {
+	return reply{}, file.Truncate(args.Length)
+}
+
+func statDescriptor(_ *Scope, file *openFile, _ descriptorArgs, _ []byte) (reply, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return reply{}, err
+	}
+	return reply{value: statFields(info)}, nil
 }
 
 // An openFile is what a descriptor stands for.

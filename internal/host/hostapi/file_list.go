@@ -20,11 +20,6 @@ import (
 // maxListed bounds the names in one listing.
 const maxListed = 500_000
 
-func init() {
-	register("file.readdir", listFolder)
-	register("file.glob", globFolder)
-}
-
 // A folderListing has one digit in Types for each name: libuv's number for the kind of entry.
 type folderListing struct {
 	Names []string `json:"names"`

@@ -7,8 +7,6 @@ import (
 	"mime/multipart"
 )
 
-func init() { register("form.parse", parseMultipart) }
-
 // A formPart is a field or a file. The contents of all parts follow one another in the reply's bytes.
 type formPart struct {
 	Name     string  `json:"name"`

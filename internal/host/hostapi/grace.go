@@ -85,9 +85,3 @@ func (s *Scope) refusal() error {
 	}
 	return errAborted
 }
-
-// Concludes says whether an operation only reads or closes what is open already, which a cancelled call may still do.
-// The runtime's requests.ts has the same list.
-func Concludes(op string) bool {
-	return op == "http.read" || op == "file.read" || op == "file.fstat" || op == "file.close" || op == "close"
-}

@@ -37,11 +37,9 @@ type handle struct {
 
 type handleArgs struct{ Handle int }
 
-func init() {
-	registerNotice("close", func(s *Scope, args handleArgs) error {
-		s.release(args.Handle)
-		return nil
-	})
+func closeHandle(s *Scope, args handleArgs) error {
+	s.release(args.Handle)
+	return nil
 }
 
 // hold gives resource a handle, or closes it and fails. Its Close must not block, and must end whatever waits on it.

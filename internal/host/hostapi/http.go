@@ -15,15 +15,6 @@ import (
 )
 
 // A small exchange takes one request of the worker's, http.send. The others are for what that cannot do alone:
-// http.open gives a handle beforehand, to abort with close or to stream a body with http.write,
-// and http.read gives the rest of a response that did not all come with its head.
-func init() {
-	register("http.open", openExchange)
-	register("http.send", sendRequest)
-	register("http.write", writeRequestBody)
-	register("http.read", readResponseBody)
-}
-
 type sendArgs struct {
 	URL    string `json:"url"`
 	Method string `json:"method"`

@@ -10,52 +10,48 @@ import (
 // maxCollected bounds each of the outputs that program.run gives back whole.
 const maxCollected = 32 << 20
 
-// program.run does a whole job in one request. The others serve one whose input and output are streams.
-func init() {
-	register("program.run", runProgram)
-	register("program.start", func(s *Scope, args programArgs, _ []byte) (reply, error) {
-		job, id, err := startJob(s, args)
-		if err != nil {
-			return reply{}, spawnError(err, args)
-		}
-		return reply{value: map[string]int{"handle": id, "pid": job.pid}}, nil
-	})
-	register("program.which", func(s *Scope, args struct{ Name string }, _ []byte) (reply, error) {
-		path, err := s.guard.Which(args.Name)
-		return reply{value: path}, err
-	})
-	register("program.wait", onJob(func(_ *Scope, job *programJob, _ jobArgs, _ []byte) (reply, error) {
-		<-job.done
-		return reply{value: job.exit}, job.failure
-	}))
-	register("program.read", onJob(func(_ *Scope, job *programJob, args jobArgs, _ []byte) (reply, error) {
-		return reply{body: job.read(min(max(args.Fd, 1), 2))}, nil
-	}))
-	register("program.write", onJob(func(s *Scope, job *programJob, _ jobArgs, body []byte) (reply, error) {
-		if err := s.guard.CheckUnswapped(body, "to a program"); err != nil {
-			return reply{}, err
-		}
-		if _, err := job.pipes[0].Write(body); err != nil {
-			return reply{}, &Error{Code: "EPIPE", Errno: -32, Syscall: "write", Message: "write EPIPE"}
-		}
-		return reply{}, nil
-	}))
-	notice := func(name string, do func(*programJob, jobArgs)) {
-		registerNotice(name, func(s *Scope, args jobArgs) error {
-			job, done, err := use[*programJob](s, args.Handle)
-			if err == nil {
-				defer done()
-				do(job, args)
-			}
-			return err
-		})
+func startProgram(s *Scope, args programArgs, _ []byte) (reply, error) {
+	job, id, err := startJob(s, args)
+	if err != nil {
+		return reply{}, spawnError(err, args)
 	}
-	notice("program.shut", func(job *programJob, args jobArgs) { _ = job.pipes[min(max(args.Fd, 0), 2)].Close() })
-	notice("program.signal", func(job *programJob, args jobArgs) {
-		if job.signal(args.Signal); args.Insist {
-			time.AfterFunc(killGrace, job.kill)
-		}
-	})
+	return reply{value: map[string]int{"handle": id, "pid": job.pid}}, nil
+}
+
+func findProgram(s *Scope, args struct{ Name string }, _ []byte) (reply, error) {
+	path, err := s.guard.Which(args.Name)
+	return reply{value: path}, err
+}
+
+func waitForJob(_ *Scope, job *programJob, _ jobArgs, _ []byte) (reply, error) {
+	<-job.done
+	return reply{value: job.exit}, job.failure
+}
+
+func readJob(_ *Scope, job *programJob, args jobArgs, _ []byte) (reply, error) {
+	return reply{body: job.read(min(max(args.Fd, 1), 2))}, nil
+}
+
+func writeJob(s *Scope, job *programJob, _ jobArgs, body []byte) (reply, error) {
+	if err := s.guard.CheckUnswapped(body, "to a program"); err != nil {
+		return reply{}, err
+	}
+	if _, err := job.pipes[0].Write(body); err != nil {
+		return reply{}, &Error{Code: "EPIPE", Errno: -32, Syscall: "write", Message: "write EPIPE"}
+	}
+	return reply{}, nil
+}
+
+func shutJobPipe(_ *Scope, job *programJob, args jobArgs, _ []byte) (reply, error) {
+	_ = job.pipes[min(max(args.Fd, 0), 2)].Close()
+	return reply{}, nil
+}
+
+func signalJob(_ *Scope, job *programJob, args jobArgs, _ []byte) (reply, error) {
+	if job.signal(args.Signal); args.Insist {
+		time.AfterFunc(killGrace, job.kill)
+	}
+	return reply{}, nil
 }
 
 type jobArgs struct {
@@ -65,15 +61,15 @@ type jobArgs struct {
 	Insist bool
 }
 
-func onJob(do func(*Scope, *programJob, jobArgs, []byte) (reply, error)) func(*Scope, jobArgs, []byte) (reply, error) {
-	return func(s *Scope, args jobArgs, body []byte) (reply, error) {
+func onJob(do func(*Scope, *programJob, jobArgs, []byte) (reply, error)) handler {
+	return typed(func(s *Scope, args jobArgs, body []byte) (reply, error) {
 		job, done, err := use[*programJob](s, args.Handle)
 		if err != nil {
 			return reply{}, err
 		}
 		defer done()
 		return do(s, job, args, body)
-	}
+	})
 }
 
 // spawnError words a failure to start as Node does.

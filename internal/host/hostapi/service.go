@@ -24,15 +24,66 @@ func (s *Scope) For(call context.Context) *Scope {
 	return s
 }
 
-func init() { register("service.call", callService) }
+// Data is what stands behind a tool's `items` and `knowledge`. Every toolset has it, while only some are offered [Services].
+type Data struct {
+	// Items asks [CheckItems] before it writes to a collection.
+	Items     Method
+	Knowledge Services
+}
+
+type (
+	dataKey  struct{}
+	guardKey struct{}
+)
+
+// WithData returns the context of a call that may use its caller's items and documents.
+func WithData(call context.Context, data *Data) context.Context {
+	return context.WithValue(call, dataKey{}, data)
+}
+
+// CheckItems returns what decides whether the toolset may write to a collection. ctx is one that a [Method] was given.
+func CheckItems(ctx context.Context) func(collection string) error {
+	return ctx.Value(guardKey{}).(*guard.Guard).CheckItems
+}
+
+// inCall is false while a file loads, which is a job too, but has no caller.
+func (s *Scope) inCall() bool { return s.call != nil && tool.CallFrom(s.call).ID != "" }
+
+func (s *Scope) data(name, things string) (*Data, error) {
+	if s.inCall() {
+		if data, ok := s.call.Value(dataKey{}).(*Data); ok {
+			return data, nil
+		}
+	}
+	return nil, &guard.Denial{Action: "use " + name + " outside a call", Hint: things + " belong to a caller, so use them inside execute, and await them"}
+}
+
+func callItems(s *Scope, _ struct{}, body []byte) (reply, error) {
+	data, err := s.data("items", "Items")
+	if err != nil {
+		return reply{}, err
+	}
+	return s.invoke(data.Items, body)
+}
+
+func callKnowledge(s *Scope, args struct{ Method string }, body []byte) (reply, error) {
+	data, err := s.data("knowledge", "Documents")
+	if err != nil {
+		return reply{}, err
+	}
+	method, known := data.Knowledge[args.Method]
+	if !known {
+		return reply{}, &Error{Code: "ERR_NOT_SUPPORTED", Message: "knowledge has no such method"}
+	}
+	return s.invoke(method, body)
+}
 
 func callService(s *Scope, args struct{ Path string }, body []byte) (reply, error) {
 	method, offered := s.session.services[args.Path]
 	if !offered {
 		return reply{}, &Error{Code: "ERR_NOT_SUPPORTED", Message: "the toolset has no such service"}
 	}
-	// Loading a file is a job too, and has no caller.
-	if s.call == nil || tool.CallFrom(s.call).ID == "" {
+	if !s.inCall() {
 		return reply{}, &guard.Denial{Action: "use " + args.Path + " outside a call", Hint: "A service acts for a caller, so await it before the tool returns"}
 	}
 	return s.invoke(method, body)
@@ -47,7 +98,7 @@ func (s *Scope) invoke(method Method, body []byte) (reply, error) {
 	defer cancel()
 	defer context.AfterFunc(s.call, func() { s.session.afterGrace(cancel) })()
 	defer context.AfterFunc(s.ctx, cancel)()
-	result, err := method(ctx, body)
+	result, err := method(context.WithValue(ctx, guardKey{}, s.guard), body)
 	if failure, ok := errors.AsType[*tool.Error](err); ok {
 		return reply{}, &Error{Code: string(failure.Code), Message: failure.Message}
 	}

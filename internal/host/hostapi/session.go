@@ -116,7 +116,7 @@ func (s *Scope) Serve(op string, args json.RawMessage, body []byte) (value json.
 			value, out, failure = nil, nil, s.failure(fmt.Errorf("toolrack failed while serving %s: %v", op, fault))
 		}
 	}()
-	result, err := s.serve(op, args, body)
+	result, err := s.serve(Request{Op: op, Args: args, Body: body})
 	if err == nil && result.value != nil {
 		value, err = json.Marshal(result.value)
 	}
@@ -126,21 +126,21 @@ func (s *Scope) Serve(op string, args json.RawMessage, body []byte) (value json.
 	return value, result.body, nil
 }
 
-func (s *Scope) serve(name string, args json.RawMessage, body []byte) (reply, error) {
-	op, known := operations[name]
+func (s *Scope) serve(r Request) (reply, error) {
+	op, known := operations[r.Op]
 	if !known {
-		return reply{}, &Error{Code: "ERR_NOT_SUPPORTED", Message: fmt.Sprintf("the host has no operation %.64q", name)}
+		return reply{}, &Error{Code: "ERR_NOT_SUPPORTED", Message: fmt.Sprintf("the host has no operation %.64q", r.Op)}
 	}
-	if s.session.sealed && !(Request{Op: name, Args: args}).Harmless() {
+	if s.session.sealed && !r.Harmless() {
 		return reply{}, NotRecorded()
 	}
-	if !op.prompt {
-		if err := s.begin(len(body)); err != nil {
+	if !op.Is(neverBlocks) {
+		if err := s.begin(len(r.Body)); err != nil {
 			return reply{}, err
 		}
-		defer s.finish(len(body))
+		defer s.finish(len(r.Body))
 	}
-	return op.serve(s, args, body)
+	return op.serve(s, r)
 }
 
 func (s *Scope) begin(size int) error {

@@ -14,15 +14,6 @@ import (
 	"github.com/toolrack/toolrack/internal/host/guard"
 )
 
-// A socket is read only when the worker asks, so a tool that does not keep up slows the sender down.
-func init() {
-	register("socket.connect", connectSocket)
-	register("socket.read", readSocket)
-	register("socket.write", writeSocket)
-	register("socket.secure", secureSocket)
-	registerNotice("socket.set", setSocketOptions)
-}
-
 // A socket is a TCP connection, with or without TLS.
 type socket struct {
 	// ctx ends when the socket is closed, and takes tcp with it.

@@ -22,22 +22,10 @@ type sqlArgs struct {
 	Handle int
 }
 
-func init() {
-	registerSQL("sql.query", querySQL)
-	registerSQL("sql.begin", beginSQL)
-	registerSQL("sql.commit", func(s *Scope, _ sqlconn.DB, args sqlArgs, _ []byte) (reply, error) {
-		return reply{}, endSQL(s, args.Handle, (*sqlconn.Tx).Commit)
-	})
-	registerSQL("sql.rollback", func(s *Scope, _ sqlconn.DB, args sqlArgs, _ []byte) (reply, error) {
-		return reply{}, endSQL(s, args.Handle, func(tx *sqlconn.Tx) error { tx.Rollback(); return nil })
-	})
-}
-
-// registerSQL adds an operation that a call in flight may do on a database that it is granted.
-func registerSQL(name string, serve func(*Scope, sqlconn.DB, sqlArgs, []byte) (reply, error)) {
-	register(name, func(s *Scope, args sqlArgs, body []byte) (reply, error) {
-		// Loading a file is a job too, and has no caller.
-		if s.call == nil || tool.CallFrom(s.call).ID == "" {
+// onDatabase makes an operation that a call in flight may do on a database that it is granted.
+func onDatabase(serve func(*Scope, sqlconn.DB, sqlArgs, []byte) (reply, error)) handler {
+	return typed(func(s *Scope, args sqlArgs, body []byte) (reply, error) {
+		if !s.inCall() {
 			return reply{}, &guard.Denial{Action: "use a database outside a call", Hint: "Query it in execute, and await the query before the tool returns"}
 		}
 		granted, err := s.guard.Database(args.Database)
@@ -181,6 +169,14 @@ func inTransaction(s *Scope, handle int, do func(*sqlconn.Tx) error) error {
 		return &guard.Denial{Action: "use a transaction that another call began"}
 	}
 	return do(work.tx)
+}
+
+func commitSQL(s *Scope, _ sqlconn.DB, args sqlArgs, _ []byte) (reply, error) {
+	return reply{}, endSQL(s, args.Handle, (*sqlconn.Tx).Commit)
+}
+
+func rollBackSQL(s *Scope, _ sqlconn.DB, args sqlArgs, _ []byte) (reply, error) {
+	return reply{}, endSQL(s, args.Handle, func(tx *sqlconn.Tx) error { tx.Rollback(); return nil })
 }
 
 func endSQL(s *Scope, handle int, end func(*sqlconn.Tx) error) error {

@@ -36,13 +36,7 @@ func (session *Session) Seal() { session.sealed = true }
 
 // Harmless says whether a request reaches no network and changes nothing.
 func (r Request) Harmless() bool {
-	switch r.Op {
-	case "close", "env.withheld", "form.parse", "file.stat", "file.access", "file.realpath", "file.readlink",
-		"file.readdir", "file.glob", "file.read", "file.fstat", "file.close":
-		return true
-	case "file.open", "file.readFile":
-		var args fileArgs
-		return json.Unmarshal(r.Args, &args) == nil && args.Flags == 0
-	}
-	return false
+	op := Lookup(r.Op)
+	var args fileArgs
+	return op.Is(harmless) || op.Is(harmlessIfReading) && json.Unmarshal(r.Args, &args) == nil && args.Flags == 0
 }

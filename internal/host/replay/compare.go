@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/toolrack/toolrack/internal/truncate"
 )
 
 const (
@@ -47,13 +49,13 @@ func verdictOn(call *Call, status Status) Verdict {
 	return Verdict{ID: call.ID, Tool: call.Tool, User: call.Caller.User, Time: call.Time, Input: call.Input, Status: status}
 }
 
-func (t *tape) verdict() Verdict {
+func (t *callPlayer) verdict() Verdict {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var unasked []string
-	for _, c := range t.cues {
+	for _, c := range t.expected {
 		if !c.asked && !c.optional() {
-			unasked = append(unasked, abridge(c.text, longestText))
+			unasked = append(unasked, truncate.Bytes(c.text, longestText, "…\n"))
 		}
 	}
 	v := verdictOn(t.call, Same)
@@ -61,10 +63,10 @@ func (t *tape) verdict() Verdict {
 	for i := 0; i < max(len(unasked), len(t.unrecorded)) && len(v.Requests) < longestDiff; i++ {
 		v.Requests += requestDifference(at(unasked, i), at(t.unrecorded, i))
 	}
-	for _, c := range t.cues {
+	for _, c := range t.expected {
 		if c.denial != "" && len(v.Requests) < longestDiff {
 			title, _, _ := strings.Cut(c.text, "\n")
-			v.Requests += " " + abridge(title+"\n", longestText) + "+denied: " + c.denial + "\n"
+			v.Requests += " " + truncate.Bytes(title+"\n", longestText, "…\n") + "+denied: " + c.denial + "\n"
 		}
 	}
 	if v.Result != "" || v.Requests != "" {
@@ -117,14 +119,7 @@ func difference(before, after string) string {
 		if strings.HasPrefix(line, "@@") {
 			line = " …\n"
 		}
-		text.WriteString(abridge(line, longestText/2))
+		text.WriteString(truncate.Bytes(line, longestText/2, "…\n"))
 	}
-	return abridge(text.String(), longestDiff)
-}
-
-func abridge(lines string, limit int) string {
-	if len(lines) <= limit {
-		return lines
-	}
-	return strings.ToValidUTF8(lines[:limit], "") + "…\n"
+	return truncate.Bytes(text.String(), longestDiff, "…\n")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/toolrack/toolrack/internal/host/guard"
+	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -61,7 +62,7 @@ func withStandIns(exchanges []Exchange, standIns *guard.StandIns) []Exchange {
 	}
 	for _, x := range exchanges {
 		for _, head := range [][]byte{x.Args, x.Answer} {
-			if standIns.Learn(head); x.Op != opSend {
+			if standIns.Learn(head); !x.is(hostapi.HTTPHead) {
 				continue
 			}
 			for headers := headersOf(head); len(headers) > 1; headers = headers[2:] {
@@ -94,8 +95,8 @@ func replaceAcross(pieces []*Bytes, standIns *guard.StandIns) {
 	*pieces[len(pieces)-1] = rest
 }
 
-// outcomeWithStandIns is [Setting.outcome] without credentials.
-func (s Setting) outcomeWithStandIns(result tool.Result, failure *tool.Error, standIns *guard.StandIns) Outcome {
+// outcomeWithStandIns is [Environment.outcome] without credentials.
+func (s Environment) outcomeWithStandIns(result tool.Result, failure *tool.Error, standIns *guard.StandIns) Outcome {
 	if failure != nil {
 		return s.outcome(result, &tool.Error{Code: failure.Code, Message: string(standIns.Apply([]byte(failure.Message)))})
 	}

@@ -17,17 +17,17 @@ type Player struct {
 	recording *Recording
 
 	mu sync.Mutex
-	// tapes has one for each recorded call that has been made again, and extra for each call that is not recorded.
-	tapes, extra []*tape
-	latest       *tape
+	// played has one for each recorded call that has been made again, and extra for each call that is not recorded.
+	played, extra []*callPlayer
+	latest        *callPlayer
 	// next is the only call that may come next, or -1.
 	next     int
-	stages   map[any]Stage
+	workers  map[any]Worker
 	finished bool
 }
 
-// A Stage is the worker in which a player runs the calls of one toolset.
-type Stage interface {
+// A Worker is where a player runs the calls of one toolset.
+type Worker interface {
 	// Close lets what the calls left running show itself, and ends the worker.
 	Close()
 }
@@ -36,8 +36,8 @@ type Stage interface {
 // answers of the first recorded call of the same tool and input that has not been replayed, or else has none.
 // The workers last until [Player.Finish]. A rack that is opened with the context loads its tools without effects too.
 func Play(ctx context.Context, recording *Recording) (context.Context, *Player) {
-	p := &Player{recording: recording, tapes: make([]*tape, len(recording.Calls)), next: -1, stages: map[any]Stage{}}
-	return context.WithValue(ctx, deckKey{}, Deck{Player: p}), p
+	p := &Player{recording: recording, played: make([]*callPlayer, len(recording.Calls)), next: -1, workers: map[any]Worker{}}
+	return context.WithValue(ctx, modeKey{}, Mode{Player: p}), p
 }
 
 // Run replays each call in turn, as its recorded caller, through do. If ctx ends, the rest are [Skipped].
@@ -62,13 +62,13 @@ func (p *Player) conclude(i int, err error, interrupted bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if interrupted {
-		p.tapes[i] = nil
+		p.played[i] = nil
 		return
 	}
-	if p.tapes[i] == nil {
-		p.tapes[i] = newTape(&p.recording.Calls[i], Setting{})
+	if p.played[i] == nil {
+		p.played[i] = newCallPlayer(&p.recording.Calls[i], Environment{})
 	}
-	t := p.tapes[i]
+	t := p.played[i]
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err != nil && (t.outcome == nil || t.outcome.Code == "") {
@@ -77,27 +77,27 @@ func (p *Player) conclude(i int, err error, interrupted bool) {
 	}
 }
 
-// Stage returns the player's stage for a toolset, or nil after [Player.Finish]. open makes it at first use. It is
+// Worker returns the player's worker for a toolset, or nil after [Player.Finish]. open makes it at first use. It is
 // given the names of the recorded secrets, and the tap for requests that belong to no call.
-func (p *Player) Stage(toolset any, open func(secrets []string, tap hostapi.Tap) Stage) Stage {
+func (p *Player) Worker(toolset any, open func(secrets []string, tap hostapi.Tap) Worker) Worker {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.stages[toolset] == nil && !p.finished {
-		p.stages[toolset] = open(p.recording.Secrets(), wings{p})
+	if p.workers[toolset] == nil && !p.finished {
+		p.workers[toolset] = open(p.recording.Secrets(), backgroundTap{p})
 	}
-	return p.stages[toolset]
+	return p.workers[toolset]
 }
 
-// wings takes the requests that belong to no call. A file that is loading may read the project, as it reads its imports.
-type wings struct{ player *Player }
+// backgroundTap takes the requests that belong to no call. A file that is loading may read the project, as it reads its imports.
+type backgroundTap struct{ player *Player }
 
 // Pass implements [hostapi.Tap].
-func (w wings) Pass(request hostapi.Request, serve func() hostapi.Answer, deliver func(hostapi.Answer)) {
-	w.player.mu.Lock()
-	t := w.player.latest
-	w.player.mu.Unlock()
+func (b backgroundTap) Pass(request hostapi.Request, serve func() hostapi.Answer, deliver func(hostapi.Answer)) {
+	b.player.mu.Lock()
+	t := b.player.latest
+	b.player.mu.Unlock()
 	if t == nil || request.Harmless() {
-		// The stage's session is sealed.
+		// The worker's session is sealed.
 		serveNow(request, serve, deliver)
 		return
 	}
@@ -105,30 +105,30 @@ func (w wings) Pass(request hostapi.Request, serve func() hostapi.Answer, delive
 }
 
 // Begin starts on a call.
-func (p *Player) Begin(call tool.Call, setting Setting) Take {
+func (p *Player) Begin(call tool.Call, env Environment) ActiveCall {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var t *tape
-	standIns := setting.Guard.NewStandIns(call.Input)
+	var t *callPlayer
+	standIns := env.Guard.NewStandIns(call.Input)
 	if p.latest != nil {
 		p.latest.mu.Lock()
 		standIns.Inherit(p.latest.standIns)
 		p.latest.mu.Unlock()
 	}
-	input := setting.name(standIns.Apply(call.Input), false)
-	i := p.find(call.Tool, pretty(input), pretty(setting.name(call.Input, false)))
+	input := env.name(standIns.Apply(call.Input), false)
+	i := p.find(call.Tool, pretty(input), pretty(env.name(call.Input, false)))
 	if i >= 0 {
-		t = newTape(&p.recording.Calls[i], setting)
-		p.tapes[i] = t
+		t = newCallPlayer(&p.recording.Calls[i], env)
+		p.played[i] = t
 	} else {
-		t = newTape(&Call{
+		t = newCallPlayer(&Call{
 			ID: call.ID, Tool: call.Tool, Time: time.Now(), Input: input, Seed: strings.Repeat("0", 2*seedSize),
-		}, setting)
+		}, env)
 		p.extra = append(p.extra, t)
 	}
 	p.latest, t.standIns = t, standIns
 	fixed := &Fixed{Now: t.call.Time.UnixMilli(), Seed: t.call.Seed, Replay: cmp.Or(t.call.Clock, &Clock{})}
-	return Take{ID: t.call.ID, Fixed: fixed, Tap: t, End: func(result tool.Result, failure *tool.Error) {
+	return ActiveCall{ID: t.call.ID, Fixed: fixed, Tap: t, End: func(result tool.Result, failure *tool.Error) {
 		t.end(result, failure)
 		if failure != nil && failure.Code == tool.ApprovalRequired {
 			p.rewind(i, t)
@@ -142,7 +142,7 @@ func (p *Player) find(name string, inputs ...string) int {
 		return p.next
 	}
 	for i, recorded := range p.recording.Calls {
-		if p.tapes[i] == nil && recorded.Tool == name && slices.Contains(inputs, pretty(recorded.Input)) {
+		if p.played[i] == nil && recorded.Tool == name && slices.Contains(inputs, pretty(recorded.Input)) {
 			return i
 		}
 	}
@@ -150,28 +150,28 @@ func (p *Player) find(name string, inputs ...string) int {
 }
 
 // rewind forgets a call that stopped to ask for approval, as recording does.
-func (p *Player) rewind(i int, t *tape) {
+func (p *Player) rewind(i int, t *callPlayer) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if i >= 0 {
-		p.tapes[i] = nil
+		p.played[i] = nil
 	}
-	p.extra = slices.DeleteFunc(p.extra, func(other *tape) bool { return other == t })
+	p.extra = slices.DeleteFunc(p.extra, func(other *callPlayer) bool { return other == t })
 }
 
 // Finish ends the workers. It returns a verdict on each recorded call, in order, and then on each that was not recorded.
 func (p *Player) Finish() []Verdict {
 	p.mu.Lock()
-	stages := p.stages
-	p.stages, p.finished = nil, true
+	workers := p.workers
+	p.workers, p.finished = nil, true
 	p.mu.Unlock()
-	for _, stage := range stages {
-		stage.Close()
+	for _, worker := range workers {
+		worker.Close()
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var verdicts []Verdict
-	for i, t := range p.tapes {
+	for i, t := range p.played {
 		if t == nil {
 			verdicts = append(verdicts, verdictOn(&p.recording.Calls[i], Skipped))
 		} else {
@@ -188,8 +188,8 @@ func (p *Player) Finish() []Verdict {
 
 // Began says whether the call that [Run] gave ctx for has come as far as its toolset.
 func Began(ctx context.Context) bool {
-	p := DeckOf(ctx).Player
+	p := ModeOf(ctx).Player
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.tapes[p.next] != nil
+	return p.played[p.next] != nil
 }

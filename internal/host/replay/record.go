@@ -29,27 +29,27 @@ type Recorder struct {
 	Limit int
 
 	mu    sync.Mutex
-	reels []*reel
+	calls []*callRecorder
 }
 
 // Record returns a context whose calls of sandboxed tools run as usual, and are recorded.
 func Record(ctx context.Context) (context.Context, *Recorder) {
 	r := &Recorder{Limit: DefaultLimit}
-	return context.WithValue(ctx, deckKey{}, Deck{Recorder: r}), r
+	return context.WithValue(ctx, modeKey{}, Mode{Recorder: r}), r
 }
 
 // Begin starts on a call. Little is done until [Recorder.Recording], so that the call is not held up.
-func (r *Recorder) Begin(ctx context.Context, call tool.Call, setting Setting) Take {
+func (r *Recorder) Begin(ctx context.Context, call tool.Call, env Environment) ActiveCall {
 	seed := make([]byte, seedSize)
 	rand.Read(seed)
-	l := &reel{setting: setting, room: r.Limit - len(call.Input), call: Call{
+	l := &callRecorder{env: env, room: r.Limit - len(call.Input), call: Call{
 		ID: call.ID, Tool: call.Tool, Time: time.Now().UTC().Truncate(time.Millisecond), Caller: tool.CallerFrom(ctx),
 		Approved: call.Approved, Input: bytes.Clone(call.Input), Seed: hex.EncodeToString(seed),
 	}}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.reels = append(r.reels, l)
-	return Take{ID: call.ID, Fixed: &Fixed{Now: l.call.Time.UnixMilli(), Seed: l.call.Seed}, Tap: l, End: l.end}
+	r.calls = append(r.calls, l)
+	return ActiveCall{ID: call.ID, Fixed: &Fixed{Now: l.call.Time.UnixMilli(), Seed: l.call.Seed}, Tap: l, End: l.end}
 }
 
 // Recording returns the calls that have ended, but for those that stopped to ask for approval.
@@ -59,7 +59,7 @@ func (r *Recorder) Recording() (*Recording, error) {
 	defer r.mu.Unlock()
 	recording := &Recording{Format: Format, Calls: []Call{}}
 	earlier := &guard.StandIns{}
-	for _, l := range r.reels {
+	for _, l := range r.calls {
 		l.mu.Lock()
 		ended := l.ended
 		l.mu.Unlock()
@@ -69,7 +69,7 @@ func (r *Recorder) Recording() (*Recording, error) {
 		if l.room < 0 {
 			return nil, fmt.Errorf("the call of %s is too large to record: it took in and gave out more than %d KB", l.call.Tool, r.Limit>>10)
 		}
-		standIns := l.setting.Guard.NewStandIns(l.call.Input)
+		standIns := l.env.Guard.NewStandIns(l.call.Input)
 		standIns.Inherit(earlier)
 		recording.Calls, earlier = append(recording.Calls, l.named(standIns)), standIns
 	}
@@ -80,7 +80,7 @@ func (r *Recorder) Recording() (*Recording, error) {
 func (r *Recorder) Size() (size int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, l := range r.reels {
+	for _, l := range r.calls {
 		l.mu.Lock()
 		size += r.Limit - max(l.room, 0)
 		l.mu.Unlock()
@@ -88,9 +88,9 @@ func (r *Recorder) Size() (size int) {
 	return size
 }
 
-// A reel is a call that is being recorded. It still has secrets in it, and does not change once it has ended.
-type reel struct {
-	setting Setting
+// A callRecorder is a call that is being recorded. It still has secrets in it, and does not change once it has ended.
+type callRecorder struct {
+	env Environment
 
 	mu      sync.Mutex
 	call    Call
@@ -103,7 +103,7 @@ type reel struct {
 }
 
 // fits takes room, and says whether the call is still being recorded.
-func (l *reel) fits(size int) bool {
+func (l *callRecorder) fits(size int) bool {
 	if l.ended {
 		return false
 	}
@@ -114,7 +114,7 @@ func (l *reel) fits(size int) bool {
 }
 
 // Pass implements [hostapi.Tap].
-func (l *reel) Pass(request hostapi.Request, serve func() hostapi.Answer, deliver func(hostapi.Answer)) {
+func (l *callRecorder) Pass(request hostapi.Request, serve func() hostapi.Answer, deliver func(hostapi.Answer)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if request.Op == "clock" && request.Notice {
@@ -124,7 +124,7 @@ func (l *reel) Pass(request hostapi.Request, serve func() hostapi.Answer, delive
 		}
 		return
 	}
-	if isLocal(request.Op) || request.Op == opOpen || !l.fits(exchangeSize+len(request.Args)+len(request.Body)) {
+	if hostapi.Lookup(request.Op).Is(hostapi.NoIO|hostapi.OnlyHandle) || !l.fits(exchangeSize+len(request.Args)+len(request.Body)) {
 		serveNow(request, serve, deliver)
 		return
 	}
@@ -148,7 +148,7 @@ func (l *reel) Pass(request hostapi.Request, serve func() hostapi.Answer, delive
 	})
 }
 
-func (l *reel) end(result tool.Result, failure *tool.Error) {
+func (l *callRecorder) end(result tool.Result, failure *tool.Error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	size := len(result.Value) + len(result.Data) + len(result.ForModel)
@@ -171,8 +171,8 @@ func (l *reel) end(result tool.Result, failure *tool.Error) {
 }
 
 // named returns the call without its secrets and credentials.
-func (l *reel) named(standIns *guard.StandIns) Call {
-	c, s := l.call, l.setting
+func (l *callRecorder) named(standIns *guard.StandIns) Call {
+	c, s := l.call, l.env
 	c.Exchanges = withStandIns(c.Exchanges, standIns)
 	c.Input, c.Secrets = s.name(standIns.Apply(c.Input), false), s.Guard.SecretNames()
 	c.Outcome = s.outcomeWithStandIns(l.result, l.failure, standIns)
@@ -188,7 +188,7 @@ func (l *reel) named(standIns *guard.StandIns) Call {
 }
 
 // dropSplitSecrets blanks a stream in which a secret is left, because it lies across two pieces.
-func (s Setting) dropSplitSecrets(exchanges []Exchange) {
+func (s Environment) dropSplitSecrets(exchanges []Exchange) {
 	for _, pieces := range streams(exchanges) {
 		if len(pieces) == 1 {
 			continue

@@ -10,28 +10,24 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/toolrack/toolrack/internal/host/hostapi"
 )
 
-// These operations are not matched as they stand, so that a request is the same however it is aborted or read.
-const (
-	opOpen  = "http.open"
-	opSend  = "http.send"
-	opWrite = "http.write"
-	opRead  = "http.read"
-)
+func (x *Exchange) is(trait hostapi.Trait) bool { return hostapi.Lookup(x.Op).Is(trait) }
 
 // stream returns the handle that an exchange uses or opens, and which of its outputs. Without one it is zero.
 func (x *Exchange) stream() [2]int {
 	var args, answer struct{ Handle, Fd int }
 	_ = json.Unmarshal(x.Args, &args) // What is not an object has no handle.
-	if x.Op == opSend {
+	if x.is(hostapi.HTTPHead) {
 		_ = json.Unmarshal(x.Answer, &answer)
 	}
 	return [2]int{cmp.Or(args.Handle, answer.Handle), args.Fd}
 }
 
 // optional says that leaving the request out changes nothing in the world.
-func (x *Exchange) optional() bool { return x.Notice || x.Op == opRead }
+func (x *Exchange) optional() bool { return x.Notice || x.is(hostapi.Optional) }
 
 // describe returns a request as text. Requests match when their texts do. handles maps a replay's to the recorded ones.
 func (x *Exchange) describe(handles map[int]int) string {
@@ -40,13 +36,10 @@ func (x *Exchange) describe(handles map[int]int) string {
 	if handle := x.stream()[0]; args["handle"] != nil {
 		args["handle"] = cmp.Or(handles[handle], handle)
 	}
-	switch x.Op {
-	case opSend, opWrite:
-		delete(args, "handle")
-	case opRead:
-		delete(args, "whole")
+	if name := hostapi.Lookup(x.Op).Unmatched; name != "" {
+		delete(args, name)
 	}
-	if url, ok := args["url"].(string); ok && x.Op == opSend {
+	if url, ok := args["url"].(string); ok && x.is(hostapi.HTTPHead) {
 		fmt.Fprintf(&text, "%v %s\n", cmp.Or(args["method"], "GET"), url)
 		text.WriteString(headerLines(args["headers"]))
 		maps.DeleteFunc(args, func(key string, value any) bool {

@@ -13,23 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// The functions behind Node's Buffer. An encoding arrives under its one proper name.
-func init() {
-	register(map[string]Func{
-		"buffer.encode": func(_ *State, a Args) (any, error) { return bufferEncode(a.String(0), a.String(1)), nil },
-		"buffer.decode": func(_ *State, a Args) (any, error) { return bufferDecode(bufferRange(a, 2), a.String(1)) },
-		"buffer.write":  bufferWrite,
-		// A lone surrogate takes three bytes, as the replacement character does.
-		"buffer.utf8Length": func(_ *State, a Args) (any, error) { return len(a.String(0)), nil },
-		"buffer.compare":    func(_ *State, a Args) (any, error) { return bytes.Compare(a.Bytes(0), a.Bytes(1)), nil },
-		"buffer.search":     bufferSearch,
-		"buffer.fill":       bufferFill,
-		"buffer.swap":       bufferSwap,
-		"buffer.isUtf8":     func(_ *State, a Args) (any, error) { return utf8.Valid(a.Bytes(0)), nil },
-		"buffer.isAscii": func(_ *State, a Args) (any, error) {
-			return !slices.ContainsFunc(a.Bytes(0), func(b byte) bool { return b >= utf8.RuneSelf }), nil
-		},
-	})
+func bufferIsASCII(_ *State, a Args) (any, error) {
+	return !slices.ContainsFunc(a.Bytes(0), func(b byte) bool { return b >= utf8.RuneSelf }), nil
 }
 
 // bufferRange returns the part of argument 0 that lies between arguments i and i+1.

@@ -21,22 +21,6 @@ import (
 	"golang.org/x/crypto/scrypt"
 )
 
-func init() {
-	register(map[string]Func{
-		"crypto.hashes":     listHashes,
-		"crypto.digest":     digestOnce,
-		"crypto.hashStart":  startHash,
-		"crypto.hashUpdate": updateHash,
-		"crypto.hashCopy":   copyHash,
-		"crypto.hashEnd":    endHash,
-		"crypto.fill":       fillRandom,
-		"crypto.equal":      func(_ *State, args Args) (any, error) { return hmac.Equal(args.Bytes(0), args.Bytes(1)), nil },
-		"crypto.pbkdf2":     derivePBKDF2,
-		"crypto.hkdf":       deriveHKDF,
-		"crypto.scrypt":     deriveScrypt,
-	})
-}
-
 var hashesByName = []struct {
 	name string
 	hash crypto.Hash

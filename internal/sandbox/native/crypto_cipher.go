@@ -11,14 +11,6 @@ import (
 	"golang.org/x/crypto/chacha20poly1305"
 )
 
-func init() {
-	register(map[string]Func{
-		"crypto.cipherStart":  startCipher,
-		"crypto.cipherUpdate": updateCipher,
-		"crypto.cipherEnd":    endCipher,
-	})
-}
-
 // A runningCipher encrypts or decrypts one message, piece by piece.
 type runningCipher interface {
 	update(data []byte, padded bool) ([]byte, error)

@@ -13,16 +13,6 @@ import (
 	"strings"
 )
 
-// JavaScript keeps each asymmetric key as DER, in PKCS #8 or SPKI, so nothing is held for it here.
-func init() {
-	register(map[string]Func{
-		"crypto.keyImport":   importKey,
-		"crypto.keyExport":   withKey(exportKey),
-		"crypto.keyPublic":   withKey(func(key any, _ Args) (any, error) { return describeKey(publicHalf(key), nil) }),
-		"crypto.keyGenerate": generateKey,
-	})
-}
-
 type privateKey interface{ Public() crypto.PublicKey }
 
 var errKeyFormat = &Error{Code: "ERR_OSSL_UNSUPPORTED", Message: "error:1E08010C:DECODER routines::unsupported"}

@@ -9,17 +9,6 @@ import (
 	"math/big"
 )
 
-// These are the things that an asymmetric key does.
-func init() {
-	register(map[string]Func{
-		"crypto.sign":       withKey(signDigest),
-		"crypto.verify":     withKey(verifyDigest),
-		"crypto.rsaEncrypt": withKey(encryptRSA),
-		"crypto.rsaDecrypt": withKey(decryptRSA),
-		"crypto.agree":      withKey(agreeOnSecret),
-	})
-}
-
 var errKeyOperation = &Error{
 	Code:    "ERR_OSSL_EVP_OPERATION_NOT_SUPPORTED_FOR_THIS_KEYTYPE",
 	Message: "error:03000096:digital envelope routines::operation not supported for this keytype",

@@ -2,14 +2,7 @@ package native
 
 import "golang.org/x/net/idna"
 
-// International domain names, for node:url. A name that is not valid gives an empty string.
-func init() {
-	register(map[string]Func{
-		"domain.toASCII":   convertDomain((*idna.Profile).ToASCII),
-		"domain.toUnicode": convertDomain((*idna.Profile).ToUnicode),
-	})
-}
-
+// convertDomain converts international domain names, for node:url. A name that is not valid gives an empty string.
 func convertDomain(convert func(*idna.Profile, string) (string, error)) Func {
 	return func(_ *State, a Args) (any, error) {
 		profile := idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false))

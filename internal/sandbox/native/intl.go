@@ -11,19 +11,6 @@ import (
 	"golang.org/x/text/language"
 )
 
-func init() {
-	register(map[string]Func{
-		"intl.modernize":  modernizeTag,
-		"intl.likely":     likelySubtags,
-		"intl.known":      knownLanguage,
-		"intl.case":       changeCase,
-		"intl.boundaries": segmentBoundaries,
-		"intl.compare":    withOrder((*textOrder).compare),
-		"intl.key":        withOrder((*textOrder).key),
-		"intl.zone":       zonePeriod,
-	})
-}
-
 // modernizeTag returns the language, script and region of a tag, with retired codes replaced.
 // One that the tag lacks is empty, and all are if it is unknown.
 func modernizeTag(_ *State, args Args) (any, error) {

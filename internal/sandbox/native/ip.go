@@ -2,15 +2,13 @@ package native
 
 import "net/netip"
 
-// ip.family gives 4 or 6 for an IP address, and 0 for any other text.
-func init() {
-	register(map[string]Func{"ip.family": func(_ *State, a Args) (any, error) {
-		switch address, _ := netip.ParseAddr(a.String(0)); {
-		case address.Is4():
-			return 4, nil
-		case address.Is6():
-			return 6, nil
-		}
-		return 0, nil
-	}})
+// ipFamily gives 4 or 6 for an IP address, and 0 for any other text.
+func ipFamily(_ *State, a Args) (any, error) {
+	switch address, _ := netip.ParseAddr(a.String(0)); {
+	case address.Is4():
+		return 4, nil
+	case address.Is6():
+		return 6, nil
+	}
+	return 0, nil
 }

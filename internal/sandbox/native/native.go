@@ -86,15 +86,3 @@ func Held[T any](s *State, handle int) (T, error) {
 	}
 	return value, nil
 }
-
-var funcs = map[string]Func{}
-
-// register adds functions, from the init of the file that has them. Their names start with that file's subject.
-func register(named map[string]Func) {
-	for name, f := range named {
-		funcs[name] = f
-	}
-}
-
-// Lookup returns the function with that name, or nil.
-func Lookup(name string) Func { return funcs[name] }

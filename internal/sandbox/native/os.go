@@ -2,10 +2,6 @@ package native
 
 import "syscall"
 
-func init() {
-	register(map[string]Func{"os.constants": osConstants})
-}
-
 // osConstants gives this system's numbers for the signals and errors that every system has.
 func osConstants(*State, Args) (any, error) {
 	signals := map[string]syscall.Signal{

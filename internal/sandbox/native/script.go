@@ -8,10 +8,6 @@ import (
 	"github.com/go-sourcemap/sourcemap"
 )
 
-func init() {
-	register(map[string]Func{"script.compile": compileScript, "script.line": scriptLine})
-}
-
 // compileScript turns the body of an async function, in TypeScript, into an expression for that function and its source map.
 // It is done here because any caller may send a script, and a parser can be made to take any time or stack.
 func compileScript(_ *State, args Args) (any, error) {

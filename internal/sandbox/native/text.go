@@ -15,17 +15,6 @@ import (
 	"golang.org/x/text/transform"
 )
 
-func init() {
-	register(map[string]Func{
-		"text.encode":     func(_ *State, args Args) (any, error) { return []byte(args.String(0)), nil },
-		"text.encodeInto": encodeTextInto,
-		"text.encoding":   textEncodingName,
-		"text.decode":     decodeText,
-		"text.atob":       atob,
-		"text.btoa":       btoa,
-	})
-}
-
 // encodeTextInto writes the whole characters that fit, and returns their length in UTF-16 and in UTF-8.
 func encodeTextInto(_ *State, args Args) (any, error) {
 	text, target := args.String(0), args.Bytes(1)

@@ -11,15 +11,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-func init() {
-	register(map[string]Func{
-		"url.parse":      parseURL,
-		"url.set":        setURLPart,
-		"url.parseForm":  parseForm,
-		"url.escapeForm": escapeForm,
-	})
-}
-
 func urlParts(u *url.Url) []any {
 	return []any{
 		u.Href(false), u.Protocol(), u.Username(), u.Password(), u.Host(), u.Hostname(), u.Port(),

@@ -14,13 +14,8 @@ import (
 	"github.com/andybalholm/brotli"
 )
 
-func init() {
-	register(map[string]Func{
-		"zlib.once": convertOnce,
-		"zlib.crc32": func(_ *State, args Args) (any, error) {
-			return float64(crc32.Update(uint32(args.Float(1)), crc32.IEEETable, args.Bytes(0))), nil
-		},
-	})
+func updateCRC32(_ *State, args Args) (any, error) {
+	return float64(crc32.Update(uint32(args.Float(1)), crc32.IEEETable, args.Bytes(0))), nil
 }
 
 // A codec is one direction of one format: gzip, deflate, deflate-raw, brotli, or unzip for either of the first two.

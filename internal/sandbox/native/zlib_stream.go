@@ -6,14 +6,6 @@ import (
 	"iter"
 )
 
-func init() {
-	register(map[string]Func{
-		"zlib.open":  openCodecStream,
-		"zlib.write": writeCodecStream,
-		"zlib.read":  readCodecStream,
-	})
-}
-
 // A codecStream is given a piece of input, and is then read until it has no more output.
 type codecStream interface {
 	write(input []byte, flush, last bool) error

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -113,7 +114,7 @@ func tableOf(value json.RawMessage) *table {
 			if column == maxColumns {
 				return nil
 			}
-			row[column] = shorten(plain(m.value), maxCell)
+			row[column] = truncate.Runes(plain(m.value), maxCell, "…")
 		}
 		t.Rows = append(t.Rows, row)
 	}
@@ -124,15 +125,6 @@ func tableOf(value json.RawMessage) *table {
 		t.Rows[i] = row[:len(t.Columns)]
 	}
 	return t
-}
-
-func shorten(text string, most int) string {
-	for at := range text {
-		if most--; most < 0 {
-			return text[:at] + "…"
-		}
-	}
-	return text
 }
 
 type member struct {

@@ -16,16 +16,15 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/renderer"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/toolrack/toolrack/internal/truncate"
 )
 
 // maxShown is the most bytes of one text that a page holds.
 const maxShown = 128 << 10
 
 func clip(text string) string {
-	if len(text) <= maxShown {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxShown], "") + "\n… and " + size(len(text)-maxShown) + " more"
+	return truncate.Bytes(text, maxShown, "\n… and "+size(max(len(text)-maxShown, 0))+" more")
 }
 
 var masks = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\x{2028}-\x{202E}\x{2066}-\x{2069}]`) })

@@ -14,6 +14,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -30,7 +31,7 @@ type card struct {
 }
 
 func cardOf(e *core.Entry) card {
-	return card{e.Name, shorten(e.Description, 240), e.Origin.Style != tool.BuiltIn, e.AlwaysAsks()}
+	return card{e.Name, truncate.Runes(e.Description, 240, "…"), e.Origin.Style != tool.BuiltIn, e.AlwaysAsks()}
 }
 
 // A listing holds the first of a number of tools. The rest are found by searching.
@@ -56,7 +57,7 @@ func cards(entries []*core.Entry) listing {
 func (c *console) toolsPage(w http.ResponseWriter, r *http.Request) error {
 	ctx, query := r.Context(), word(r, "q")
 	entries := c.Core.List(ctx)
-	for term := range strings.FieldsSeq(strings.ToLower(shorten(query, 200))) {
+	for term := range strings.FieldsSeq(strings.ToLower(truncate.Runes(query, 200, "…"))) {
 		entries = slices.DeleteFunc(slices.Clone(entries), func(e *core.Entry) bool {
 			return !strings.Contains(strings.ToLower(e.Name+" "+e.Description+" "+e.Origin.Toolset), term)
 		})

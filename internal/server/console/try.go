@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -90,7 +91,7 @@ func (c *console) tryTool(w http.ResponseWriter, r *http.Request) error {
 		mu.Lock()
 		defer mu.Unlock()
 		if len(logs) < maxLogs {
-			logs = append(logs, tool.Log{Level: entry.Level, Text: shorten(entry.Text, 2000)})
+			logs = append(logs, tool.Log{Level: entry.Level, Text: truncate.Runes(entry.Text, 2000, "…")})
 		}
 	}
 	started := time.Now()

@@ -24,8 +24,8 @@ func Fetch(ctx context.Context, compiler *bundle.Compiler) error {
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(t.places.files)) {
-		note(compiler.Build(ctx, t.places.files[name]))
+	for _, name := range slices.Sorted(maps.Keys(t.layout.files)) {
+		note(compiler.Build(ctx, t.layout.files[name]))
 	}
 	for _, file := range t.Files {
 		note(compiler.BuildTest(ctx, file))

@@ -11,7 +11,7 @@ import (
 func (p *Project) Model(ctx context.Context) (model toolset.Model, file string, err error) {
 	s := p.current.Load()
 	for name, t := range s.toolsets {
-		for _, file := range s.places.files[name] {
+		for _, file := range s.layout.files[name] {
 			if strings.HasPrefix(file, "eventcatalog.chat.") {
 				model, err = t.Model(ctx, file)
 				return model, file, err

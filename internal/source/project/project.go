@@ -65,7 +65,7 @@ type Project struct {
 // A state is the project as it was at one load.
 type state struct {
 	config   *config.Config
-	places   places
+	layout   layout
 	toolsets map[string]*toolset.Toolset
 	tools    []tool.Tool
 	problems []diag.Problem
@@ -167,14 +167,14 @@ func (p *Project) load(previous *state, retry bool) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &state{config: settings, places: findPlaces(dir, settings), toolsets: map[string]*toolset.Toolset{}}
-	survey := p.protection.begin(s.places)
+	s := &state{config: settings, layout: findLayout(dir, settings), toolsets: map[string]*toolset.Toolset{}}
+	scan := p.protection.begin(s.layout)
 
 	configs := append([]config.Toolset{settings.Project}, settings.Toolsets...)
 	loaded := make([]*toolset.Toolset, len(configs))
 	var group errgroup.Group
 	for i, c := range configs {
-		if len(s.places.files[c.Name]) == 0 {
+		if len(s.layout.files[c.Name]) == 0 {
 			continue
 		}
 		services := p.options.Services
@@ -183,15 +183,15 @@ func (p *Project) load(previous *state, retry bool) (*state, error) {
 		}
 		group.Go(func() (err error) {
 			loaded[i], err = toolset.Load(p.life, toolset.Spec{
-				Compiler: p.compiler, Files: s.places.files[c.Name], Config: c, Tools: settings.Tools, Env: env, Services: services,
-				Protected: p.protection, Bundled: survey.add, Log: p.options.Log, Fresh: p.options.Fresh, Warm: p.options.Warm,
+				Compiler: p.compiler, Files: s.layout.files[c.Name], Config: c, Tools: settings.Tools, Env: env, Services: services,
+				Protected: p.protection, Bundled: scan.add, Log: p.options.Log, Fresh: p.options.Fresh, Warm: p.options.Warm,
 				Retry: retry, Workers: p.options.Workers,
 			}, previous.toolsets[c.Name])
 			return err
 		})
 	}
 	err = group.Wait()
-	s.problems = s.places.problems
+	s.problems = s.layout.problems
 	for i, t := range loaded {
 		if t != nil {
 			s.toolsets[configs[i].Name] = t
@@ -202,7 +202,7 @@ func (p *Project) load(previous *state, retry bool) (*state, error) {
 		p.yield(s, previous)
 		return nil, err
 	}
-	p.protection.serving.Store(survey)
+	p.protection.serving.Store(scan)
 	return s, nil
 }
 

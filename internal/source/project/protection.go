@@ -23,20 +23,20 @@ type protection struct {
 	dir, cache string
 	data       guard.DataFiles
 	// serving is of the last load that succeeded, and latest of the last that began.
-	serving, latest atomic.Pointer[survey]
+	serving, latest atomic.Pointer[sourceScan]
 }
 
-// A survey is what one load finds. Files run while the project loads, so a question waits until every toolset is bundled.
-type survey struct {
+// A sourceScan is what one load finds. Files run while the project loads, so a question waits until every toolset is bundled.
+type sourceScan struct {
 	bundling sync.WaitGroup
 	mu       sync.Mutex
 	inputs   []bundle.Inputs
 	index    func() *sourceIndex
 }
 
-// begin starts a survey. Its add must be called once for each toolset that has files.
-func (p *protection) begin(found places) *survey {
-	s := &survey{}
+// begin starts a scan. Its add must be called once for each toolset that has files.
+func (p *protection) begin(found layout) *sourceScan {
+	s := &sourceScan{}
 	s.bundling.Add(len(found.files))
 	s.index = sync.OnceValue(func() *sourceIndex {
 		s.bundling.Wait()
@@ -47,7 +47,7 @@ func (p *protection) begin(found places) *survey {
 }
 
 // add takes a toolset's bundle, or nil if it has none.
-func (s *survey) add(b *bundle.Bundle) {
+func (s *sourceScan) add(b *bundle.Bundle) {
 	defer s.bundling.Done()
 	if b != nil {
 		s.mu.Lock()
@@ -107,7 +107,7 @@ type sourceIndex struct {
 	bare map[string]bool
 }
 
-func newSourceIndex(dir string, found places, inputs []bundle.Inputs) *sourceIndex {
+func newSourceIndex(dir string, found layout, inputs []bundle.Inputs) *sourceIndex {
 	x := &sourceIndex{
 		dir: key(dir), exact: map[string]bool{}, stems: map[string]bool{}, above: map[string]bool{},
 		aliases: map[string]string{}, bare: map[string]bool{},

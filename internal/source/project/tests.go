@@ -25,7 +25,7 @@ type Tests struct {
 
 	settings   *config.Config
 	env        *config.Env
-	places     places
+	layout     layout
 	protection *protection
 	// inputs are those of the tools.
 	inputs []bundle.Inputs
@@ -41,13 +41,13 @@ func FindTests(ctx context.Context, options Options) (*Tests, error) {
 	if err := t.look(); err != nil {
 		return nil, err
 	}
-	survey := t.protection.begin(t.places)
-	for _, files := range t.places.files {
+	scan := t.protection.begin(t.layout)
+	for _, files := range t.layout.files {
 		b, err := compiler.Build(ctx, files)
 		if err != nil {
 			return nil, err
 		}
-		survey.add(b)
+		scan.add(b)
 		t.inputs = append(t.inputs, b.Inputs)
 	}
 	return t, nil
@@ -61,13 +61,13 @@ func (t *Tests) look() (err error) {
 	if t.env, err = config.LoadEnv(dir); err != nil {
 		return err
 	}
-	t.places = findPlaces(dir, t.settings)
+	t.layout = findLayout(dir, t.settings)
 	return fs.WalkDir(os.DirFS(dir), ".", func(file string, entry fs.DirEntry, err error) error {
 		if err != nil || file == "." {
 			return nil //nolint:nilerr // a folder that cannot be read has no tests to run
 		}
 		name := entry.Name()
-		hidden := name[0] == '.' && !slices.Contains(t.places.folders, file)
+		hidden := name[0] == '.' && !slices.Contains(t.layout.folders, file)
 		if entry.IsDir() && (hidden || name == "node_modules") {
 			return fs.SkipDir
 		}
@@ -93,7 +93,7 @@ func subjectOf(file string) string {
 func (t *Tests) Current() bool {
 	now := &Tests{Compiler: t.Compiler}
 	return now.look() == nil && slices.Equal(now.Files, t.Files) &&
-		reflect.DeepEqual([]any{now.settings, now.env, now.places.files}, []any{t.settings, t.env, t.places.files}) &&
+		reflect.DeepEqual([]any{now.settings, now.env, now.layout.files}, []any{t.settings, t.env, t.layout.files}) &&
 		!slices.ContainsFunc(t.inputs, func(in bundle.Inputs) bool { return !in.Current() })
 }
 

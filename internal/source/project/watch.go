@@ -163,7 +163,7 @@ func (w *watcher) follow() (added bool) {
 func (w *watcher) folders() []string {
 	s, dir := w.current.Load(), w.compiler.Dir
 	folders := []string{dir, filepath.Join(dir, "node_modules")}
-	for _, folder := range s.places.folders {
+	for _, folder := range s.layout.folders {
 		folders = append(folders, filepath.Join(dir, folder))
 	}
 	for _, t := range s.toolsets {
@@ -206,7 +206,7 @@ func (p *Project) reload(retry bool, changed func()) {
 		// Grants that their author meant to take away must not live on behind a typing mistake.
 		// The error may also be one of reading them or of starting a worker, and another attempt costs little.
 		problem := diag.Problem{Transient: true, Message: "no tool is served until this is mended: " + err.Error()}
-		next = &state{config: previous.config, places: previous.places, problems: []diag.Problem{problem}}
+		next = &state{config: previous.config, layout: previous.layout, problems: []diag.Problem{problem}}
 	}
 	p.current.Store(next)
 	if !next.same(previous) {

@@ -66,7 +66,7 @@ func (k *keeper) close() {
 // wrap records the calls of a live version while that is turned on.
 func (k *keeper) wrap(run tool.Func, v *liveVersion) tool.Func {
 	return func(ctx context.Context, call tool.Call) (tool.Result, error) {
-		if !v.recorded.Load() || replay.DeckOf(ctx) != (replay.Deck{}) {
+		if !v.recorded.Load() || replay.ModeOf(ctx) != (replay.Mode{}) {
 			return run(ctx, call)
 		}
 		ctx, recorder := replay.Record(ctx)

@@ -21,6 +21,7 @@ import (
 	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/host/replay"
 	"github.com/toolrack/toolrack/internal/sandbox"
+	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -234,9 +235,7 @@ const longestLog = 64 << 10
 // log writes what a tool printed to the host's log, and returns it as a caller may see it.
 func (in *instance) log(name string, entry tool.Log) tool.Log {
 	entry.Text = strings.TrimSuffix(string(in.present([]byte(entry.Text))), "\n")
-	if len(entry.Text) > longestLog {
-		entry.Text = strings.ToValidUTF8(entry.Text[:longestLog], "") + "…"
-	}
+	entry.Text = truncate.Bytes(entry.Text, longestLog, "…")
 	var attrs []slog.Attr
 	if name != "" {
 		attrs = append(attrs, slog.String("tool", name))

@@ -19,7 +19,7 @@ func lacks(needs []bundle.Need, g *guard.Guard, known []diag.Problem) []diag.Pro
 			problems = append(problems, problem)
 			continue
 		}
-		denial := g.Foresee(need.Kind, need.Words)
+		denial := g.WouldDeny(need.Kind, need.Words)
 		// A variable with a fallback is missed only if .env sets it.
 		if denial == nil || need.Optional && g.CheckVariable(need.Words[0]) == nil {
 			continue

@@ -82,11 +82,11 @@ func (in *instance) tool(l listing, settings map[string]config.Tool) tool.Tool {
 	return t
 }
 
-// send makes a call in the instance's worker. take is nil unless it is recorded or replayed.
-func (r *runner) send(ctx context.Context, call tool.Call, take *replay.Take) (tool.Result, error) {
+// send makes a call in the instance's worker. active is nil unless it is recorded or replayed.
+func (r *runner) send(ctx context.Context, call tool.Call, active *replay.ActiveCall) (tool.Result, error) {
 	head := r.head
-	if take != nil {
-		head.Fixed = take.Fixed
+	if active != nil {
+		head.Fixed = active.Fixed
 	}
 	head.Context = overlaid(ctx, head.Context)
 	head.Caller, head.Approved, head.Progress = tool.CallerFrom(ctx), call.Approved, call.Progress != nil
@@ -117,9 +117,9 @@ func (r *runner) send(ctx context.Context, call tool.Call, take *replay.Take) (t
 			call.Progress(progress)
 		}
 	}
-	if take != nil {
-		job.CallID, job.Tap = take.ID, take.Tap
-		return r.endTake(take, r.do(ctx, head.Caller, job))
+	if active != nil {
+		job.CallID, job.Tap = active.ID, active.Tap
+		return r.endActive(active, r.do(ctx, head.Caller, job))
 	}
 	outcome := r.do(ctx, head.Caller, job)
 	if outcome.Failure != nil {

@@ -26,8 +26,8 @@ func StartTest(ctx context.Context, spec Spec, b *bundle.Bundle, tap hostapi.Tap
 	return &TestWorker{in: in, worker: worker}, err
 }
 
-// Setting is what a recording of the worker's requests has by name.
-func (w *TestWorker) Setting() replay.Setting { return w.in.setting() }
+// Environment is what a recording of the worker's requests has by name.
+func (w *TestWorker) Environment() replay.Environment { return w.in.environment() }
 
 // Step runs the file up to the start of its next test, as one call, and says whether there is a next one.
 // plan is the runtime's Plan. After a failure the worker is of no more use.

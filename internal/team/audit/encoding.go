@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -32,17 +33,10 @@ func appendHead(to []byte, id string, micros, version int64, toolset, message, h
 
 func appendTexts(to []byte, limit int, texts ...string) []byte {
 	for _, text := range texts {
-		text = capped(text, limit)
+		text = truncate.Bytes(text, limit, "…")
 		to = append(binary.AppendUvarint(to, uint64(len(text))), text...)
 	}
 	return to
-}
-
-func capped(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }
 
 // A decoder takes parts from the start of rest. At damage it sets err, and gives nothing more.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -106,7 +107,7 @@ func shortened(heads []byte) (short []byte, err error) {
 	d := decoder{rest: heads}
 	for d.more() {
 		h := d.head()
-		short = appendHead(short, string(h.id), h.micros, h.version, string(h.toolset), capped(string(h.message), keptMessage), string(h.hosts))
+		short = appendHead(short, string(h.id), h.micros, h.version, string(h.toolset), truncate.Bytes(string(h.message), keptMessage, "…"), string(h.hosts))
 	}
 	return short, d.err
 }

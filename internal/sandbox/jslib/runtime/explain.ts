@@ -1,4 +1,5 @@
-// Words what a schema library found wrong, so that a model can correct itself.
+// Turns what a schema library found wrong into faults, which Go's schema package words for a model.
+import { native } from './engine';
 
 /** An issue of Standard Schema. The other fields are zod's, whose mini edition has no messages. */
 export interface Issue {
@@ -20,6 +21,9 @@ export interface Issue {
   errors?: Issue[][];
   unionErrors?: { issues: Issue[] }[];
 }
+
+/** Go's `schema.Fault`. */
+type Fault = { path: string; message?: string; expected?: string; got?: string };
 
 const mostIssues = 20;
 const longestPart = 400;
@@ -82,8 +86,8 @@ const isStock = (message: string): boolean =>
     message,
   );
 
-/** The lines for one issue. `base` leads to the union that it is in, where its own path starts there. */
-function linesOf(issue: Issue, base: PropertyKey[], input: unknown): string[] {
+/** The faults for one issue. `base` leads to the union that it is in, where its own path starts there. */
+function faultsOf(issue: Issue, base: PropertyKey[], input: unknown): Fault[] {
   const path = [...base, ...keysOf(issue)];
   let expected = expectation(issue);
   const branches = issue.errors ?? issue.unionErrors?.map((error) => error.issues);
@@ -97,26 +101,24 @@ function linesOf(issue: Issue, base: PropertyKey[], input: unknown): string[] {
     const near = branches.filter((issues) => !issues.some(isOtherType));
     if (near.length > 0) {
       const best = near.reduce((a, b) => (distance(b) < distance(a) ? b : a));
-      return best.slice(0, mostIssues + 1).flatMap((one) => linesOf(one, inner, input));
+      return best.slice(0, mostIssues + 1).flatMap((one) => faultsOf(one, inner, input));
     }
     expected = [...new Set(branches.flatMap((issues) => issues.filter(isOtherType).map(expectation)))].join(' or ');
   }
-  let message = issue.message;
-  if (expected && isStock(message)) {
-    const value = path.reduce<unknown>(
-      (holder, key) =>
-        holder instanceof Map ? holder.get(key) : holder instanceof Set ? holder : (holder as never)?.[key],
-      input,
-    );
-    message = value === undefined ? `is required, expected ${expected}` : `expected ${expected}, got ${shown(value)}`;
-  }
   const field = path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`)).join('');
-  return [field === '' ? clip(message) : `${clip(field.replace(/^\./, ''), 200)}: ${clip(message)}`];
+  const at = clip(field.replace(/^\./, ''), 200);
+  if (!expected || !isStock(issue.message)) return [{ path: at, message: clip(String(issue.message)) }];
+  const value = path.reduce<unknown>(
+    (holder, key) =>
+      holder instanceof Map ? holder.get(key) : holder instanceof Set ? holder : (holder as never)?.[key],
+    input,
+  );
+  return [{ path: at, expected: clip(expected), got: value === undefined ? '' : clip(shown(value)) }];
 }
 
 /** Names each wrong field of `input`, and what it expects. */
 export function explain(issues: readonly Issue[], input: unknown): string {
-  const lines = issues.slice(0, mostIssues).flatMap((issue) => linesOf(issue, [], input));
-  const more = Math.max(issues.length - mostIssues, 0) + Math.max(lines.length - mostIssues, 0);
-  return lines.slice(0, mostIssues).join('; ') + (more > 0 ? `; and ${more} more` : '');
+  const faults = issues.slice(0, mostIssues).flatMap((issue) => faultsOf(issue, [], input));
+  const more = Math.max(issues.length - mostIssues, 0);
+  return native<(faults: string, more: number) => string>('schema.explain')(JSON.stringify(faults), more);
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/host/hostapi"
+	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -23,27 +24,27 @@ const (
 	maxUnrecorded = 20
 )
 
-// A tape answers the requests of one replayed call. It never serves one that does I/O.
-type tape struct {
-	call    *Call
-	setting Setting
+// A callPlayer answers the requests of one replayed call. It never serves one that does I/O.
+type callPlayer struct {
+	call *Call
+	env  Environment
 
 	mu sync.Mutex
 	// standIns is for the real credentials that a replay has too: from a test's input, a variable or the tool's own code.
 	standIns *guard.StandIns
-	// cues has one for each exchange. unasked holds them by their text, and queue those with an order, in that order.
-	cues    []*cue
-	unasked map[string][]*cue
-	queue   []*cue
-	handles map[int]int
-	opened  int
-	// unrecorded are the texts of the requests that had no cue.
+	// expected has one for each exchange. unasked holds them by their text, and queue those with an order, in that order.
+	expected []*expectation
+	unasked  map[string][]*expectation
+	queue    []*expectation
+	handles  map[int]int
+	opened   int
+	// unrecorded are the texts of the requests that had no expectation.
 	unrecorded []string
 	outcome    *Outcome
 }
 
-// A cue is an exchange on its way through a replay.
-type cue struct {
+// An expectation is an exchange on its way through a replay.
+type expectation struct {
 	*Exchange
 	text  string
 	asked bool
@@ -54,28 +55,29 @@ type cue struct {
 	timer   *time.Timer
 }
 
-func newTape(call *Call, setting Setting) *tape {
-	t := &tape{call: call, setting: setting, unasked: map[string][]*cue{}, handles: map[int]int{}}
+func newCallPlayer(call *Call, env Environment) *callPlayer {
+	t := &callPlayer{call: call, env: env, unasked: map[string][]*expectation{}, handles: map[int]int{}}
 	for i := range call.Exchanges {
-		c := &cue{Exchange: &call.Exchanges[i], text: call.Exchanges[i].describe(nil)}
-		t.cues, t.unasked[c.text] = append(t.cues, c), append(t.unasked[c.text], c)
+		c := &expectation{Exchange: &call.Exchanges[i], text: call.Exchanges[i].describe(nil)}
+		t.expected, t.unasked[c.text] = append(t.expected, c), append(t.unasked[c.text], c)
 		if c.Order > 0 {
 			t.queue = append(t.queue, c)
 		}
 	}
-	slices.SortStableFunc(t.queue, func(a, b *cue) int { return cmp.Compare(a.Order, b.Order) })
+	slices.SortStableFunc(t.queue, func(a, b *expectation) int { return cmp.Compare(a.Order, b.Order) })
 	return t
 }
 
 // Pass implements [hostapi.Tap].
-func (t *tape) Pass(request hostapi.Request, serve func() hostapi.Answer, deliver func(hostapi.Answer)) {
-	if isLocal(request.Op) {
+func (t *callPlayer) Pass(request hostapi.Request, serve func() hostapi.Answer, deliver func(hostapi.Answer)) {
+	op := hostapi.Lookup(request.Op)
+	if op.Is(hostapi.NoIO) {
 		serveNow(request, serve, deliver)
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if request.Op == opOpen && !request.Notice {
+	if op.Is(hostapi.OnlyHandle) && !request.Notice {
 		t.opened++
 		deliver(hostapi.Answer{Value: []byte(strconv.Itoa(firstHandle + t.opened))})
 		return
@@ -94,12 +96,12 @@ func (t *tape) Pass(request hostapi.Request, serve func() hostapi.Answer, delive
 	}
 	c := matches[0]
 	t.unasked[text], c.asked, c.deliver = matches[1:], true, deliver
-	if t.setting.CheckGrants && (c.Error == nil || c.Error.Code != hostapi.CodeDenied) {
-		if denial := request.Foresee(t.setting.Guard); denial != nil {
-			c.denial = string(t.setting.name([]byte(denial.Error()), false))
+	if t.env.CheckGrants && (c.Error == nil || c.Error.Code != hostapi.CodeDenied) {
+		if denial := request.WouldDeny(t.env.Guard); denial != nil {
+			c.denial = string(t.env.name([]byte(denial.Error()), false))
 		}
 	}
-	if handle := asked.stream()[0]; handle != 0 && request.Op == opSend {
+	if handle := asked.stream()[0]; handle != 0 && op.Is(hostapi.HTTPHead) {
 		t.handles[handle] = c.stream()[0]
 	}
 	if request.Blocking {
@@ -111,20 +113,20 @@ func (t *tape) Pass(request hostapi.Request, serve func() hostapi.Answer, delive
 	}
 }
 
-func (t *tape) describe(asked Exchange) string {
-	named := convert(asked, t.setting.name)
+func (t *callPlayer) describe(asked Exchange) string {
+	named := convert(asked, t.env.name)
 	return named.describe(t.handles)
 }
 
-func (t *tape) refuse(text string, deliver func(hostapi.Answer)) {
+func (t *callPlayer) refuse(text string, deliver func(hostapi.Answer)) {
 	if len(t.unrecorded) < maxUnrecorded {
-		t.unrecorded = append(t.unrecorded, abridge(text, longestText))
+		t.unrecorded = append(t.unrecorded, truncate.Bytes(text, longestText, "…\n"))
 	}
 	deliver(hostapi.Answer{Failure: hostapi.NotRecorded()})
 }
 
 // advance gives the answers that are due, in the order they first came.
-func (t *tape) advance() {
+func (t *callPlayer) advance() {
 	for len(t.queue) > 0 && t.queue[0].asked {
 		t.answer(t.queue[0])
 		t.queue = t.queue[1:]
@@ -132,7 +134,7 @@ func (t *tape) advance() {
 }
 
 // holdBack bounds the wait for earlier requests, which a changed tool may make later or never.
-func (t *tape) holdBack(c *cue) {
+func (t *callPlayer) holdBack(c *expectation) {
 	grace := orderGrace
 	if c.Order == 0 {
 		grace = silenceGrace
@@ -152,8 +154,8 @@ func (t *tape) holdBack(c *cue) {
 	})
 }
 
-// answer does nothing for a cue that is not being waited for.
-func (t *tape) answer(c *cue) {
+// answer does nothing for an expectation that is not being waited for.
+func (t *callPlayer) answer(c *expectation) {
 	deliver := c.deliver
 	if c.deliver = nil; deliver == nil {
 		return
@@ -165,16 +167,16 @@ func (t *tape) answer(c *cue) {
 		deliver(hostapi.Answer{Failure: &hostapi.Error{Code: hostapi.CodeNotRecorded, Message: "the recorded call ended before this request was answered"}})
 		return
 	}
-	x := convert(*c.Exchange, t.setting.restore)
+	x := convert(*c.Exchange, t.env.restore)
 	deliver(hostapi.Answer{Value: x.Answer, Body: x.AnswerBody, Failure: x.Error})
 }
 
-func (t *tape) end(result tool.Result, failure *tool.Error) {
-	outcome := t.setting.outcome(result, failure)
+func (t *callPlayer) end(result tool.Result, failure *tool.Error) {
+	outcome := t.env.outcome(result, failure)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if outcome.describe() != t.call.Outcome.describe() {
-		outcome = t.setting.outcomeWithStandIns(result, failure, t.standIns)
+		outcome = t.env.outcomeWithStandIns(result, failure, t.standIns)
 	}
 	t.outcome = &outcome
 }

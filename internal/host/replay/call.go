@@ -13,28 +13,28 @@ import (
 	"github.com/toolrack/toolrack/tool"
 )
 
-// A Deck is what a context says of its calls. At most one of its parts is set.
-type Deck struct {
+// A Mode says whether a context's calls are recorded or replayed. At most one of its parts is set.
+type Mode struct {
 	Recorder *Recorder
 	Player   *Player
 }
 
-type deckKey struct{}
+type modeKey struct{}
 
-// DeckOf returns the context's deck, which is zero for an ordinary call.
-func DeckOf(ctx context.Context) Deck {
-	deck, _ := ctx.Value(deckKey{}).(Deck)
-	return deck
+// ModeOf returns the context's mode, which is zero for an ordinary call.
+func ModeOf(ctx context.Context) Mode {
+	mode, _ := ctx.Value(modeKey{}).(Mode)
+	return mode
 }
 
 // Playing says whether the context's calls are replayed.
-func Playing(ctx context.Context) bool { return DeckOf(ctx).Player != nil }
+func Playing(ctx context.Context) bool { return ModeOf(ctx).Player != nil }
 
 // Without returns a context whose calls are neither recorded nor replayed.
-func Without(ctx context.Context) context.Context { return context.WithValue(ctx, deckKey{}, Deck{}) }
+func Without(ctx context.Context) context.Context { return context.WithValue(ctx, modeKey{}, Mode{}) }
 
-// A Take is one call that is being recorded or replayed, as the toolset that runs it sees it.
-type Take struct {
+// An ActiveCall is one call that is being recorded or replayed, as the toolset that runs it sees it.
+type ActiveCall struct {
 	// ID is the call's id for the tool.
 	ID    string
 	Fixed *Fixed
@@ -50,8 +50,8 @@ type Fixed struct {
 	Replay *Clock `json:"replay,omitempty"`
 }
 
-// A Setting is what differs between the places where one toolset runs. A recording has it by name.
-type Setting struct {
+// An Environment is what differs between the places where one toolset runs. A recording has it by name.
+type Environment struct {
 	Guard *guard.Guard
 	// Dir is the project's folder, or empty where that is the same everywhere.
 	Dir string
@@ -61,12 +61,8 @@ type Setting struct {
 
 const dirMarker = "{{dir}}"
 
-func hasPaths(op string) bool {
-	return strings.HasPrefix(op, "file.") || strings.HasPrefix(op, "program.")
-}
-
 // dirIn is the folder as it is spelled in text.
-func (s Setting) dirIn(text []byte) []byte {
+func (s Environment) dirIn(text []byte) []byte {
 	if !strings.ContainsAny(s.Dir, `\"`) || !json.Valid(text) {
 		return []byte(s.Dir)
 	}
@@ -75,7 +71,7 @@ func (s Setting) dirIn(text []byte) []byte {
 }
 
 // name returns text as a recording has it.
-func (s Setting) name(text []byte, paths bool) []byte {
+func (s Environment) name(text []byte, paths bool) []byte {
 	text = s.Guard.NameSecrets(text)
 	if paths && len(s.Dir) > 1 && len(text) > 0 {
 		text = bytes.ReplaceAll(text, s.dirIn(text), []byte(dirMarker))
@@ -83,16 +79,16 @@ func (s Setting) name(text []byte, paths bool) []byte {
 	return text
 }
 
-func (s Setting) restore(text []byte, paths bool) []byte {
+func (s Environment) restore(text []byte, paths bool) []byte {
 	if paths && s.Dir != "" && len(text) > 0 {
 		text = bytes.ReplaceAll(text, []byte(dirMarker), s.dirIn(text))
 	}
 	return s.Guard.RestoreSecrets(text)
 }
 
-// convert returns an exchange with every text passed through [Setting.name] or [Setting.restore].
+// convert returns an exchange with every text passed through [Environment.name] or [Environment.restore].
 func convert(x Exchange, through func(text []byte, paths bool) []byte) Exchange {
-	paths := hasPaths(x.Op)
+	paths := x.is(hostapi.HasPaths)
 	x.Args, x.Body = through(x.Args, paths), through(x.Body, paths)
 	x.Answer, x.AnswerBody = through(x.Answer, paths), through(x.AnswerBody, paths)
 	if x.Error != nil {
@@ -105,7 +101,7 @@ func convert(x Exchange, through func(text []byte, paths bool) []byte) Exchange 
 	return x
 }
 
-func (s Setting) outcome(result tool.Result, failure *tool.Error) Outcome {
+func (s Environment) outcome(result tool.Result, failure *tool.Error) Outcome {
 	if failure != nil {
 		return Outcome{Code: failure.Code, Error: string(s.name([]byte(failure.Message), true))}
 	}
@@ -124,9 +120,6 @@ func asJSON(text []byte) json.RawMessage {
 	quoted, _ := json.Marshal(string(text)) // A string always encodes.
 	return quoted
 }
-
-// isLocal says that a request is served in a replay too, since it does no I/O.
-func isLocal(op string) bool { return op == "form.parse" || op == "env.withheld" }
 
 // Live is the tap that serves every request, and notes nothing.
 type Live struct{}

@@ -6,9 +6,9 @@ import (
 	"strconv"
 )
 
-// Foresee returns the denial that a use of a kind of grant would meet, or nil. It reaches nothing and runs nothing.
+// WouldDeny returns the denial that a use of a kind of grant would meet, or nil. It reaches nothing and runs nothing.
 // The words are a URL, a variable, a path, or the start of a command; a path that is not known has none.
-func (g *Guard) Foresee(kind string, words []string) *Denial {
+func (g *Guard) WouldDeny(kind string, words []string) *Denial {
 	var err error
 	allow := g.options.Toolset.Allow
 	switch kind {

@@ -21,8 +21,8 @@ import (
 
 var defaultPlaces = []string{"tools/**", ".aikit/tools/**", ".opencode/tool/**", ".opencode/tools/**", "eventcatalog.chat.*"}
 
-// places are where a project's tool files are. Paths are relative to the project, with forward slashes.
-type places struct {
+// A layout is where a project's tool files are. Paths are relative to the project, with forward slashes.
+type layout struct {
 	// files are sorted, by the name of their toolset.
 	files    map[string][]string
 	patterns []string
@@ -31,9 +31,9 @@ type places struct {
 	problems []diag.Problem
 }
 
-// findPlaces gives each tool file to the one named toolset that includes it, or else to the project's own.
-func findPlaces(dir string, settings *config.Config) places {
-	p := places{files: map[string][]string{}}
+// findLayout gives each tool file to the one named toolset that includes it, or else to the project's own.
+func findLayout(dir string, settings *config.Config) layout {
+	p := layout{files: map[string][]string{}}
 	owners := map[string]string{}
 	contested := map[string]bool{}
 	for _, t := range append(slices.Clone(settings.Toolsets), settings.Project) {
@@ -67,7 +67,7 @@ func findPlaces(dir string, settings *config.Config) places {
 
 // ToolFiles returns the tool files of a folder that has no named toolsets, and what is wrong with the search.
 func ToolFiles(dir string, settings *config.Config) ([]string, []diag.Problem) {
-	found := findPlaces(dir, settings)
+	found := findLayout(dir, settings)
 	return found.files[""], found.problems
 }
 
@@ -83,7 +83,7 @@ func isToolFile(name string) bool {
 }
 
 // search returns the tool files that match a pattern. A pattern that names a folder means all that is in it.
-func (p *places) search(dir, pattern string) []string {
+func (p *layout) search(dir, pattern string) []string {
 	if info, err := os.Stat(filepath.Join(dir, pattern)); err == nil && info.IsDir() {
 		pattern = path.Join(pattern, "**")
 	}
@@ -108,7 +108,7 @@ func (p *places) search(dir, pattern string) []string {
 // maxDepth bounds how far below its start a search goes.
 const maxDepth = 32
 
-func (p *places) walk(dir, folder string, depth int, visit func(file string)) {
+func (p *layout) walk(dir, folder string, depth int, visit func(file string)) {
 	entries, err := os.ReadDir(filepath.Join(dir, folder))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		p.problems = append(p.problems, diag.Problem{File: folder, Message: err.Error()})
