@@ -22,7 +22,7 @@ type Config struct {
 }
 
 // A Toolset is a group of files with a sandbox and grants of its own.
-// A named one inherits the project's Context and Limits, but never its grants or secrets.
+// A named one inherits the project's Context, Limits and Engine, but never its grants or secrets.
 type Toolset struct {
 	// Name is empty for the project's own.
 	Name string
@@ -35,6 +35,7 @@ type Toolset struct {
 	// Context holds JSON values whose strings may contain ${NAME}.
 	Context map[string]any
 	Limits  Limits
+	Engine  Engine
 }
 
 // Allow lists a toolset's grants.

@@ -54,7 +54,7 @@ func decode(doc *document) (*Config, error) {
 	d := decoder{doc: doc}
 	config := &Config{Tools: map[string]Tool{}}
 
-	d.onlyKeys(doc.root, "include", "allow", "secrets", "context", "limits", "tools", "toolsets", "assistant", "sql")
+	d.onlyKeys(doc.root, "include", "engine", "allow", "secrets", "context", "limits", "tools", "toolsets", "assistant", "sql")
 	config.Project = d.toolset(doc.root, Toolset{Limits: DefaultLimits})
 	config.Assistant = d.assistant(doc.root.get("assistant"))
 	for _, n := range d.table(doc.root.get("tools")) {
@@ -85,7 +85,7 @@ func (d *decoder) namedToolset(n *node, project Toolset) Toolset {
 	if !isWord(n.name, "_-") || len(n.name) > 64 {
 		d.fail(n, "a toolset's name is up to 64 letters, digits, _ and -")
 	}
-	if !d.onlyKeys(n, "include", "allow", "secrets", "context", "limits") {
+	if !d.onlyKeys(n, "include", "engine", "allow", "secrets", "context", "limits") {
 		return Toolset{}
 	}
 	toolset := d.toolset(n, project)
@@ -105,6 +105,10 @@ func (d *decoder) toolset(n *node, inherited Toolset) Toolset {
 		Allow:   d.allow(n.get("allow")),
 		Context: d.context(n.get("context"), inherited.Context),
 		Limits:  d.limits(n.get("limits")).Over(inherited.Limits),
+		Engine:  inherited.Engine,
+	}
+	if engine := n.get("engine"); engine != nil {
+		toolset.Engine = scalar(d, engine, engineHint, parseEngine)
 	}
 	for _, entry := range d.table(n.get("secrets")) {
 		if toolset.Secrets == nil {

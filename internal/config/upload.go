@@ -21,7 +21,7 @@ func ParseUpload(source []byte) (*Config, error) {
 			}
 		}
 	}
-	permit(doc.root, "include", "allow", "secrets", "context", "limits", "tools", "sql")
+	permit(doc.root, "include", "engine", "allow", "secrets", "context", "limits", "tools", "sql")
 	permit(doc.root.get("allow"), "net", "sql", "items")
 	permit(doc.root.get("limits"), "timeout", "cpu", "memory", "result")
 	for _, db := range d.table(doc.root.get("sql")) {

@@ -59,6 +59,7 @@ type pending struct {
 	scope     *hostapi.Scope
 	cancelled bool
 	credited  time.Duration
+	usage     usage
 }
 
 // Do runs a job, until it ends, passes a limit or ctx is done. The only error is [ErrNotStarted].
@@ -165,7 +166,7 @@ func (w *Worker) finish(id uint32, abort bool, outcomeOf func(*pending) Outcome)
 		return
 	}
 	outcome := outcomeOf(p)
-	w.judge(p, outcome)
+	w.noteOutcome(p, outcome)
 	if p.scope != nil {
 		outcome.Denials = p.scope.End(abort)
 	}

@@ -21,9 +21,9 @@ const (
 	leastChatter, mostChatter = 64, 16 << 10
 )
 
-// Conduct is the record of a toolset whose workers must give way to other tenants' when they burn processor time or flood.
+// Throttle is the record of a toolset whose workers must give way to other tenants' when they burn processor time or flood.
 // It outlasts each worker, since passing a limit ends one.
-type Conduct struct {
+type Throttle struct {
 	strikes atomic.Int32
 
 	mu sync.Mutex
@@ -32,7 +32,7 @@ type Conduct struct {
 }
 
 // pace holds up the reader of a worker that floods. The worker then waits at its pipe, and costs the host nothing.
-func (c *Conduct) pace(f wire.Frame) {
+func (c *Throttle) pace(f wire.Frame) {
 	if c == nil || f.Kind != wire.Log && f.Kind != wire.Progress {
 		return
 	}
@@ -78,20 +78,20 @@ func (w *Worker) setPriority(to priority) {
 	}
 }
 
-// heedRecord sets a new worker's priority. Passing a limit ends a worker, so a toolset may spend most of its time starting them.
-func (w *Worker) heedRecord() {
-	switch conduct := w.options.Conduct; {
-	case conduct == nil:
-	case conduct.strikes.Load() >= mostStrikes:
+// setFirstPriority sets a new worker's priority. Passing a limit ends a worker, so a toolset may spend most of its time starting them.
+func (w *Worker) setFirstPriority() {
+	switch throttle := w.options.Throttle; {
+	case throttle == nil:
+	case throttle.strikes.Load() >= mostStrikes:
 		w.setPriority(low)
-	case conduct.strikes.Load() > 0:
+	case throttle.strikes.Load() > 0:
 		w.setPriority(aside)
 	}
 }
 
 // watchBurn is called, with the lock held, when a call begins. Loading a file is no call.
 func (w *Worker) watchBurn(job Job) {
-	if w.options.Conduct != nil && job.CallID != "" && !w.burn.watching {
+	if w.options.Throttle != nil && job.CallID != "" && !w.burn.watching {
 		w.burn.watching = true
 		time.AfterFunc(burnCheck, w.checkBurn)
 	}
@@ -115,20 +115,20 @@ func (w *Worker) checkBurn() {
 	time.AfterFunc(min(max(left, burnCheck), allowances[usual]), w.checkBurn)
 }
 
-// judge notes how a call has ended.
-func (w *Worker) judge(p *pending, outcome Outcome) {
-	conduct := w.options.Conduct
-	if conduct == nil || p.CallID == "" || outcome.declined {
+// noteOutcome notes how a call has ended.
+func (w *Worker) noteOutcome(p *pending, outcome Outcome) {
+	throttle := w.options.Throttle
+	if throttle == nil || p.CallID == "" || outcome.declined {
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.burn.since = 0
 	if f := outcome.Failure; f != nil && (f.Code == tool.Timeout || f.Code == tool.MemoryLimit) {
-		conduct.strikes.Add(1)
+		throttle.strikes.Add(1)
 		return
 	}
-	switch offended := conduct.strikes.Swap(0) >= mostStrikes; {
+	switch offended := throttle.strikes.Swap(0) >= mostStrikes; {
 	case w.burn.priority == aside:
 		w.setPriority(usual)
 	case w.burn.priority == low && offended:

@@ -4,18 +4,9 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
-
-// timeUsed is the processor time of all a process's threads.
-func timeUsed(pid int) time.Duration {
-	var now unix.Timespec
-	// This is the clock that clock_getcpuclockid(3) gives. It fails only for a process that has gone.
-	_ = unix.ClockGettime(int32(^pid<<3|2), &now)
-	return time.Duration(now.Nano())
-}
 
 // prioritize gives each thread a priority, and those that they start inherit it. Where the system refuses, the limits still hold.
 func prioritize(pid int, to priority) {

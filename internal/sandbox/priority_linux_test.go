@@ -13,7 +13,7 @@ import (
 )
 
 func TestBurningWorkersGiveWay(t *testing.T) {
-	conduct := &Conduct{}
+	throttle := &Throttle{}
 	var all unix.CPUSet
 	must(t, unix.SchedGetaffinity(os.Getpid(), &all))
 	has := func(w *impostor, policy uint32, cores unix.CPUSet) bool {
@@ -23,7 +23,7 @@ func TestBurningWorkersGiveWay(t *testing.T) {
 		return attributes.Policy == policy && now == cores
 	}
 	spinner := func() *impostor {
-		return impersonate(t, exec.Command("sh", "-c", "while :; do :; done"), Options{Conduct: conduct})
+		return impersonate(t, exec.Command("sh", "-c", "while :; do :; done"), Options{Throttle: throttle})
 	}
 	burn := func(w *impostor, until priority, end wire.Frame) {
 		id, outcome := w.begin(t.Context(), "ada")
@@ -58,7 +58,7 @@ func TestBurningWorkersGiveWay(t *testing.T) {
 	if w = spinner(); !has(w, unix.SCHED_BATCH, withoutReserve(all)) {
 		t.Error("an offender's worker did not start low")
 	}
-	if burn(w, low, result); w.Usable() || conduct.strikes.Load() != 0 {
+	if burn(w, low, result); w.Usable() || throttle.strikes.Load() != 0 {
 		t.Error("a call that kept its limits did not earn the toolset a fresh start")
 	}
 }

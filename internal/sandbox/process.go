@@ -5,6 +5,7 @@ import (
 	"os"
 	"sync/atomic"
 
+	"github.com/toolrack/toolrack/internal/sandbox/confine"
 	"github.com/toolrack/toolrack/internal/sandbox/launch"
 	"github.com/toolrack/toolrack/internal/sandbox/worker"
 )
@@ -19,7 +20,7 @@ func init() {
 }
 
 // Confinement says which walls stand around a worker on this machine.
-func Confinement() string { return worker.Confinement() }
+func Confinement() string { return confine.Describe() }
 
 var running atomic.Int64
 

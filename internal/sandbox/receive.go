@@ -3,6 +3,7 @@ package sandbox
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/rawio"
+	"github.com/toolrack/toolrack/internal/sandbox/launch"
 	"github.com/toolrack/toolrack/internal/sandbox/wire"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -33,7 +35,7 @@ func (w *Worker) read() {
 	for err == nil {
 		var frame wire.Frame
 		if frame, err = wire.Read(reader); err == nil {
-			w.options.Conduct.pace(frame)
+			w.options.Throttle.pace(frame)
 			err = w.receive(frame)
 		}
 	}
@@ -48,17 +50,32 @@ func (w *Worker) read() {
 		reason = "it broke the protocol: " + err.Error()
 	}
 	for _, id := range left {
-		w.finish(id, true, func(p *pending) Outcome {
-			if w.overfed.Load() || strings.Contains(reason, "out of memory") || strings.Contains(reason, "cannot allocate memory") {
-				return Outcome{Failure: w.overLimit(p, wire.LimitMemory)}
-			}
-			return Outcome{Failure: tool.Errorf(tool.Unavailable, "the worker ended while %s was in flight, and it may have started (%s)", p.Subject, reason)}
-		})
+		w.finish(id, true, func(p *pending) Outcome { return w.lostWith(reason, id, p) })
 	}
 	if w.options.Session != nil {
 		w.options.Session.Close()
 	}
 	close(w.ended)
+}
+
+// lostWith is the outcome of a job whose worker has ended for reason.
+func (w *Worker) lostWith(reason string, id uint32, p *pending) Outcome {
+	limit := ""
+	if w.overfed.Load() || reason == launch.OutOfMemory || strings.Contains(reason, "cannot allocate memory") {
+		limit = wire.LimitMemory
+	}
+	if m := w.meter; m != nil {
+		switch limit = cmp.Or(m.passed, limit); {
+		case p.usage.started.IsZero() && m.hasRun:
+			return Outcome{declined: true}
+		case limit != "" && m.hasRun && id != m.running:
+			limit, reason = "", "other work passed the "+limit+" limit"
+		}
+	}
+	if limit != "" {
+		return Outcome{Failure: w.overLimit(p, limit)}
+	}
+	return Outcome{Failure: tool.Errorf(tool.Unavailable, "the worker ended while %s was in flight, and it may have started (%s)", p.Subject, reason)}
 }
 
 func skipPreamble(reader *bufio.Reader) error {
@@ -89,6 +106,10 @@ func (w *Worker) receive(f wire.Frame) error {
 		w.finish(f.ID, true, func(p *pending) Outcome { return Outcome{Failure: w.overLimit(p, string(f.Head))} })
 	case wire.Declined:
 		w.finish(f.ID, true, func(*pending) Outcome { return Outcome{declined: true} })
+	case wire.Running:
+		w.noteRunning(f.ID)
+	case wire.Compute:
+		w.compute(f)
 	case wire.Log:
 		w.log(f)
 	case wire.Progress:
@@ -134,8 +155,8 @@ func (w *Worker) overLimit(p *pending, limit string) *tool.Error {
 
 func (w *Worker) howToRaise(limit string) string {
 	advice := "raise " + limit + " under [limits] in toolrack.toml"
-	// Only an upload's conduct is watched.
-	if w.options.Conduct != nil {
+	// Only an upload is throttled.
+	if w.options.Throttle != nil {
 		advice += ", as far as the server's --upload-" + limit + " allows"
 	}
 	return advice
@@ -253,6 +274,11 @@ func (w *Worker) answer(f wire.Frame, value, body []byte, failure *hostapi.Error
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.queueReply(reply)
+}
+
+// queueReply needs the lock.
+func (w *Worker) queueReply(reply wire.Frame) {
 	// A tool can ask for far more than it could ever hold, and the host must not hold it instead.
 	if w.unread += int64(reply.Size()); w.unread > w.options.Memory+wire.MaxSize {
 		w.overfed.Store(true)

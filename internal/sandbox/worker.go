@@ -19,10 +19,12 @@ import (
 
 // Options set up a worker.
 type Options struct {
+	// V8, if set, has the worker run on that engine and not on the embedded one.
+	V8 *V8
 	// Memory is the engine's limit in bytes. CPU bounds the work that belongs to no call.
 	Memory int64
 	CPU    time.Duration
-	// Link returns the bytecode of a unit of the library.
+	// Link returns a unit of the library, compiled for the worker's engine.
 	Link func(unit string) ([]byte, error)
 	// Session does the worker's I/O, and is closed with it.
 	Session *hostapi.Session
@@ -30,8 +32,8 @@ type Options struct {
 	Log func(tool.Log)
 	// Tap, if set, is given the requests that no job's tap is. Each of those then outlasts its job.
 	Tap hostapi.Tap
-	// Conduct, if set, has the worker's priority lowered when it burns processor time, and its logs paced.
-	Conduct *Conduct
+	// Throttle, if set, has the worker's priority lowered when it burns processor time, and its logs paced.
+	Throttle *Throttle
 }
 
 // A Worker is the host's end of one worker process.
@@ -72,12 +74,17 @@ type Worker struct {
 	// unread is how much of the outbox is replies.
 	unread int64
 	burn   burn
+	// meter is nil unless the host keeps the worker's limits, as it does for V8.
+	meter *meter
 	// reaped is set before the process's id can pass to another.
 	reaped bool
 }
 
 // Start starts a worker with nothing loaded.
 func Start(options Options) (*Worker, error) {
+	if options.V8 != nil {
+		return startV8(options)
+	}
 	process, err := launch.Worker()
 	if err != nil {
 		return nil, fmt.Errorf("cannot start a worker: %w", err)
@@ -89,8 +96,11 @@ func Start(options Options) (*Worker, error) {
 
 func attach(process *launch.Process, options Options) *Worker {
 	w := &Worker{options: options, process: process, ended: make(chan struct{}), jobs: map[uint32]*pending{}, wake: make(chan struct{}, 1)}
+	if options.V8 != nil {
+		w.startMeter()
+	}
 	running.Add(1)
-	w.heedRecord()
+	w.setFirstPriority()
 	go w.write()
 	go w.read()
 	return w

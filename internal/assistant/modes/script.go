@@ -90,7 +90,7 @@ func (m *Modes) start(r *run, limits config.Limits) (*sandbox.Worker, error) {
 	}
 	worker, err := sandbox.Start(sandbox.Options{
 		Memory: limits.Memory, CPU: limits.CPU, Tap: r, Log: r.report.print,
-		Link:    func(unit string) ([]byte, error) { return compiler.Unit(m.life, unit) },
+		Link:    func(unit string) ([]byte, error) { return compiler.Unit(m.life, unit, config.Embedded) },
 		Session: hostapi.NewSession(guard.New(guard.Options{Dir: bundle.SealedDir, Upload: &guard.Upload{Offline: true}})),
 	})
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/build/cache"
 	"github.com/toolrack/toolrack/internal/build/npm"
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/sandbox"
 )
@@ -28,9 +29,10 @@ const (
 )
 
 // Every script is one function, which the runtime calls. Its engine.ts describes the arguments.
+// The third is never given. It hides a name that Deno's own modules need, and that would mislead packages.
 const (
-	strictOpening = `(function (module, require) { "use strict";`
-	sloppyOpening = `(function (module, require) {`
+	strictOpening = `(function (module, require, Deno) { "use strict";`
+	sloppyOpening = `(function (module, require, Deno) {`
 	closing       = `})`
 )
 
@@ -38,6 +40,7 @@ const (
 type build struct {
 	ctx      context.Context
 	compiler *Compiler
+	engine   config.Engine
 	packages packageSource
 	inputs   *recorder
 	// functions has an entry for each file that has been looked at, which is nil unless it is an Octopus function.
@@ -67,8 +70,8 @@ type output struct {
 	builtins       []string
 }
 
-func newBuild(ctx context.Context, c *Compiler, packages *npm.Resolver) *build {
-	return &build{ctx: ctx, compiler: c, packages: packages, inputs: newRecorder(c.Dir, c.Cache.Packages()), functions: map[string]*script{}}
+func newBuild(ctx context.Context, c *Compiler, packages *npm.Resolver, engine config.Engine) *build {
+	return &build{ctx: ctx, compiler: c, engine: engine, packages: packages, inputs: newRecorder(c.Dir, c.Cache.Packages()), functions: map[string]*script{}}
 }
 
 func baseOptions(dir string, plugins ...api.Plugin) api.BuildOptions {
@@ -112,7 +115,7 @@ func (j *build) compile(files []string) (*output, []diag.Problem) {
 	if out == nil {
 		return nil, problems
 	}
-	return j.compiler.assemble(j.ctx, out)
+	return j.compiler.assemble(j.ctx, out, j.engine)
 }
 
 // link makes one script of files. Each is behind a dynamic import, so that one which throws spares the others.
@@ -136,7 +139,7 @@ func (j *build) link(files []string) (*output, []diag.Problem) {
 	options := j.options(append(j.mockPlugins(), j.linkLoader())...)
 	options.Stdin = &api.StdinOptions{Contents: entry + "});", ResolveDir: j.compiler.Dir, Sourcefile: "<toolrack>"}
 	options.Format = api.FormatESModule
-	options.Supported = unsupported()
+	options.Supported = unsupported(j.engine)
 	// Each top-level await comes to stand inside the function that loads its file.
 	options.Banner = map[string]string{"js": strictOpening + "const __builtin = require, __exports = (files) => { module.exports = files; }; {"}
 	options.Footer = map[string]string{"js": "}" + closing}
@@ -145,13 +148,13 @@ func (j *build) link(files []string) (*output, []diag.Problem) {
 		return nil, problems
 	}
 
-	code, moved, err := rewrite(linked.code)
+	code, moved, err := rewrite(linked.code, j.engine)
 	if err != nil {
 		return nil, []diag.Problem{{Message: err.Error()}}
 	}
 	out.code, out.maps[bundleScript] = code, withMovedLines(linked.sourceMap, moved)
 	// The maps count too: a comment that is added above a tool changes only its lines.
-	parts := [][]byte{out.code}
+	parts := [][]byte{[]byte(j.engine), out.code}
 	for _, name := range slices.Sorted(maps.Keys(out.maps)) {
 		parts = append(parts, out.maps[name])
 	}
@@ -165,9 +168,9 @@ func (j *build) link(files []string) (*output, []diag.Problem) {
 }
 
 // assemble gives a linked script its bytecode.
-func (c *Compiler) assemble(ctx context.Context, out *output) (*output, []diag.Problem) {
+func (c *Compiler) assemble(ctx context.Context, out *output, engine config.Engine) (*output, []diag.Problem) {
 	var err error
-	if out.bytecode, err = c.bytecode(ctx, "code "+out.id, bundleScript, out.code); err != nil {
+	if out.bytecode, err = c.compileFor(ctx, engine, "code "+out.id, bundleScript, out.code); err != nil {
 		problem := diag.Problem{Message: err.Error(), Transient: true}
 		if syntax, ok := errors.AsType[*sandbox.SyntaxError](err); ok {
 			problem = parseMaps(out.maps).problem(syntax.Message, syntax.Stack)

@@ -12,7 +12,9 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/toolrack/toolrack/internal/build/cache"
+	"github.com/toolrack/toolrack/internal/build/deno"
 	"github.com/toolrack/toolrack/internal/build/npm"
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/sandbox"
 )
@@ -32,6 +34,8 @@ type Compiler struct {
 
 // A Bundle is a toolset's compiled code.
 type Bundle struct {
+	// Engine is the one that it is compiled for.
+	Engine config.Engine
 	// ID changes exactly when the code does.
 	ID string
 	// Files are those that compiled, and Functions the Octopus functions among them.
@@ -43,7 +47,8 @@ type Bundle struct {
 
 	// Problems say why other files were left out.
 	Problems []diag.Problem `json:"-"`
-	Bytecode []byte         `json:"-"`
+	// Code is bytecode for the embedded engine, and a script for V8.
+	Code []byte `json:"-"`
 	// Rebuilt is false when the bundle came from the cache.
 	Rebuilt bool `json:"-"`
 
@@ -57,17 +62,22 @@ func (c *Compiler) packageOptions() npm.Options {
 // Packages opens the project's packages.
 func (c *Compiler) Packages() (*npm.Resolver, error) { return npm.Open(c.packageOptions()) }
 
+// Deno returns the program that workers on V8 run in, and fetches it if it must.
+func (c *Compiler) Deno(ctx context.Context) (string, error) {
+	return deno.Find(ctx, c.packageOptions())
+}
+
 // Build compiles files, which are relative to the project. Those that do not compile are left out, each with a problem.
-func (c *Compiler) Build(ctx context.Context, files []string) (*Bundle, error) {
-	key := "bundle\x00" + c.Dir + "\x00" + strings.Join(files, "\x00")
+func (c *Compiler) Build(ctx context.Context, files []string, engine config.Engine) (*Bundle, error) {
+	key := "bundle\x00" + string(engine) + "\x00" + c.Dir + "\x00" + strings.Join(files, "\x00")
 	if b := new(Bundle); c.Cache.GetJSON(key, b) && b.Inputs.Current() {
 		var ok bool
-		if b.Bytecode, ok = c.Cache.Get("code " + b.ID); ok {
+		if b.Code, ok = c.Cache.Get("code " + b.ID); ok {
 			b.maps = sync.OnceValue(func() sourceMaps { return c.cachedMaps(b) })
 			return b, nil
 		}
 	}
-	b, err := c.rebuild(ctx, files)
+	b, err := c.rebuild(ctx, files, engine)
 	// A problem may have its cause outside the inputs, in the network for one.
 	if err == nil && len(b.Problems) == 0 {
 		_ = c.Cache.PutJSON(key, b)
@@ -80,19 +90,19 @@ func (c *Compiler) cachedMaps(b *Bundle) sourceMaps {
 	if c.Cache.GetJSON("maps "+b.ID, &stored) {
 		return parseMaps(stored)
 	}
-	if again, err := c.rebuild(context.Background(), b.Files); err == nil && again.ID == b.ID {
+	if again, err := c.rebuild(context.Background(), b.Files, b.Engine); err == nil && again.ID == b.ID {
 		return again.maps()
 	}
 	return nil
 }
 
-func (c *Compiler) rebuild(ctx context.Context, files []string) (*Bundle, error) {
+func (c *Compiler) rebuild(ctx context.Context, files []string, engine config.Engine) (*Bundle, error) {
 	packages, err := c.Packages()
 	if err != nil {
 		return nil, err
 	}
-	job := newBuild(ctx, c, packages)
-	b := &Bundle{Rebuilt: true}
+	job := newBuild(ctx, c, packages, engine)
+	b := &Bundle{Engine: engine, Rebuilt: true}
 	out := job.salvage(files, b)
 	if err := errors.Join(packages.Close(), ctx.Err()); err != nil {
 		return nil, err
@@ -108,8 +118,10 @@ func (c *Compiler) rebuild(ctx context.Context, files []string) (*Bundle, error)
 
 // describe fills in what a linked script shows.
 func (j *build) describe(b *Bundle, out *output) {
-	b.ID, b.Builtins, b.Units = out.id, out.builtins, unitsFor(out.code)
-	b.Units = append(b.Units, dataFor(out.code, b.Inputs)...)
+	b.ID, b.Builtins = out.id, out.builtins
+	if j.engine != config.V8 {
+		b.Units = append(unitsFor(out.code), dataFor(out.code, b.Inputs)...)
+	}
 	for _, file := range b.Files {
 		if j.functions[file] != nil {
 			b.Functions = append(b.Functions, file)
@@ -120,7 +132,7 @@ func (j *build) describe(b *Bundle, out *output) {
 // keep gives a bundle its bytecode and maps.
 func (c *Compiler) keep(b *Bundle, out *output) {
 	_ = c.Cache.PutJSON("maps "+b.ID, out.maps)
-	b.Bytecode, b.maps = out.bytecode, sync.OnceValue(func() sourceMaps { return parseMaps(out.maps) })
+	b.Code, b.maps = out.bytecode, sync.OnceValue(func() sourceMaps { return parseMaps(out.maps) })
 }
 
 // salvage compiles as many of the files as it can.
@@ -175,8 +187,12 @@ func (b *Bundle) report(files []string, problems []diag.Problem) {
 	}
 }
 
-// bytecode compiles a script, or finds it in the cache.
-func (c *Compiler) bytecode(ctx context.Context, key, name string, code []byte) ([]byte, error) {
+// compileFor makes a script ready for an engine, and caches the result. V8 takes the script itself.
+func (c *Compiler) compileFor(ctx context.Context, engine config.Engine, key, name string, code []byte) ([]byte, error) {
+	if engine == config.V8 {
+		_ = c.Cache.Put(key, code)
+		return code, nil
+	}
 	if bytecode, ok := c.Cache.Get(key); ok {
 		return bytecode, nil
 	}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/toolrack/toolrack/internal/config"
 )
 
 func TestDataThatABuildPrepares(t *testing.T) {
@@ -41,7 +43,7 @@ func TestDataUnitStaysInItsPackage(t *testing.T) {
 		"cldr/core", "cldr/core/../../secret", "cldr/../zod/package", `cldr/core/..\secret`, "cldr/core//etc/passwd",
 		"cldr/core/package.json", "cldr/core/package\n", "cldr/core/C:/secret", "cldr/core/" + strings.Repeat("a", 41),
 	} {
-		if _, err := new(Compiler).Unit(t.Context(), name); err == nil || !strings.Contains(err.Error(), "has no unit") {
+		if _, err := new(Compiler).Unit(t.Context(), name, config.Embedded); err == nil || !strings.Contains(err.Error(), "has no unit") {
 			t.Errorf("%q: got %v", name, err)
 		}
 	}

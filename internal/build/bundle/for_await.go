@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"regexp"
 	"sync"
+
+	"github.com/toolrack/toolrack/internal/config"
 )
 
 // unsupported is the syntax that esbuild must write in another way. A script has no loader for import(). And when
 // `for await` is left early, the embedded engine goes on without waiting for the iterator to close.
-func unsupported() map[string]bool {
-	return map[string]bool{"dynamic-import": false, "for-await": false}
+func unsupported(engine config.Engine) map[string]bool {
+	return map[string]bool{"dynamic-import": false, "for-await": engine == config.V8}
 }
 
 var loopState = sync.OnceValue(func() *regexp.Regexp {

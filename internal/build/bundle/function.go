@@ -75,12 +75,12 @@ func (j *build) function(path string) *script {
 		})
 	}})
 	options.EntryPoints = []string{path}
-	options.Format, options.Supported = api.FormatIIFE, unsupported()
+	options.Format, options.Supported = api.FormatIIFE, unsupported(j.engine)
 	options.Banner = map[string]string{"js": sloppyOpening + "const __builtin = require, __exports = (execute) => { module.exports = execute; };"}
 	options.Footer = map[string]string{"js": closing}
 	s := j.run(options)
 	var err error
-	if s.code, err = withFreshLoops(withRegExpStatics(s.code)); err != nil {
+	if s.code, err = fillGaps(s.code, j.engine); err != nil {
 		s.problems = append(s.problems, diag.Problem{Message: err.Error()})
 	}
 	return s

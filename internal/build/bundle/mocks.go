@@ -12,6 +12,7 @@ import (
 
 	"github.com/evanw/esbuild/pkg/api"
 
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/sandbox/jslib"
 )
 
@@ -23,9 +24,9 @@ const (
 )
 
 // BuildTest is [Compiler.Build] for one test file, whose vi.mock statements take effect.
-func (c *Compiler) BuildTest(ctx context.Context, file string) (*Bundle, error) {
+func (c *Compiler) BuildTest(ctx context.Context, file string, engine config.Engine) (*Bundle, error) {
 	tester := &Compiler{Dir: c.Dir, Cache: c.Cache, Progress: c.Progress, test: file}
-	b, err := tester.Build(ctx, []string{file})
+	b, err := tester.Build(ctx, []string{file}, engine)
 	if err == nil {
 		b.Units = append(b.Units, unitsFor([]byte(vitestUnit))...)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/evanw/esbuild/pkg/api"
 
 	"github.com/toolrack/toolrack/internal/build/npm"
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/sandbox/jslib"
 )
 
@@ -54,7 +55,7 @@ func (c *Compiler) Module(ctx context.Context, b *Bundle, entry string, forNode 
 	if err != nil {
 		return nil, err
 	}
-	m := &moduleBuild{build: newBuild(ctx, c, packages), resolver: packages, of: b, forNode: forNode, imports: map[string]npm.Declaration{}}
+	m := &moduleBuild{build: newBuild(ctx, c, packages, config.V8), resolver: packages, of: b, forNode: forNode, imports: map[string]npm.Declaration{}}
 	options := m.options()
 	options.Plugins = []api.Plugin{{Name: "module", Setup: m.setup}}
 	options.Define = map[string]string{"__filename": "import.meta.filename", "__dirname": "import.meta.dirname"}

@@ -79,7 +79,7 @@ func (c *Compiler) Prefetch(ctx context.Context, b *Bundle) {
 	var group errgroup.Group
 	for _, unit := range b.Units {
 		group.Go(func() error {
-			_, err := c.Unit(ctx, unit)
+			_, err := c.Unit(ctx, unit, b.Engine)
 			return err
 		})
 	}

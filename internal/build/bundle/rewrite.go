@@ -6,13 +6,15 @@ import (
 	"regexp"
 	"slices"
 	"sync"
+
+	"github.com/toolrack/toolrack/internal/config"
 )
 
 // These edits are made to code as esbuild prints it. Source maps hold, since lines keep their order and their numbers.
 
 // rewrite makes the edits that a linked script needs, and says how far [freeSloppy] has moved lines.
 // A script that missed one would run and give wrong answers, so that is an error.
-func rewrite(linked []byte) (code []byte, moved int, err error) {
+func rewrite(linked []byte, engine config.Engine) (code []byte, moved int, err error) {
 	code = undisguise(withAsyncModules(linked))
 	if awaitForms().unhandled.Match(code) {
 		return nil, 0, missed("a module with a top-level await")
@@ -23,15 +25,23 @@ func rewrite(linked []byte) (code []byte, moved int, err error) {
 	if code, err = withoutInheritedThen(code); err != nil {
 		return nil, 0, err
 	}
-	if code, err = withFreshLoops(code); err != nil {
+	if code, err = fillGaps(code, engine); err != nil {
 		return nil, 0, err
 	}
-	code, moved = freeSloppy(withRegExpStatics(code))
+	code, moved = freeSloppy(code)
 	if _, rest, left := bytes.Cut(code, []byte(sloppyMark)); left {
 		name, _, _ := bytes.Cut(rest, []byte(";\n"))
 		return nil, 0, missed("the CommonJS file " + string(name))
 	}
 	return code, moved, nil
+}
+
+// fillGaps makes up for what only the embedded engine lacks.
+func fillGaps(code []byte, engine config.Engine) ([]byte, error) {
+	if engine == config.V8 {
+		return code, nil
+	}
+	return withFreshLoops(withRegExpStatics(code))
 }
 
 // firstFile matches the comment that names the first file: at the start, or after the helpers and an empty line.

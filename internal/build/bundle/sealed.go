@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/build/npm"
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/sandbox/launch"
 )
@@ -45,6 +46,7 @@ type Sealed struct {
 type order struct {
 	Dir, Store string
 	Files      []string
+	Engine     config.Engine
 }
 
 // A report is a message from the bundling process: a wish for a package, or else its last.
@@ -73,21 +75,22 @@ type delivery struct {
 
 // BuildSealed bundles files in a process that may read only the compiler's folder and store, a folder of packages
 // that were fetched with no credential. Any problem fails the whole build.
-func (c *Compiler) BuildSealed(ctx context.Context, store string, files []string) (*Sealed, error) {
+func (c *Compiler) BuildSealed(ctx context.Context, store string, files []string, engine config.Engine) (*Sealed, error) {
 	packages, err := npm.Open(npm.Options{Dir: c.Dir, Cache: store, Foreign: true})
 	if err != nil {
 		return &Sealed{Bundle: &Bundle{Problems: []diag.Problem{{Message: err.Error()}}}}, nil //nolint:nilerr // the fault is in the source's lock
 	}
 	s := &supplier{packages: packages, supplied: map[string]bool{}}
-	last, err := s.run(ctx, order{Dir: c.Dir, Store: store, Files: files})
+	last, err := s.run(ctx, order{Dir: c.Dir, Store: store, Files: files, Engine: engine})
 	if err := errors.Join(err, packages.Close(), ctx.Err()); err != nil {
 		return nil, err
 	}
 	b := &Bundle{Problems: last.Problems}
 	if len(b.Problems) == 0 {
 		b = last.Bundle
+		b.Engine = engine
 		var out *output
-		if out, b.Problems = c.assemble(ctx, &output{id: b.ID, code: last.Code, maps: last.Maps}); out != nil {
+		if out, b.Problems = c.assemble(ctx, &output{id: b.ID, code: last.Code, maps: last.Maps}, engine); out != nil {
 			c.keep(b, out)
 		}
 	}
@@ -101,7 +104,7 @@ func (c *Compiler) Restore(b *Bundle) (ok bool) {
 		c.Cache.GetJSON("maps "+b.ID, &stored) // without them, a stack has no frames
 		return parseMaps(stored)
 	})
-	b.Bytecode, ok = c.Cache.Get("code " + b.ID)
+	b.Code, ok = c.Cache.Get("code " + b.ID)
 	return ok
 }
 

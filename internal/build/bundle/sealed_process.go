@@ -59,7 +59,7 @@ func bundleForHost() {
 	inputs.workspace, inputs.sealed = o.Dir, true
 	c := &customer{inputs: inputs, to: json.NewEncoder(os.Stdout)}
 	go func() {
-		j := &build{ctx: context.Background(), compiler: &Compiler{Dir: o.Dir}, packages: c, inputs: inputs, functions: map[string]*script{}}
+		j := &build{ctx: context.Background(), compiler: &Compiler{Dir: o.Dir}, engine: o.Engine, packages: c, inputs: inputs, functions: map[string]*script{}}
 		c.send(j.report(o.Files))
 	}()
 	for {

@@ -13,7 +13,9 @@ import (
 	"github.com/evanw/esbuild/pkg/api"
 
 	"github.com/toolrack/toolrack/internal/build/npm"
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/sandbox/jslib"
+	"github.com/toolrack/toolrack/internal/sandbox/wire"
 )
 
 const (
@@ -21,25 +23,25 @@ const (
 	libraryIndex     = "toolrack:library"
 )
 
-// Unit returns the bytecode of a unit of the library.
-func (c *Compiler) Unit(ctx context.Context, name string) ([]byte, error) {
-	source := c.unitCode
+// Unit returns a unit of the library, compiled for an engine.
+func (c *Compiler) Unit(ctx context.Context, name string, engine config.Engine) ([]byte, error) {
+	source := func(ctx context.Context, name string) ([]byte, error) { return c.unitCode(ctx, name, engine) }
 	if !jslib.IsUnit(name) {
 		if !dataUnit().MatchString(name) {
 			return nil, fmt.Errorf("the sandbox's library has no unit %q", name)
 		}
 		source = c.dataCode
 	}
-	key := "unit " + name
+	key := "unit " + string(engine) + " " + name
 	if bytecode, ok := c.Cache.Get(key); ok {
 		return bytecode, nil
 	}
-	bytecode, err, _ := c.units.Do(name, func() (any, error) {
+	bytecode, err, _ := c.units.Do(key, func() (any, error) {
 		code, err := source(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		return c.bytecode(ctx, key, scriptPrefix+name, code)
+		return c.compileFor(ctx, engine, key, scriptPrefix+name, code)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot prepare the sandbox's %s: %w", name, err)
@@ -47,17 +49,22 @@ func (c *Compiler) Unit(ctx context.Context, name string) ([]byte, error) {
 	return bytecode.([]byte), nil
 }
 
-func (c *Compiler) unitCode(ctx context.Context, name string) ([]byte, error) {
+func (c *Compiler) unitCode(ctx context.Context, name string, engine config.Engine) ([]byte, error) {
 	packages, err := npm.OpenPinned(c.packageOptions(), jslib.PackageLock)
 	if err != nil {
 		return nil, err
 	}
-	options := baseOptions(c.Cache.Dir(), libraryPlugin(ctx, packages))
+	options := baseOptions(c.Cache.Dir(), libraryPlugin(ctx, packages, engine))
 	options.EntryPoints = []string{name + ".ts"}
-	options.Format, options.Supported = api.FormatCommonJS, unsupported()
+	options.Format, options.Supported = api.FormatCommonJS, unsupported(engine)
 	// Naming a closure each time that it is made costs the runtime a tenth of a small call.
 	options.KeepNames = name != jslib.Runtime
 	options.Banner, options.Footer = map[string]string{"js": strictOpening}, map[string]string{"js": closing}
+	if path.Dir(name) == "v8" {
+		// These run before there is a runtime to call them, and the first has to fit on a command line.
+		options.Format, options.Banner, options.Footer = api.FormatIIFE, map[string]string{"js": `"use strict";`}, nil
+		options.KeepNames, options.MinifyWhitespace = false, true
+	}
 	result := api.Build(options)
 	errs := []error{packages.Close()}
 	for _, message := range result.Errors {
@@ -83,7 +90,7 @@ func libraryFile(importer, specifier string) (string, bool) {
 	return "", false
 }
 
-func libraryPlugin(ctx context.Context, packages *npm.Resolver) api.Plugin {
+func libraryPlugin(ctx context.Context, packages *npm.Resolver, engine config.Engine) api.Plugin {
 	return api.Plugin{Name: "library", Setup: func(b api.PluginBuild) {
 		b.OnResolve(api.OnResolveOptions{Filter: "."}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
 			relative := strings.HasPrefix(args.Path, ".")
@@ -112,7 +119,7 @@ func libraryPlugin(ctx context.Context, packages *npm.Resolver) api.Plugin {
 		})
 		b.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: libraryNamespace}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
 			if args.Path == libraryIndex {
-				return api.OnLoadResult{Contents: new(indexSource())}, nil
+				return api.OnLoadResult{Contents: new(indexSource(engine)), Loader: api.LoaderTS}, nil
 			}
 			source, err := jslib.Files.ReadFile(args.Path)
 			if path.Ext(args.Path) == ".json" {
@@ -124,11 +131,19 @@ func libraryPlugin(ctx context.Context, packages *npm.Resolver) api.Plugin {
 }
 
 // indexSource is the module that the runtime's library.d.ts describes.
-func indexSource() string {
+func indexSource(engine config.Engine) string {
 	index := jslib.Contents()
+	if engine == config.V8 {
+		index = jslib.ContentsOnV8()
+	}
 	var globals [][2]any
 	for _, name := range slices.Sorted(maps.Keys(index.Globals)) {
 		globals = append(globals, [2]any{strings.Split(name, "."), index.Globals[name]})
 	}
-	return fmt.Sprintf("export const builtins = %s;\nexport const globals = %s ?? [];\n", quote(index.Modules), quote(globals))
+	var kinds strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(wire.Kinds())) {
+		fmt.Fprintf(&kinds, "%s = %d, ", name, wire.Kinds()[name])
+	}
+	return fmt.Sprintf("export const builtins = %s;\nexport const globals = %s;\nexport const enum Kind { %s}\nexport const greeting = %s;\n",
+		quote(index.Modules), quote(globals), &kinds, quote(wire.Greeting))
 }

@@ -94,6 +94,17 @@ func OpenPinned(o Options, packageLock []byte) (*Resolver, error) {
 	return r, nil
 }
 
+// Fetch returns the folder of one release, without its dependencies. It fetches it if the store lacks it or has it damaged.
+func Fetch(ctx context.Context, o Options, name, version, integrity string) (string, error) {
+	r, _, err := newResolver(o)
+	if err != nil {
+		return "", err
+	}
+	r.pinned = new(packageLock)
+	pkg, err := r.store.fetch(ctx, release{Name: name, Version: version, Integrity: integrity})
+	return pkg.Dir, errors.Join(err, r.Close())
+}
+
 func newResolver(o Options) (r *Resolver, dir string, err error) {
 	if o.Cache == "" {
 		return nil, "", errors.New("no cache folder was given for packages")

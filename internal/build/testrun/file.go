@@ -76,7 +76,11 @@ func (r *fileRun) run(tests *project.Tests) error {
 	if err != nil {
 		return err
 	}
-	if r.bundle, err = tests.Compiler.BuildTest(r.ctx, r.Path); err != nil {
+	engine, err := toolset.EngineOf(spec.Config)
+	if err != nil {
+		return err
+	}
+	if r.bundle, err = tests.Compiler.BuildTest(r.ctx, r.Path, engine); err != nil {
 		return err
 	}
 	r.inputs = r.bundle.Inputs

@@ -2,6 +2,7 @@
 //
 // A file directly in web, node, modules or describe is a unit: it is compiled by itself and linked at first use.
 // Comments at its top say what it provides, as in "// @globals URL URLSearchParams" or "// @module node:url".
+// With "// @engine embedded", a unit provides those on that engine only, and V8 uses its own.
 package jslib
 
 import (
@@ -15,7 +16,7 @@ import (
 
 // Files are the library's sources.
 //
-//go:embed runtime portable styles describe modules web node
+//go:embed runtime portable styles describe modules web node v8
 var Files embed.FS
 
 // PackageLock pins the npm packages that units import.
@@ -40,7 +41,8 @@ var prefixedModules = []string{"node:sea", "node:sqlite", "node:test", "node:tes
 
 // An Index says which unit provides what.
 type Index struct {
-	// Modules maps each built-in module to its unit, which is empty for a module of Node's that is not supported.
+	// Modules maps each built-in module to its unit, which is empty for a module of Node's that is not supported,
+	// and [Own] for one that the engine has.
 	Modules map[string]string
 	// Globals maps each global, such as URL or Array.fromAsync, to its unit.
 	Globals map[string]string
@@ -48,15 +50,23 @@ type Index struct {
 
 // IsUnit says whether name, a path without its ending, is a unit.
 func IsUnit(name string) bool {
-	if name != Runtime && !slices.Contains(unitFolders, path.Dir(name)) {
+	if name != Runtime && name != "v8/boot" && name != "v8/worker" && !slices.Contains(unitFolders, path.Dir(name)) {
 		return false
 	}
 	_, err := fs.Stat(Files, name+".ts")
 	return err == nil
 }
 
-// Contents returns the library's index.
-var Contents = sync.OnceValue(func() *Index {
+// Own stands for the unit of a module that V8 has by itself.
+const Own = "engine"
+
+// Contents returns the library's index for the embedded engine, and ContentsOnV8 that for V8. They have the same modules.
+var (
+	Contents     = sync.OnceValue(func() *Index { return indexFor("embedded") })
+	ContentsOnV8 = sync.OnceValue(func() *Index { return indexFor("v8") })
+)
+
+func indexFor(engine string) *Index {
 	index := &Index{Modules: map[string]string{}, Globals: map[string]string{}}
 	for _, name := range strings.Fields(nodeModules) {
 		index.Modules["node:"+name] = ""
@@ -68,21 +78,33 @@ var Contents = sync.OnceValue(func() *Index {
 		files, _ := fs.Glob(Files, folder+"/*.ts") // the pattern is valid
 		for _, file := range files {
 			source, _ := Files.ReadFile(file) // it was just listed
-			index.add(strings.TrimSuffix(file, ".ts"), string(source))
+			index.add(strings.TrimSuffix(file, ".ts"), string(source), engine)
 		}
 	}
 	return index
-})
+}
 
-func (x *Index) add(unit, source string) {
+func (x *Index) add(unit, source, engine string) {
+	directives := map[string][]string{}
 	for line := range strings.Lines(source) {
-		for directive, table := range map[string]map[string]string{"// @globals ": x.Globals, "// @module ": x.Modules} {
-			if names, ok := strings.CutPrefix(line, directive); ok {
-				for _, name := range strings.Fields(names) {
-					table[name] = unit
-				}
+		if rest, ok := strings.CutPrefix(line, "// @"); ok {
+			words := strings.Fields(rest)
+			directives[words[0]] = append(directives[words[0]], words[1:]...)
+		}
+	}
+	if only := directives["engine"]; only != nil && only[0] != engine {
+		for _, name := range directives["module"] {
+			if engine == "v8" && x.Modules[name] == "" {
+				x.Modules[name] = Own
 			}
 		}
+		return
+	}
+	for _, name := range directives["module"] {
+		x.Modules[name] = unit
+	}
+	for _, name := range directives["globals"] {
+		x.Globals[name] = unit
 	}
 }
 

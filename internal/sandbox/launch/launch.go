@@ -25,9 +25,11 @@ func Executable() (string, error) {
 
 // A Process is a worker that has been told nothing yet.
 type Process struct {
-	Cmd      *exec.Cmd
-	In, Out  *os.File
-	lastWord lastWord
+	Cmd     *exec.Cmd
+	In, Out *os.File
+	// Companion, if there is one, is reaped with the process.
+	Companion *Process
+	lastWord  lastWord
 }
 
 // spareLife is how long a spare waits to be needed.
@@ -74,10 +76,25 @@ func Worker() (*Process, error) {
 }
 
 func start() (*Process, error) {
+	// One goroutine does nearly all the work, and a second thread would only be woken and put back to sleep.
+	env := []string{"GOMAXPROCS=1"}
+	if zone, ok := os.LookupEnv("TZ"); ok {
+		env = append(env, "TZ="+zone)
+	}
+	return Self([]string{WorkerFlag}, env)
+}
+
+// Self starts this program again.
+func Self(args, env []string) (*Process, error) {
 	self, err := Executable()
 	if err != nil {
 		return nil, err
 	}
+	return Program(self, args, env)
+}
+
+// Program starts a program with pipes to it, and with no variable but those in env.
+func Program(path string, args, env []string) (*Process, error) {
 	workerIn, in, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -90,14 +107,8 @@ func start() (*Process, error) {
 	defer workerOut.Close()
 	p := &Process{In: in, Out: out}
 	p.Cmd = &exec.Cmd{
-		Path: self,
-		Args: []string{"toolrack", WorkerFlag},
-		// One goroutine does nearly all the work, and a second thread would only be woken and put back to sleep.
-		Env:   []string{"GOMAXPROCS=1"},
+		Path: path, Args: append([]string{"toolrack"}, args...), Env: append([]string{}, env...),
 		Stdin: workerIn, Stdout: workerOut, Stderr: &p.lastWord,
-	}
-	if zone, ok := os.LookupEnv("TZ"); ok {
-		p.Cmd.Env = append(p.Cmd.Env, "TZ="+zone)
 	}
 	if err := p.Cmd.Start(); err != nil {
 		return nil, errors.Join(err, in.Close(), out.Close())
@@ -110,9 +121,15 @@ func (p *Process) Kill() {
 	_ = p.Cmd.Process.Kill() // it may have ended already
 }
 
+// OutOfMemory is the reason that [Process.Reap] gives for that, in the words of both Go and V8.
+const OutOfMemory = "out of memory"
+
 // Reap ends the process, and says why it ended.
 func (p *Process) Reap() string {
 	p.Kill()
+	if p.Companion != nil {
+		p.Companion.Reap()
+	}
 	err := p.Cmd.Wait()
 	p.In.Close()
 	p.Out.Close()
@@ -128,18 +145,22 @@ type lastWord struct {
 	text []byte
 }
 
-const longestLastWord = 400
+const longestLastWord, keptWords = 400, 8 << 10
 
 func (l *lastWord) Write(data []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.text = append(l.text, data[:min(len(data), longestLastWord-len(l.text))]...)
+	l.text = append(l.text, data[:min(len(data), keptWords-len(l.text))]...)
 	return len(data), nil
 }
 
 func (l *lastWord) String() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	line, _, _ := bytes.Cut(l.text, []byte("\n"))
-	return string(line)
+	// V8 tells of its last collections before it gives the cause.
+	if bytes.Contains(l.text, []byte(OutOfMemory)) {
+		return OutOfMemory
+	}
+	line, _, _ := bytes.Cut(bytes.TrimSpace(l.text), []byte("\n"))
+	return string(line[:min(len(line), longestLastWord)])
 }

@@ -122,6 +122,17 @@ func fillRandom(_ *State, args Args) (any, error) {
 	return nil, err
 }
 
+// seededBytes takes a key and a length, and returns what fillRandom would write.
+func seededBytes(_ *State, args Args) (any, error) {
+	const most = 16 << 20
+	if args.Int(1) < 0 || args.Int(1) > most {
+		return nil, &Error{Name: "RangeError", Message: "a recorded call may draw 16 MB of random bytes at once"}
+	}
+	drawn := make([]byte, args.Int(1))
+	_, err := fillRandom(nil, Args{drawn, args.String(0)})
+	return drawn, err
+}
+
 // derivePBKDF2 takes a hash, a password, a salt, the iterations and a length.
 func derivePBKDF2(_ *State, args Args) (any, error) {
 	kind, err := hashNamed(args.String(0))

@@ -33,6 +33,7 @@ var funcs = map[string]Func{
 	"crypto.hashCopy":     copyHash,
 	"crypto.hashEnd":      endHash,
 	"crypto.fill":         fillRandom,
+	"crypto.seeded":       seededBytes,
 	"crypto.equal":        func(_ *State, args Args) (any, error) { return hmac.Equal(args.Bytes(0), args.Bytes(1)), nil },
 	"crypto.pbkdf2":       derivePBKDF2,
 	"crypto.hkdf":         deriveHKDF,

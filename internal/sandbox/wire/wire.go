@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"time"
 )
 
 // A Kind says what a frame is for.
@@ -38,7 +39,7 @@ const (
 	Revoke
 )
 
-// Frames from the worker. The runtime's engine.ts repeats the numbers of those that JavaScript sends.
+// Frames from the worker.
 const (
 	// Result is the outcome of call ID: its value in Body, and any parts beside that in Head.
 	Result Kind = iota + 16
@@ -60,13 +61,30 @@ const (
 	Limit
 	// Declined says that call ID has not started and will not, so that another worker may have it.
 	Declined
+	// Running says that the code of call ID is about to run, or with 0 that a turn has ended. Only V8 sends it.
+	Running
+	// Compute is a Wait for a function of the package native, which V8 does not contain.
+	Compute
 )
+
+// Kinds gives the TypeScript in a worker the kinds that it uses, by name.
+func Kinds() map[string]Kind {
+	return map[string]Kind{
+		"Unit": Unit, "Start": Start, "Call": Call, "Cancel": Cancel, "Revoke": Revoke, "Reply": Reply, "Refusal": Refusal,
+		"Result": Result, "Failure": Failure, "Request": Request, "Log": Log, "Progress": Progress, "Notify": Notify,
+		"Wait": Wait, "Link": Link, "Running": Running, "Compute": Compute,
+	}
+}
 
 // The heads of a Limit frame.
 const (
 	LimitCPU    = "cpu"
 	LimitMemory = "memory"
 )
+
+// To stop a call costs its worker, so a cancelled one may go on running JavaScript: for GraceAlone,
+// or for GraceAmongOthers while the worker has begun other calls. Its cpu limit holds throughout.
+const GraceAlone, GraceAmongOthers = time.Second, 30 * time.Second
 
 // Greeting is the first thing that a worker writes. What stands before it was printed by the init
 // functions of a program that imports toolrack.

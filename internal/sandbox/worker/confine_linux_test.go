@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/toolrack/toolrack/internal/sandbox/confine"
 	"github.com/toolrack/toolrack/internal/sandbox/engine"
 )
 
@@ -16,13 +17,13 @@ import (
 func TestConfinement(t *testing.T) {
 	if address := os.Getenv("CONFINED_DIAL"); address != "" {
 		try(address, os.Getenv("CONFINED_FILE"))
-		if err := confine(engine.New(32<<20), 32<<20); err != nil {
+		if err := confineSelf(engine.New(32<<20), 32<<20); err != nil {
 			fmt.Println(err)
 		}
 		try(address, os.Getenv("CONFINED_FILE"))
 		os.Exit(0)
 	}
-	if !hasSeccomp() {
+	if strings.Contains(confine.Describe(), "no seccomp") {
 		t.Skip("this kernel has no seccomp")
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

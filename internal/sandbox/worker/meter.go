@@ -9,10 +9,7 @@ import (
 )
 
 const (
-	// An interrupt retires the worker, so a cancelled call may go on running JavaScript: for graceAlone,
-	// or for graceAmongOthers while the worker has begun other calls. Its cpu limit holds throughout.
-	graceAlone, graceAmongOthers = time.Second, 30 * time.Second
-	// longestStep is the most that counts towards that grace between two polls. One long operation, such as a sort, ends by itself.
+	// longestStep is the most that counts towards a cancelled call's grace between two polls. One long operation, such as a sort, ends by itself.
 	longestStep = 10 * time.Millisecond
 	// stuckAfter is how long the engine may work without a poll, in a call that is over its limit, before the worker ends.
 	stuckAfter = 500 * time.Millisecond
@@ -167,12 +164,12 @@ func (m *meter) overBudget(call uint32) bool {
 
 func (m *meter) overGrace(call uint32) bool {
 	ran := m.cancelled[call]
-	if ran <= graceAlone {
+	if ran <= wire.GraceAlone {
 		return false
 	}
 	for other := range m.left {
 		if _, cancelled := m.cancelled[other]; !cancelled {
-			return ran > graceAmongOthers
+			return ran > wire.GraceAmongOthers
 		}
 	}
 	return true

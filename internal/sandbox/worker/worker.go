@@ -73,7 +73,7 @@ func Main() {
 		fail(fmt.Errorf("cannot read the worker's limits: %w", err))
 	}
 	w.vm.SetMemoryLimit(limits.Memory)
-	if err := confine(w.vm, limits.Memory); err != nil {
+	if err := confineSelf(w.vm, limits.Memory); err != nil {
 		fail(fmt.Errorf("cannot confine the worker: %w", err))
 	}
 	cells, shared, err := w.vm.SharedBuffer(8)

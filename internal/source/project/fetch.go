@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/toolrack/toolrack/internal/build/bundle"
+	"github.com/toolrack/toolrack/internal/config"
 )
 
 // Fetch gets the packages that a project's tools and tests import, by compiling them. It runs nothing.
@@ -25,10 +26,10 @@ func Fetch(ctx context.Context, compiler *bundle.Compiler) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.layout.files)) {
-		note(compiler.Build(ctx, t.layout.files[name]))
+		note(compiler.Build(ctx, t.layout.files[name], config.Embedded))
 	}
 	for _, file := range t.Files {
-		note(compiler.BuildTest(ctx, file))
+		note(compiler.BuildTest(ctx, file, config.Embedded))
 	}
 	return errors.Join(errs...)
 }

@@ -43,7 +43,7 @@ func FindTests(ctx context.Context, options Options) (*Tests, error) {
 	}
 	scan := t.protection.begin(t.layout)
 	for _, files := range t.layout.files {
-		b, err := compiler.Build(ctx, files)
+		b, err := compiler.Build(ctx, files, config.Embedded)
 		if err != nil {
 			return nil, err
 		}

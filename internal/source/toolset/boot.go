@@ -140,22 +140,27 @@ func (in *instance) loadProblem(file string, outcome sandbox.Outcome) diag.Probl
 
 func (in *instance) startWorker(ctx context.Context, watchClock bool) (*sandbox.Worker, error) {
 	limits, compiler := in.spec.Config.Limits, in.spec.Compiler
+	v8, err := in.v8(ctx)
+	if err != nil {
+		return nil, err
+	}
 	session := hostapi.NewSession(in.guard)
 	session.Offer(in.spec.Services)
 	if in.tap != nil || replay.Playing(ctx) {
 		session.Seal()
 		watchClock = true
 	}
-	var conduct *sandbox.Conduct
+	var throttle *sandbox.Throttle
 	if in.spec.Upload != nil {
-		conduct = &in.conduct
+		throttle = &in.throttle
 	}
 	worker, err := sandbox.Start(sandbox.Options{
-		Conduct: conduct,
+		V8:      v8,
+		Throttle: throttle,
 		Memory:  limits.Memory,
 		CPU:     limits.CPU,
 		Link: func(unit string) ([]byte, error) {
-			bytecode, err := compiler.Unit(ctx, unit)
+			bytecode, err := compiler.Unit(ctx, unit, in.bundle.Engine)
 			if err != nil {
 				in.linkFailed.Store(true)
 			}
@@ -181,7 +186,7 @@ func (in *instance) startWorker(ctx context.Context, watchClock bool) (*sandbox.
 		"watchesClock": watchClock,
 	})
 	if err == nil {
-		err = worker.Load(in.bundle.Bytecode, settings)
+		err = worker.Load(in.bundle.Code, settings)
 	}
 	if err != nil {
 		worker.Close()

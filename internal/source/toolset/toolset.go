@@ -76,7 +76,7 @@ type instance struct {
 	// whose callers have been parted before they come here.
 	pool    *sandbox.Pool
 	further *workers.Set[*sandbox.Pool]
-	conduct sandbox.Conduct
+	throttle sandbox.Throttle
 	// linkFailed is set once a unit of the library could not be had.
 	linkFailed atomic.Bool
 	// tap is set in the copy that replays.
@@ -91,7 +91,11 @@ type instance struct {
 //
 // Where a time limit or the network would take away a tool that previous has, the last good build stands in.
 func Load(ctx context.Context, spec Spec, previous *Toolset) (*Toolset, error) {
-	b, err := spec.Compiler.Build(ctx, spec.Files)
+	engine, err := EngineOf(spec.Config)
+	if err != nil {
+		return nil, err
+	}
+	b, err := spec.Compiler.Build(ctx, spec.Files, engine)
 	if spec.Bundled != nil {
 		spec.Bundled(cmp.Or(b, cmp.Or(previous, &Toolset{}).Bundle))
 	}

@@ -175,7 +175,11 @@ func (j *job) run(ctx context.Context) (*Checked, *program, error) {
 		return nil, nil, nil
 	}
 	compiler := &bundle.Compiler{Dir: j.dir, Cache: j.options.Cache}
-	sealed, err := compiler.BuildSealed(ctx, j.store, files)
+	engine, err := toolset.EngineOf(settings.Project)
+	if err != nil {
+		return nil, nil, err
+	}
+	sealed, err := compiler.BuildSealed(ctx, j.store, files, engine)
 	if err != nil || !j.note(sealed.Bundle.Problems...) {
 		return nil, nil, err
 	}

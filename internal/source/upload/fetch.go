@@ -8,6 +8,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/build/bundle"
 	"github.com/toolrack/toolrack/internal/build/cache"
+	"github.com/toolrack/toolrack/internal/config"
 )
 
 // frameworks are the usual ways into the packages that an upload may import with no package.json.
@@ -25,7 +26,7 @@ func FetchFrameworks(ctx context.Context, c *cache.Cache) error {
 	if err != nil {
 		return err
 	}
-	sealed, err := (&bundle.Compiler{Dir: dir, Cache: c}).BuildSealed(ctx, store, []string{name})
+	sealed, err := (&bundle.Compiler{Dir: dir, Cache: c}).BuildSealed(ctx, store, []string{name}, config.Embedded)
 	if err == nil && len(sealed.Bundle.Problems) > 0 {
 		return errors.New(sealed.Bundle.Problems[0].Message)
 	}

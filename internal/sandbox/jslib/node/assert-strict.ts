@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:assert/strict
 import { strict } from './assert';
 

@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:assert
 import { link } from '../runtime';
 import { AssertionError, type Details } from './assert/error';

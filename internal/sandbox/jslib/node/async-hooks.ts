@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:async_hooks
 import { bind, checkCallback, currentFrame, enter, type Frame, runIn } from '../runtime';
 

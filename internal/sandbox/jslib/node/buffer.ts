@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:buffer
 // @globals Buffer
 import { lazy, native } from '../runtime';

@@ -1,12 +1,13 @@
+// @engine embedded
 // @module node:crypto
 import { lazy, link } from '../runtime';
 import { crypto as webcrypto } from '../web/crypto';
 import { sameBytes } from '../web/crypto/symmetric';
 import { bytesOf } from '../web/idl/conventions';
 import { constants } from './crypto/constants';
-import { type Encoding, maybeCallback, withCallback } from './crypto/data';
+import { type Encoding, withCallback } from './crypto/data';
 import { hkdfSync, pbkdf2Sync, scryptSync } from './crypto/derive';
-import { randomBytes, randomFillSync, randomInt } from './crypto/random';
+import { repeatable } from './crypto/random';
 import { createHash, getHashes, Hash, Hmac, hash } from './crypto-hash';
 import { coded, lacking } from './misuse';
 
@@ -25,7 +26,6 @@ const missing = [
 const crypto = {
   ...lacking('crypto', missing.join(' ').split(' ')),
   constants,
-  webcrypto,
   Hash,
   Hmac,
   createHash,
@@ -34,13 +34,7 @@ const crypto = {
   getHashes,
   getFips: (): number => 0,
   timingSafeEqual,
-  getRandomValues: webcrypto.getRandomValues,
-  randomUUID: webcrypto.randomUUID,
-  randomBytes: maybeCallback(randomBytes),
-  pseudoRandomBytes: maybeCallback(randomBytes),
-  randomInt: maybeCallback(randomInt),
-  randomFill: withCallback(randomFillSync),
-  randomFillSync,
+  ...repeatable,
   pbkdf2: withCallback(pbkdf2Sync),
   pbkdf2Sync,
   hkdf: withCallback(hkdfSync),

@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:diagnostics_channel
 import type { AsyncLocalStorage } from 'node:async_hooks';
 import { reportError } from '../runtime';

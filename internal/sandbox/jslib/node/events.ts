@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:events
 import { lazy, link, require } from '../runtime';
 import { type Emitter, EventEmitter, type Listener, maxListenersOf, type Name } from './events/emitter';

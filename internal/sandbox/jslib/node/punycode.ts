@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:punycode
 import punycode from 'punycode/punycode.js';
 

@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:querystring
 
 type Query = Record<string, string | string[]>;

@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:stream/consumers
 type Source = AsyncIterable<string | Uint8Array | ArrayBuffer>;
 

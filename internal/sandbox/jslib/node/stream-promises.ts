@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:stream/promises
 import { promises } from 'node:stream';
 

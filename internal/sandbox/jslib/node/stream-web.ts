@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:stream/web
 import { lazy } from '../runtime';
 import * as streams from '../web/streams';

@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:stream
 import Stream from 'readable-stream/lib/stream.js';
 import { link } from '../runtime';

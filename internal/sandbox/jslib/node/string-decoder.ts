@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:string_decoder
 import { encodingOf } from './buffer';
 import { invalidType } from './misuse';

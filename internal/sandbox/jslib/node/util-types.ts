@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:util/types
 type Test = (value: unknown) => boolean;
 

@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:util
 // Many packages import this for `inherits` or `promisify` alone, so the large parts are linked at first use.
 import { lazy, link, nextTick, require } from '../runtime';

@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:v8
 // The engine is not V8. This has only what packages call while they load.
 import { lacking } from './misuse';

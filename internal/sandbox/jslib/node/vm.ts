@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:vm
 // Code can run in the tool's own context. A new context is refused, for one that only looked separate would mislead.
 import { lacking } from './misuse';

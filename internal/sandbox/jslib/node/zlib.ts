@@ -1,3 +1,4 @@
+// @engine embedded
 // @module node:zlib
 import { checkCallback, lazy, link, native, timers } from '../runtime';
 import type { Codec } from '../web/compression/codec';

@@ -3,7 +3,7 @@ export { Call, CallError, currentCall, inFlight } from './call';
 export { Clock, clockReads, type Fixed, randomKey, timeOrigin, uptime } from './clock';
 export { formatLog, inspectLog } from './console';
 export { contentsOf } from './content';
-export { type Body, native, promiseReader } from './engine';
+export { type Body, native, promiseReader, v8 } from './engine';
 export { bind, currentFrame, enter, type Frame, noFrame, runIn } from './frame';
 export { argumentsToJSON, attach, toJSON, whileWriting } from './json';
 export { builtinNames, lazy, link, require } from './link';

@@ -1,4 +1,4 @@
-// What Node's JavaScript has and the engine's lacks. This runs at every start, so anything larger is in web/language.
+// What Node's JavaScript has and the embedded engine's lacks. This runs at every start, so anything larger is in web/language.
 import { link } from './link';
 
 type Global = typeof globalThis;
@@ -87,9 +87,6 @@ export function completeLanguage(global: Global): void {
   for (const name of ['dispose', 'asyncDispose']) {
     if (!(name in global.Symbol)) Object.defineProperty(global.Symbol, name, { value: Symbol.for(`Symbol.${name}`) });
   }
-  // The bundler's helper that keeps names shows in a function's text, which a package may run again with `new Function`.
-  const name = (target: object, value: string) => Object.defineProperty(target, 'name', { value, configurable: true });
-  Object.defineProperty(global, '__name', { value: name, writable: true, configurable: true });
   completeErrors(global);
   completeIterators(global);
 }

@@ -1,6 +1,6 @@
-// Web and Node APIs are separate units of bytecode, which the host hands over when they are first used.
+// Web and Node APIs are separate units, which the host hands over when they are first used.
 import { builtins, globals } from 'toolrack:library';
-import { engine } from './engine';
+import { engine, v8 } from './engine';
 
 const units = new Map<string, { exports: object }>();
 
@@ -39,6 +39,7 @@ export function require(name: string): unknown {
   }
   const unit = builtins[known];
   if (unit === '') return link<{ unsupported(name: string): unknown }>('modules/unsupported').unsupported(known);
+  if (unit === 'engine') return v8?.module(known);
   const exports = link(unit);
   return exports.default ?? exports;
 }

@@ -1,6 +1,6 @@
 // The parts of an event loop that lie between turns: ticks, and errors that nobody caught.
 import { type Call, describeFailure } from './call';
-import { engine, Kind, needIdle } from './engine';
+import { engine, Kind, needIdle, v8 } from './engine';
 import { currentFrame, type Frame, runIn } from './frame';
 
 export type Level = 'debug' | 'info' | 'warning' | 'error';
@@ -44,8 +44,15 @@ let ticks: [Frame, () => void][] = [];
 
 export function nextTick<A extends unknown[]>(callback: (...args: A) => void, ...args: A): void {
   checkCallback(callback);
-  ticks.push([currentFrame(), () => callback(...args)]);
-  needIdle();
+  const frame = currentFrame();
+  const task = (): void => callback(...args);
+  // Deno's streams have a queue of ticks too, and only a shared one keeps them all in order.
+  if (v8) {
+    v8.nextTick(() => runTask(frame, task));
+  } else {
+    ticks.push([frame, task]);
+    needIdle();
+  }
 }
 
 export function runTicks(): void {
@@ -81,8 +88,13 @@ export function trackRejection(promise: unknown, reason: unknown, handled: boole
 
 /** Sends a result once it is known whether the rejections so far have found a handler. One that has not fails its call first. */
 export function succeedUnlessRejected(call: Call, head: string, body: string): void {
-  if (unhandled.size === 0) call.succeed(head, body);
-  else waiting.push([call, head, body]);
+  // V8 tells of a rejection only once the microtasks have run.
+  if (unhandled.size === 0 && !v8) {
+    call.succeed(head, body);
+  } else {
+    waiting.push([call, head, body]);
+    needIdle();
+  }
 }
 
 /** Runs when the microtask queue is empty. Says whether nothing is left to run in this turn. */

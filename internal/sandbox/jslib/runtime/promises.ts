@@ -1,6 +1,6 @@
 // The embedded engine has no promise hooks. Its Go side carries frames across awaits and into thenables, and this
 // file carries them through `then`.
-import { engine } from './engine';
+import { embedded } from './engine';
 import { enter, type Frame, noFrame, slot } from './frame';
 
 /** Enters the frame of work that has waited, and says whether that work may go on. */
@@ -11,7 +11,7 @@ function resume(frame: Frame = noFrame): boolean {
   return true;
 }
 
-engine.frameCarrier()(slot, resume);
+embedded?.frameCarrier()(slot, resume);
 
 const Native = Promise;
 

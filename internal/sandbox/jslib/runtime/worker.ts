@@ -4,7 +4,7 @@ import { Clock, watchClock } from './clock';
 import { needIdle } from './engine';
 import { enter, noFrame } from './frame';
 import { link, provide, require } from './link';
-import { runTicks, settle, trackRejection } from './loop';
+import { reportError, runTicks, settle, trackRejection } from './loop';
 import { furnish } from './realm';
 import { deliver, hasRequests } from './requests';
 import { runTool } from './run';
@@ -149,4 +149,7 @@ export const worker = {
   },
 
   rejected: trackRejection,
+
+  /** V8 has run a callback by itself, which threw. */
+  uncaught: (error: unknown): void => reportError(error),
 };

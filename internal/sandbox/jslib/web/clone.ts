@@ -1,3 +1,4 @@
+// @engine embedded
 // @globals structuredClone
 import { invalidType } from '../node/misuse';
 import { needArguments } from './idl/conventions';

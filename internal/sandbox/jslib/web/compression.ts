@@ -1,3 +1,4 @@
+// @engine embedded
 // @globals CompressionStream DecompressionStream
 import { invalidValue } from '../node/misuse';
 import { CodecStream, type Format } from './compression/codec';

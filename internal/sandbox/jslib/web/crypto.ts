@@ -1,5 +1,5 @@
 // @globals crypto Crypto
-import { link, native, randomKey } from '../runtime';
+import { link, native, randomKey, v8 } from '../runtime';
 import { defineInterfaces } from './idl/conventions';
 
 const fill = native<(target: ArrayBufferView, key?: string) => void>('crypto.fill');
@@ -13,8 +13,8 @@ export function fillRandom<View extends ArrayBufferView>(target: View): View {
 const maxRandomBytes = 65536;
 
 export class Crypto {
-  get subtle(): import('./subtle').SubtleCrypto {
-    return link<typeof import('./subtle')>('web/subtle').subtle;
+  get subtle(): import('./subtle').SubtleCrypto | SubtleCrypto {
+    return v8?.crypto.subtle ?? link<typeof import('./subtle')>('web/subtle').subtle;
   }
 
   getRandomValues<View extends ArrayBufferView>(target: View): View {

@@ -1,3 +1,4 @@
+// @engine embedded
 // @globals TextEncoder TextDecoder TextEncoderStream TextDecoderStream atob btoa
 
 import { coded, invalidType } from '../node/misuse';

@@ -1,3 +1,4 @@
+// @engine embedded
 // @globals Event CustomEvent EventTarget AbortController AbortSignal DOMException
 export { AbortController, AbortSignal } from './events/abort';
 export { DOMException } from './events/exception';

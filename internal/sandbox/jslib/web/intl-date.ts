@@ -1,3 +1,4 @@
+// @engine embedded
 // @globals Date.prototype.toLocaleString Date.prototype.toLocaleDateString Date.prototype.toLocaleTimeString
 import { DateWriter, type Purpose } from './intl/dates';
 import { rangeParts } from './intl/intervals';

@@ -1,3 +1,4 @@
+// @engine embedded
 // @globals Number.prototype.toLocaleString BigInt.prototype.toLocaleString Array.prototype.toLocaleString
 import { Precision, toDecimal } from './intl/decimal';
 import { NumberWriter } from './intl/numbers';

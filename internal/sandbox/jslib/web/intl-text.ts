@@ -1,3 +1,4 @@
+// @engine embedded
 // @globals String.prototype.localeCompare String.prototype.toLocaleUpperCase String.prototype.toLocaleLowerCase
 import { native } from '../runtime';
 import { type Compare, comparer } from './intl/order';

@@ -1,3 +1,4 @@
+// @engine embedded
 // @globals Intl
 import { lazy, link } from '../runtime';
 import { canonicalList, cldr } from './intl-locale';

@@ -1,3 +1,4 @@
+// @engine embedded
 // @globals Array.fromAsync BigInt.asUintN BigInt.asIntN
 
 /** The engine's own leaves a value alone, whatever its sign, when it already fits in as many words. */

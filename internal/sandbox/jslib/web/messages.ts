@@ -1,3 +1,4 @@
+// @engine embedded
 // @globals MessageChannel MessagePort MessageEvent
 import { timers } from '../runtime';
 import { structuredClone } from './clone';

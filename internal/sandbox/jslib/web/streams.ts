@@ -1,3 +1,4 @@
+// @engine embedded
 // @globals ReadableStream ReadableStreamDefaultReader ReadableStreamDefaultController
 // @globals ReadableStreamBYOBReader ReadableStreamBYOBRequest ReadableByteStreamController
 // @globals WritableStream WritableStreamDefaultWriter WritableStreamDefaultController

@@ -1,3 +1,4 @@
+// @engine embedded
 // @globals SubtleCrypto CryptoKey
 import { algorithms, failure, hashName, paramsOf, unrecognized } from './crypto/algorithms';
 import { exportAs, generate, importAs, keyFrom, secretBits } from './crypto/formats';

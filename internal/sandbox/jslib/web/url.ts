@@ -1,3 +1,4 @@
+// @engine embedded
 // @globals URL URLSearchParams
 
 import { coded } from '../node/misuse';

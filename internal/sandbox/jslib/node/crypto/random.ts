@@ -1,12 +1,13 @@
-import { fillRandom } from '../../web/crypto';
+import { fillRandom, crypto as webcrypto } from '../../web/crypto';
 import { bytesOf, checkInteger } from '../../web/idl/conventions';
 import { invalidType, outOfRange } from '../misuse';
+import { maybeCallback, withCallback } from './data';
 
-export function randomBytes(size: number): Buffer {
+function randomBytes(size: number): Buffer {
   return fillRandom(Buffer.alloc(checkInteger('size', typeof size === 'number' ? Math.trunc(size) : size, 0)));
 }
 
-export function randomFillSync<T>(target: T, offset = 0, size?: number): T {
+function randomFillSync<T>(target: T, offset = 0, size?: number): T {
   const bytes = bytesOf('buf', target);
   const unit = (target as Uint8Array).BYTES_PER_ELEMENT ?? 1;
   const start = checkInteger('offset', offset * unit, 0, bytes.length);
@@ -17,7 +18,7 @@ export function randomFillSync<T>(target: T, offset = 0, size?: number): T {
 
 const span = 2 ** 48;
 
-export function randomInt(first: number, second?: number): number {
+function randomInt(first: number, second?: number): number {
   const [min, max] = second === undefined ? [0, first] : [first, second];
   if (!Number.isSafeInteger(min)) throw invalidType('min', 'a safe integer', min);
   if (!Number.isSafeInteger(max)) throw invalidType('max', 'a safe integer', max);
@@ -32,3 +33,15 @@ export function randomInt(first: number, second?: number): number {
     if (draw < limit) return min + (draw % range);
   }
 }
+
+/** The members of node:crypto whose numbers a recording can repeat. */
+export const repeatable = {
+  webcrypto,
+  getRandomValues: webcrypto.getRandomValues,
+  randomUUID: webcrypto.randomUUID,
+  randomBytes: maybeCallback(randomBytes),
+  pseudoRandomBytes: maybeCallback(randomBytes),
+  randomInt: maybeCallback(randomInt),
+  randomFill: withCallback(randomFillSync),
+  randomFillSync,
+};

@@ -19,6 +19,12 @@ export function textOf(data: string | Bytes): string {
   return text[0] === '\ufeff' ? text.slice(1) : text;
 }
 
+/** The standard has no public way to ask this. Deno keeps it under a symbol, and the embedded engine's streams under a name. */
+function hasBeenRead(stream: ReadableStream): boolean {
+  const key = Object.getOwnPropertySymbols(stream).find((symbol) => symbol.description === '[[disturbed]]');
+  return Reflect.get(stream, key ?? '_disturbed') === true;
+}
+
 /** The bytes of a body. It becomes a stream only if it was given as one, or is asked for as one. */
 export class Content {
   stream: ReadableStream<Bytes> | undefined;
@@ -35,8 +41,7 @@ export class Content {
   ) {}
 
   get used(): boolean {
-    // The standard has no public way to ask whether a stream has been read.
-    return this.taken || (this.stream as { _disturbed?: boolean } | undefined)?._disturbed === true;
+    return this.taken || (this.stream !== undefined && hasBeenRead(this.stream));
   }
 
   get unusable(): boolean {

@@ -1,0 +1,46 @@
+// Turns Deno's global object into one that the runtime can furnish: what only computes stays, and the rest goes.
+import type * as Vm from 'node:vm';
+import { core, deno } from './deno';
+
+// Deno's `process` leads to its modules. Tools get the library's.
+const { getBuiltinModule } = process;
+
+/** Returns one of Node's modules as Deno has it. */
+export const ownModule = <T = object>(name: string): T => getBuiltinModule(name) as T;
+
+export const ownCrypto = crypto;
+export const ownTimers = { setTimeout, clearTimeout, setImmediate };
+export const uptime = performance.now.bind(performance);
+
+/** These reach outside the worker, or would make a package think that it is in a browser or in Deno. */
+const removed = `Deno Worker WebSocket EventSource BroadcastChannel localStorage sessionStorage Storage caches Cache
+  CacheStorage alert confirm prompt location Location self Window name close closed onerror onload onbeforeunload
+  onunload onunhandledrejection reportError Lock LockManager NavigatorUAData FileReader OffscreenCanvas ImageBitmap
+  ImageBitmapRenderingContext createImageBitmap`;
+
+export function clearGlobals(): void {
+  const global = globalThis as Record<string, unknown>;
+  const gpu = Object.getOwnPropertyNames(global).filter((name) => name.startsWith('GPU'));
+  for (const name of [...removed.split(/\s+/), ...gpu]) delete global[name];
+  // As a Window, it would inherit addEventListener. Deno still dispatches `load` and `unload`.
+  Object.setPrototypeOf(global, Object.prototype);
+  Object.defineProperty(global, 'dispatchEvent', { value: () => true, writable: true, configurable: true });
+  // Deno's own modules still use the bare name. Every script of ours hides it behind a parameter.
+  const [declare] = core.evalContext('let Deno; (value) => { Deno = value; }', 'toolrack:v8/globals');
+  (declare as (value: unknown) => void)(deno);
+}
+
+/** Returns the global object of a new realm, with this one's web APIs, and a function that runs a script in it. */
+export function newRealm(): [global: typeof globalThis, run: (source: string, name: string) => unknown] {
+  const vm = ownModule<typeof Vm>('node:vm');
+  const context = vm.createContext();
+  const global = vm.runInContext('globalThis', context) as typeof globalThis;
+  for (const name of webGlobals) {
+    if (name in global) continue;
+    const set = (value: unknown): unknown => Object.defineProperty(global, name, { value, writable: true });
+    Object.defineProperty(global, name, { get: () => Reflect.get(globalThis, name), set, configurable: true });
+  }
+  return [global, (source, filename) => vm.runInContext(source, context, { filename })];
+}
+
+const webGlobals = Object.getOwnPropertyNames(globalThis).filter((name) => !removed.split(/\s+/).includes(name));

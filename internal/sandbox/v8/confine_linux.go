@@ -1,0 +1,93 @@
+package v8
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	seccomp "github.com/elastic/go-seccomp-bpf"
+	"golang.org/x/sys/unix"
+
+	"github.com/toolrack/toolrack/internal/sandbox/confine"
+	"github.com/toolrack/toolrack/internal/sandbox/launch"
+)
+
+// launcherFlag makes this program confine itself, and then become Deno. The kernel's limits outlast that change.
+const launcherFlag = "--toolrack-v8"
+
+// walls are what the launcher is told.
+type walls struct {
+	Host   int
+	Memory int64
+	Addons []string
+}
+
+func start(options Options, args, env []string) (*launch.Process, error) {
+	told, err := json.Marshal(walls{os.Getpid(), options.Memory, options.Addons})
+	if err != nil {
+		return nil, err
+	}
+	return launch.Self(slices.Concat([]string{launcherFlag, string(told), options.Deno}, args), env)
+}
+
+func init() {
+	if len(os.Args) > 3 && os.Args[1] == launcherFlag {
+		fmt.Fprintln(os.Stderr, "cannot start Deno:", becomeDeno(os.Args[2], os.Args[3:]))
+		os.Exit(1)
+	}
+}
+
+// What Deno, V8 and native addons need. Files are left to Landlock, and nothing here reaches a socket or another process.
+var denoCalls = []string{
+	"execve", "arch_prctl", "set_tid_address", "prctl", "uname", "sysinfo", "getrusage", "times", "membarrier", "getcpu",
+	"getppid", "getuid", "geteuid", "getgid", "getegid", "clock_getres", "time", "getpriority", "sched_getparam", "sched_getscheduler",
+	"open", "openat", "access", "faccessat", "faccessat2", "stat", "lstat", "fstat", "newfstatat", "fstatat", "statx", "fstatfs",
+	"readlink", "readlinkat", "getcwd", "getdents64", "lseek", "pread64", "readv", "writev", "dup", "dup2", "dup3", "pipe", "pipe2",
+	"poll", "ppoll", "epoll_wait", "epoll_pwait2", "timerfd_create", "timerfd_settime", "recvfrom",
+	"pkey_alloc", "pkey_free", "pkey_mprotect",
+}
+
+// fionbio is the ioctl that makes a descriptor non-blocking.
+const fionbio = 0x5421
+
+// systemFiles are those that the dynamic linker, the time zone and V8's sizing need.
+var systemFiles = []string{
+	"/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache", "/etc/localtime", "/usr/share/zoneinfo",
+	"/proc/self", "/proc/meminfo", "/sys/devices/system/cpu/online", "/dev/urandom", "/dev/null",
+}
+
+// becomeDeno returns only if it fails.
+func becomeDeno(told string, command []string) error {
+	runtime.LockOSThread()
+	var w walls
+	if err := json.Unmarshal([]byte(told), &w); err != nil {
+		return err
+	}
+	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil || os.Getppid() != w.Host {
+		return fmt.Errorf("cannot tie it to its host: %w", err)
+	}
+	if err := os.Chdir("/"); err != nil {
+		return err
+	}
+	// A build of Deno from a package manager has its libraries beside it.
+	readable := slices.Concat(systemFiles, w.Addons, []string{command[0], filepath.Join(command[0], "../../lib")})
+	err := confine.Self(confine.Walls{
+		// The host keeps the limit. This is for when it cannot, and leaves room for all that V8 only reserves.
+		Data:     2*w.Memory + 4<<30,
+		Readable: readable,
+		Calls:    denoCalls,
+		CallsIf: []seccomp.NameWithConditions{
+			confine.CallIf("prlimit64", 0, seccomp.Equal, 0),
+			// A pair of datagram sockets could be pointed at any other.
+			confine.CallIf("socketpair", 1, seccomp.BitsNotSet, unix.SOCK_DGRAM),
+			confine.CallIf("ioctl", 1, seccomp.Equal, fionbio),
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return unix.Exec(command[0], command, os.Environ())
+}
