@@ -54,7 +54,7 @@ func TestLockFileAndRecordings(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release string) {
 		project := t.TempDir()
 		storetest.Must(t, os.CopyFS(project, os.DirFS(filepath.Join(release, "project"))))
-		if output := run(t, project, "replay", "price.json"); !strings.Contains(output, "1 the same") {
+		if output := run(t, project, "replay", filepath.Join(project, "price.json")); !strings.Contains(output, "1 the same") {
 			t.Errorf("replay printed %s", output)
 		}
 		if output := run(t, project, "test"); !strings.Contains(output, "calls replayed: 1") {
