@@ -46,8 +46,8 @@ func rank(pkg string) int {
 // objection says why the package in the folder pkg may not import a path, or gives "" when it may.
 func objection(pkg, imported string) string {
 	switch {
-	case isUnder(imported, "modernc.org/libquickjs") && pkg != "internal/sandbox/engine":
-		return "only internal/sandbox/engine may use the engine, which is not memory safe"
+	case isUnder(imported, "modernc.org/libquickjs") && pkg != "internal/sandbox/quickjs":
+		return "only internal/sandbox/quickjs may use the engine, which is not memory safe"
 	case isUnder(pkg, "internal/sandbox/native") && slices.Contains([]string{"os", "os/exec", "net/http"}, imported):
 		return "it runs inside the worker, and all I/O is the host's"
 	case isUnder(imported, modulePath) && rank(path.Clean("."+strings.TrimPrefix(imported, modulePath))) < rank(pkg):
@@ -101,8 +101,8 @@ func TestLayerRules(t *testing.T) {
 		{"cli", modulePath, true},
 		{"cmd/toolrack", modulePath + "/cli", true},
 		{".", modulePath + "/internal/core", true},
-		{"internal/sandbox", modulePath + "/internal/sandbox/engine", true},
-		{"internal/sandbox/engine", "modernc.org/libquickjs", true},
+		{"internal/sandbox", modulePath + "/internal/sandbox/quickjs", true},
+		{"internal/sandbox/quickjs", "modernc.org/libquickjs", true},
 		{"internal/host/guard", "os", true},
 		{"internal/build/share", modulePath + "/internal/source/project", true},
 		{".", modulePath + "/cli", false},

@@ -6,15 +6,15 @@ import (
 	"sync/atomic"
 
 	"github.com/toolrack/toolrack/internal/sandbox/confine"
+	"github.com/toolrack/toolrack/internal/sandbox/embedded"
 	"github.com/toolrack/toolrack/internal/sandbox/launch"
-	"github.com/toolrack/toolrack/internal/sandbox/worker"
 )
 
 // A worker is this same binary. Taking it over here means that a program which imports toolrack needs no set-up.
 func init() {
 	if len(os.Args) == 2 && os.Args[1] == launch.WorkerFlag {
 		// This goroutine is tied to the main thread until init returns, which would slow every switch to and from it.
-		go worker.Main()
+		go embedded.Main()
 		select {}
 	}
 }

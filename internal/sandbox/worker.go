@@ -11,9 +11,9 @@ import (
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/rawio"
+	"github.com/toolrack/toolrack/internal/sandbox/embedded"
 	"github.com/toolrack/toolrack/internal/sandbox/launch"
 	"github.com/toolrack/toolrack/internal/sandbox/wire"
-	"github.com/toolrack/toolrack/internal/sandbox/worker"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -90,7 +90,7 @@ func Start(options Options) (*Worker, error) {
 		return nil, fmt.Errorf("cannot start a worker: %w", err)
 	}
 	w := attach(process, options)
-	w.send(worker.Limits{Memory: options.Memory, CPU: options.CPU}.Frame())
+	w.send(embedded.Limits{Memory: options.Memory, CPU: options.CPU}.Frame())
 	return w, nil
 }
 
@@ -108,12 +108,12 @@ func attach(process *launch.Process, options Options) *Worker {
 
 // Load hands over a toolset's bundle and the settings that the runtime describes. None of its files runs until a job imports it.
 func (w *Worker) Load(bundle, settings []byte) error {
-	runtime, err := w.options.Link(worker.RuntimeUnit)
+	runtime, err := w.options.Link(embedded.RuntimeUnit)
 	if err != nil {
 		return err
 	}
-	w.send(wire.Frame{Kind: wire.Unit, Head: []byte(worker.RuntimeUnit), Body: runtime})
-	w.send(wire.Frame{Kind: wire.Unit, Head: []byte(worker.BundleUnit), Body: bundle})
+	w.send(wire.Frame{Kind: wire.Unit, Head: []byte(embedded.RuntimeUnit), Body: runtime})
+	w.send(wire.Frame{Kind: wire.Unit, Head: []byte(embedded.BundleUnit), Body: bundle})
 	w.send(wire.Frame{Kind: wire.Start, Head: settings})
 	return nil
 }

@@ -1,4 +1,4 @@
-// A worker on V8. It does for the runtime what the Go package `worker` does on the embedded engine, except that the
+// A worker on V8. It does for the runtime what the Go package `embedded` does on that engine, except that the
 // host keeps its limits: V8 cannot be interrupted, so the worker says which call is running, and the host measures.
 import { greeting, Kind } from 'toolrack:library';
 import type { Body, Engine, Unit } from '../runtime/engine';
