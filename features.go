@@ -7,11 +7,13 @@ import (
 	"slices"
 
 	"github.com/toolrack/toolrack/internal/assistant/chat"
+	"github.com/toolrack/toolrack/internal/assistant/modes"
 	"github.com/toolrack/toolrack/internal/build/cache"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/data/items"
 	"github.com/toolrack/toolrack/internal/data/knowledge"
+	"github.com/toolrack/toolrack/internal/host/replay"
 	"github.com/toolrack/toolrack/internal/server"
 	"github.com/toolrack/toolrack/internal/server/backend"
 	"github.com/toolrack/toolrack/internal/server/console"
@@ -26,9 +28,10 @@ import (
 	"github.com/toolrack/toolrack/internal/telemetry"
 )
 
-// features are the parts of a rack that live in its database. Without a database they are all nil.
+// features are the parts of a rack that live in its database. Without a database all but the core and the modes are nil.
 type features struct {
 	backend.Services
+	modes  *modes.Modes
 	quotas *access.QuotaCache
 	// closers run in reverse order.
 	closers []func() error
@@ -38,7 +41,10 @@ type features struct {
 // project loads, and at every start of call and mcp, so a feature leaves what takes time to its first use.
 func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 	options := r.options
+	calls := core.Options{Catalog: r.catalog, Monitor: r.monitor, Replaying: replay.Playing}
 	if f.DB, err = openDatabase(ctx, options); f.DB == nil {
+		f.Core = core.New(calls)
+		f.modes = modes.New(f.Core, r.scriptLimits)
 		return err
 	}
 	f.onClose(f.DB.Close)
@@ -57,15 +63,19 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 		return err
 	}
 	f.onStop(unsubscribe)
-	r.core.Oversee(core.Oversight{NewID: audit.NewID, Ready: f.DB.Writable, Quota: f.quotas.Calls, Record: r.recorder.Record})
 
-	if f.Replica, err = replica.Share(ctx, f.DB, r.core, options.Log); err != nil {
+	if f.Replica, err = replica.Open(ctx, f.DB, options.Log); err != nil {
 		return err
 	}
 	f.onStop(f.Replica.Close)
 
+	calls.Audit = &core.Audit{NewID: audit.NewID, Ready: f.DB.Writable, Record: r.recorder.Record}
+	calls.Quota, calls.Shared = f.quotas.Calls, f.Replica.Shared
+	f.Core = core.New(calls)
+	f.modes = modes.New(f.Core, r.scriptLimits)
+
 	// Its queue starts when the rack first serves HTTP.
-	f.Durable = durable.New(durable.Options{DB: f.DB, Core: r.core, Log: options.Log, Backlog: options.Durable.Backlog, Retention: options.Durable.Retention})
+	f.Durable = durable.New(durable.Options{DB: f.DB, Core: f.Core, Log: options.Log, Backlog: options.Durable.Backlog, Retention: options.Durable.Retention})
 
 	compiled, err := cache.Open()
 	if err != nil {
@@ -77,7 +87,7 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 	f.onStop(uploads.Close)
 
 	if f.Registry, err = registry.Open(ctx, registry.Options{
-		DB: f.DB, Core: r.core, Access: f.Access, Uploads: uploads, Key: options.Key, KeyFile: keyFile(options, f.DB), Wrap: r.wrap, Log: options.Log,
+		DB: f.DB, Catalog: r.catalog, Access: f.Access, Uploads: uploads, Key: options.Key, KeyFile: keyFile(options, f.DB), Wrap: r.wrapSandboxed, Log: options.Log,
 		PermitModel: r.models.Permit,
 	}); err != nil {
 		return err
@@ -85,34 +95,34 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 	f.onStop(f.Registry.Close)
 	r.recorder.Log, r.recorder.StoredSecrets = f.Audit, f.Registry.Redactor
 
-	if f.Knowledge, err = knowledge.New(ctx, knowledge.Options{DB: f.DB, Changed: r.core.Notify, Watch: options.Watch, Log: options.Log}); err != nil {
+	if f.Knowledge, err = knowledge.New(ctx, knowledge.Options{DB: f.DB, Changed: r.catalog.Notify, Watch: options.Watch, Log: options.Log}); err != nil {
 		return err
 	}
 	f.onStop(f.Knowledge.Close)
 
 	f.Items = items.New(f.DB)
 
-	f.Assistant = chat.New(chat.Options{DB: f.DB, Core: r.core, Settings: r.models.Settings, Retention: options.Retention, Log: options.Log})
+	f.Assistant = chat.New(chat.Options{DB: f.DB, Core: f.Core, Settings: r.models.Settings, Retention: options.Retention, Log: options.Log})
 	f.onStop(f.Assistant.Close)
 
 	return nil
 }
 
-func newWatch(options Options) *core.Watch {
-	watch := &core.Watch{
+func newMonitor(options Options) *core.Monitor {
+	monitor := &core.Monitor{
 		Budget: shed.New(int64(cmp.Or(options.Operation.MaxCalls, 4096))), Metrics: telemetry.NewMetrics(), Tracer: telemetry.NewTracer(Version, options.Log),
 	}
 	if options.Operation.LogCalls {
-		watch.Log = options.Log
+		monitor.Log = options.Log
 	}
-	return watch
+	return monitor
 }
 
 // newServer needs the project and the features to be open.
 func (r *Rack) newServer() *server.Server {
 	o := r.options
 	options := server.Options{
-		Services: r.opened().Services, Calls: r.watch, Version: Version, Log: o.Log,
+		Services: r.opened().Services, Calls: r.monitor, Version: Version, Log: o.Log,
 		Gate:            gate.Options{Token: o.Token, OIDC: o.OIDC, PublicURL: o.PublicURL, NoAuth: o.NoAuth},
 		Project:         console.Project{Dir: o.Dir, Problems: r.Problems, Config: func() *config.Config { return nil }},
 		Ready:           func() bool { return r.project == nil || r.project.Ready() },

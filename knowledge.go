@@ -19,17 +19,7 @@ func (r *Rack) publishKnowledge() {
 	if library == nil {
 		return
 	}
-	r.mu.Lock()
-	settings := r.settings
-	r.mu.Unlock()
-	r.core.SetBuiltIns(func() (tools []tool.Tool) {
-		if settings != nil {
-			for _, t := range library.Tools() {
-				tools = append(tools, r.wrap(r.configured(settings, t.Name, t)))
-			}
-		}
-		return tools
-	}, library.Has)
+	r.goTools.ServeBuiltIns(library.Tools, library.Has)
 
 	assistant := r.assistant()
 	documents := knowledge.Settings{Dir: r.options.Dir, Docs: assistant.Docs}
@@ -65,9 +55,6 @@ func (r *Rack) knowledgeProblems() []Problem {
 
 // lendKnowledge lets the calls of a JavaScript tool use `knowledge` and `items`.
 func (r *Rack) lendKnowledge(t tool.Tool) tool.Tool {
-	if t.Origin.File == "" {
-		return t
-	}
 	run, check := t.Run, t.CheckInput
 	t.Run = func(ctx context.Context, call tool.Call) (tool.Result, error) {
 		return run(r.withData(ctx), call)

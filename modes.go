@@ -23,10 +23,8 @@ func WithMode(ctx context.Context, mode Mode) context.Context { return core.With
 
 // scriptLimits are the project's for its own tenant, and those of uploads for any other.
 func (r *Rack) scriptLimits(ctx context.Context) config.Limits {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if tool.CallerFrom(ctx).Tenant == tool.DefaultTenant && r.settings != nil {
-		return r.settings.limits.Over(config.DefaultLimits)
+	if limits, known := r.goTools.Limits(); known && tool.CallerFrom(ctx).Tenant == tool.DefaultTenant {
+		return limits.Over(config.DefaultLimits)
 	}
 	return r.options.Uploads.Limits.Over(config.DefaultLimits)
 }

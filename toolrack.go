@@ -11,16 +11,15 @@ import (
 	"reflect"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/toolrack/toolrack/internal/assistant"
-	"github.com/toolrack/toolrack/internal/assistant/modes"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/sandbox/workers"
 	"github.com/toolrack/toolrack/internal/server"
+	"github.com/toolrack/toolrack/internal/source/gotools"
 	"github.com/toolrack/toolrack/internal/source/project"
 	"github.com/toolrack/toolrack/internal/team/audit"
 	"github.com/toolrack/toolrack/tool"
@@ -35,11 +34,12 @@ type Request = core.Request
 // A Rack is a set of tools that are ready to be called. It is safe for concurrent use.
 type Rack struct {
 	options  Options
-	core     *core.Core
-	modes    *modes.Modes
+	catalog  *core.Catalog
+	goTools  *gotools.Set
+	core     *core.Core       // nil until the features are open
 	project  *project.Project // nil without a folder
 	workers  *workers.Budget
-	watch    *core.Watch
+	monitor  *core.Monitor
 	server   *server.Server // nil until the features are open
 	models   assistant.Models
 	recorder audit.Recorder
@@ -55,12 +55,6 @@ type Rack struct {
 
 	started []Plugin
 	close   func() error
-	closed  atomic.Bool
-
-	// mu guards the Go tools, which are kept by their listed names, and their settings.
-	mu       sync.Mutex
-	goTools  map[tool.Audience]map[string]tool.Tool
-	settings *goSettings // nil until they are known
 }
 
 // Open loads a rack and starts its plugins. It fails when the project's settings, a Go tool or a plugin is wrong.
@@ -68,17 +62,15 @@ type Rack struct {
 func Open(ctx context.Context, options Options) (*Rack, error) {
 	options.Log = cmp.Or(options.Log, slog.Default())
 	r := &Rack{
-		options: options, core: core.New(), watch: newWatch(options), middleware: slices.Clone(options.Middleware),
-		provided: map[reflect.Type]any{}, services: hostapi.Services{}, goTools: map[tool.Audience]map[string]tool.Tool{},
+		options: options, catalog: new(core.Catalog), monitor: newMonitor(options), middleware: slices.Clone(options.Middleware),
+		provided: map[reflect.Type]any{}, services: hostapi.Services{},
 	}
-	r.modes = modes.New(r.core, r.scriptLimits)
+	r.goTools = gotools.New(gotools.Options{Catalog: r.catalog, Wrap: r.wrap, Log: options.Log})
 	r.knowledge = r.knowledgeMethods()
 	r.workers = workers.NewBudget(workers.Limits{Max: options.Uploads.MaxWorkers, Idle: options.Uploads.Idle, Quota: r.workerQuota})
-	r.core.Watch(r.watch)
 	r.close = sync.OnceValue(r.shutDown)
 	r.features = sync.OnceValues(func() (*features, error) {
 		f := &features{}
-		f.Core = r.core
 		return f, r.openFeatures(ctx, f)
 	})
 	if err := r.open(ctx); err != nil {
@@ -104,7 +96,7 @@ func (r *Rack) open(ctx context.Context) (err error) {
 	r.opening = true
 	go r.features() //nolint:errcheck // It is read below.
 	if options.Dir == "" {
-		r.configure(&config.Config{Project: config.Toolset{Limits: config.DefaultLimits}})
+		r.goTools.Configure(&config.Config{Project: config.Toolset{Limits: config.DefaultLimits}})
 	} else {
 		r.project, err = project.Open(ctx, project.Options{
 			Dir: options.Dir, Data: options.dataFiles(), Services: r.services, Log: options.Log, Progress: options.Progress, Fresh: options.Fresh, Warm: options.Warm,
@@ -119,7 +111,7 @@ func (r *Rack) open(ctx context.Context) (err error) {
 	if _, err := r.features(); err != nil {
 		return err
 	}
-	r.server = r.newServer()
+	r.core, r.server = r.opened().Core, r.newServer()
 	r.publishKnowledge()
 	if err := r.startPlugins(ctx); err != nil || r.project == nil || !options.Watch {
 		return err
@@ -135,12 +127,12 @@ func (r *Rack) open(ctx context.Context) (err error) {
 
 func (r *Rack) publish() {
 	r.recorder.LearnSecrets(r.options.Dir, r.project.Config())
-	r.configure(r.project.Config())
+	r.goTools.Configure(r.project.Config())
 	var tools []tool.Tool
 	for _, t := range r.project.Tools() {
-		tools = append(tools, r.wrap(t))
+		tools = append(tools, r.wrapSandboxed(t))
 	}
-	r.core.Replace(core.Source{Name: "project", Audience: tool.Audience{Tenant: tool.DefaultTenant}}, tools)
+	r.catalog.Replace(core.NewSource(core.KindProject, tool.Audience{Tenant: tool.DefaultTenant}, tools))
 }
 
 func (r *Rack) logProblems() {
@@ -152,7 +144,7 @@ func (r *Rack) logProblems() {
 // Tools returns the tools that the context's caller may call, sorted by the names they are listed under.
 // They are descriptions, with no Run: a call goes through [Rack.Call].
 func (r *Rack) Tools(ctx context.Context) []tool.Tool {
-	entries := r.core.List(ctx)
+	entries := r.catalog.List(ctx)
 	tools := make([]tool.Tool, len(entries))
 	for i, entry := range entries {
 		tools[i] = entry.Tool
@@ -164,9 +156,9 @@ func (r *Rack) Tools(ctx context.Context) []tool.Tool {
 // Problems says which files and tools were left out at the latest load, and why.
 func (r *Rack) Problems() []Problem {
 	if r.project == nil {
-		return slices.Clone(r.core.Problems(context.Background()))
+		return slices.Clone(r.catalog.Problems(context.Background()))
 	}
-	return slices.Concat(r.project.Problems(), r.project.StraySettings(r.isGoTool), r.knowledgeProblems(), r.core.Problems(context.Background()))
+	return slices.Concat(r.project.Problems(), r.project.StraySettings(r.isGoTool), r.knowledgeProblems(), r.catalog.Problems(context.Background()))
 }
 
 // Call runs a tool on behalf of the context's caller. An error is always a [*tool.Error].
@@ -184,7 +176,7 @@ func (r *Rack) Do(ctx context.Context, request Request) (tool.Result, error) {
 func (r *Rack) Close() error { return r.close() }
 
 func (r *Rack) shutDown() error {
-	defer r.watch.Tracer.Close()
+	defer r.monitor.Tracer.Close()
 	if r.server != nil {
 		r.server.Close()
 	}
@@ -192,8 +184,12 @@ func (r *Rack) shutDown() error {
 	if r.opening && r.opened().Durable != nil {
 		r.opened().Durable.Close()
 	}
-	err := errors.Join(r.modes.Close(), r.stopPlugins())
-	r.closed.Store(true)
+	var err error
+	if r.opening && r.opened().modes != nil {
+		err = r.opened().modes.Close()
+	}
+	err = errors.Join(err, r.stopPlugins())
+	r.goTools.Close()
 	if r.project != nil {
 		err = errors.Join(err, r.project.Close())
 	}

@@ -2,7 +2,6 @@ package core
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -18,7 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolrack/toolrack/internal/host/guard"
-	"github.com/toolrack/toolrack/internal/host/replay"
+	"github.com/toolrack/toolrack/internal/telemetry"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -35,173 +34,192 @@ type Request struct {
 	Progress func(tool.Progress)
 	Log      func(tool.Log)
 
-	// front is set by [Core.Resolve] for a tool that is in no list.
-	front *Entry
-
-	// These are set by [Core.Admit] and [Core.Run].
-	stage     stage
-	admission *Admission
+	// modeTool is set by [Catalog.Resolve] for a tool that is in no list.
+	modeTool *Entry
 }
 
 // Call runs a tool. Every interface comes through here. An error is always a [*tool.Error].
-// With [Oversight], every call of a tool that exists is recorded before it is answered, unless a [Watch] sheds it.
-func (c *Core) Call(ctx context.Context, req Request) (tool.Result, error) {
-	entry, err := req.front, error(nil)
-	if entry == nil {
-		entry, err = c.Lookup(ctx, req.Tool)
-	}
+// With an [Audit], every call that gets past begin is recorded before it is answered.
+func (c *Core) Call(ctx context.Context, req Request) (result tool.Result, err error) {
+	ctx, call, err := c.begin(ctx, c.newID(), req)
 	if err != nil {
-		c.watch.missed(ctx, err)
-		return tool.Result{}, err
+		return result, err
 	}
-	return c.performWatched(ctx, entry, req)
+	defer call.release()
+	if err = call.admit(ctx, req.Approval); err == nil {
+		result, err = call.execute(ctx)
+	}
+	return call.finish(ctx, result, err)
 }
 
-func (c *Core) perform(ctx context.Context, entry *Entry, req Request) (result tool.Result, err error) {
-	call := &pendingCall{Call: tool.Call{Tool: entry.Name, Input: req.Input, Approved: req.Approved, Progress: req.Progress, Log: req.Log}}
-	if c.oversight == nil {
-		call.ID = rand.Text()
-		result, err = c.attempt(ctx, entry, call, req.Approval)
-	} else {
-		// A call that was admitted can no longer be refused.
-		if err := c.oversight.Ready(); err != nil && req.stage != admitted {
-			return tool.Result{}, unrecorded(entry, false, err)
-		}
-		if call.stage, call.admission = req.stage, req.admission; req.stage == whole {
-			call.ID = c.oversight.NewID()
-		} else {
-			call.ID = req.admission.ID
-		}
-		result, err = c.attemptAndRecord(ctx, entry, call, req.Approval)
-	}
-	if err != nil {
-		return tool.Result{}, tool.AsError(err)
-	}
-	result.ID = call.ID
-	return result, nil
-}
-
-// A pendingCall is a call on its way.
-type pendingCall struct {
+// An activeCall is a call on its way.
+type activeCall struct {
+	// Call is what the tool is handed. Its input is repaired, and sent is as the caller wrote it.
 	tool.Call
+	sent  json.RawMessage
+	core  *Core
+	entry *Entry
+
+	started time.Time
+	tenant  string
+	span    telemetry.Span
+	trail   *guard.Trail
+	// budgeted and usage are its places among the calls in flight: of the server, and of its tenant.
+	budgeted bool
+	usage    *usage
+	// flaw says why the approval that came with it did not do.
+	flaw string
 	// ran says that the tool was handed the call, and did not refuse it.
-	ran       bool
-	stage     stage
-	admission *Admission
+	ran bool
+	// retry, if set, is handed the write to the audit log, and may repeat it.
+	retry func(write func() error)
 }
 
-func (c *Core) attemptAndRecord(ctx context.Context, entry *Entry, call *pendingCall, token string) (tool.Result, error) {
-	outcome := Outcome{ID: call.ID, Entry: entry, Input: call.Input}
-	trail, started := &guard.Trail{Context: ctx}, time.Now()
-	result, err := c.attempt(trail, entry, call, token)
-	if call.endsElsewhere(ctx, err) {
-		return result, err
+func (c *Core) newID() string {
+	if audit := c.options.Audit; audit != nil {
+		return audit.NewID()
 	}
-	outcome.Duration, outcome.Hosts, outcome.Result = time.Since(started), trail.Hosts(), result.Value
-	if err != nil {
-		outcome.Failure = tool.AsError(err)
-	}
-	if err := c.record(ctx, call, outcome); err != nil {
-		slog.ErrorContext(ctx, "a call could not be written to the audit log", "tool", entry.Name, "id", call.ID, "error", err)
-		return tool.Result{}, unrecorded(entry, call.ran, err)
-	}
-	if shared := outcome.Failure; shared != nil {
-		// A tool may give one error to many calls. The copy still matches it.
-		failure := *shared
-		failure.CallID, failure.Cause = call.ID, cmp.Or[error](shared.Cause, shared)
-		return result, &failure
-	}
-	return result, nil
+	return rand.Text()
 }
 
-// attempt counts the call first, since checking a large input is work too.
-func (c *Core) attempt(ctx context.Context, entry *Entry, call *pendingCall, token string) (result tool.Result, err error) {
-	var usage *usage
-	if call.stage == admitted {
-		usage, err = c.enterAdmitted(ctx, entry)
-	} else {
-		usage, err = c.enter(ctx, entry, true)
+// begin refuses what the audit log is not told of: a tool that does not exist, a call that the server has no room for
+// (the log may be the very thing that is slow), and any call while the log cannot be written. Any other must be released.
+func (c *Core) begin(ctx context.Context, id string, req Request) (context.Context, activeCall, error) {
+	call, err := c.newCall(ctx, id, req)
+	if err == nil {
+		err = call.takePlace()
 	}
 	if err != nil {
-		return result, err
+		return ctx, call, err
 	}
-	if entry.Nests() {
-		// Its own calls are the ones in flight, and must not be kept out by it.
-		usage.leave()
-	} else {
-		defer usage.leave()
+	ctx = call.start(ctx)
+	if audit := c.options.Audit; audit != nil {
+		if cause := audit.Ready(); cause != nil {
+			err = call.unrecorded(cause)
+			call.report(ctx, err)
+			call.release()
+		}
 	}
-	if call.Input, err = entry.checkInput(call.Input); err != nil {
-		return result, err
+	return ctx, call, err
+}
+
+func (c *Core) newCall(ctx context.Context, id string, req Request) (call activeCall, err error) {
+	entry, caller := req.modeTool, tool.CallerFrom(ctx)
+	if entry == nil {
+		if entry, err = c.Lookup(ctx, req.Tool); err != nil {
+			c.options.Monitor.missed(caller.Tenant, err)
+			return call, err
+		}
 	}
-	if result, err = c.admitAndRun(ctx, entry, call, token); err != nil || call.stage == admitting {
-		return result, err
+	return activeCall{
+		Call: tool.Call{ID: id, Tool: entry.Name, Input: req.Input, Approved: req.Approved, Progress: req.Progress, Log: req.Log},
+		sent: req.Input, core: c, entry: entry, tenant: caller.Tenant,
+		// A tool that makes calls must not keep those out.
+		budgeted: c.options.Monitor != nil && !caller.Local && !entry.Nests(),
+	}, nil
+}
+
+// admit decides whether the call may run. The quota comes first, since checking a large input is work too.
+// The rate comes before the approval, so that a call which it refuses keeps its token.
+func (c *activeCall) admit(ctx context.Context, token string) (err error) {
+	if c.usage, err = c.core.enterQuota(ctx, c.entry, true); err != nil {
+		return err
+	}
+	if c.Input, err = c.entry.checkInput(c.Input); err != nil {
+		return err
+	}
+	if c.entry.Rate.Calls > 0 && !c.core.replaying(ctx) {
+		if err := c.core.rates.take(ctx, c.entry); err != nil {
+			return err
+		}
+	}
+	if token != "" && !c.Approved {
+		if c.flaw, err = c.core.approvals.redeem(ctx, token, c.entry, c.Input); err != nil {
+			c.core.rates.giveBack(ctx, c.entry)
+			return err
+		}
+		c.Approved = c.flaw == ""
+	}
+	if !c.entry.Kind.Sandboxed() && c.core.replaying(ctx) {
+		return tool.Errorf(tool.Unavailable, "%s has not run: it is written in Go, so its effects cannot be held back in a replay", c.Tool)
+	}
+	return c.requireApproval(ctx)
+}
+
+func (c *Core) replaying(ctx context.Context) bool {
+	return c.options.Replaying != nil && c.options.Replaying(ctx)
+}
+
+// requireApproval asks a person only about input that the tool would take.
+func (c *activeCall) requireApproval(ctx context.Context) error {
+	if !c.entry.NeedsApproval || c.Approved {
+		return nil
+	}
+	if err := c.checkWithTool(ctx); err != nil {
+		return err
+	}
+	return c.toolFailed(ctx, &tool.Error{Code: tool.ApprovalRequired})
+}
+
+// checkWithTool runs the tool's own check of its input, if it has one.
+func (c *activeCall) checkWithTool(ctx context.Context) (err error) {
+	if c.entry.CheckInput == nil {
+		return nil
+	}
+	defer c.recoverPanic(ctx, &err)
+	if err := c.entry.CheckInput(ctx, c.Call); err != nil {
+		return c.toolFailed(ctx, err)
+	}
+	return nil
+}
+
+// execute runs an admitted call, and checks its result.
+func (c *activeCall) execute(ctx context.Context) (result tool.Result, err error) {
+	defer c.recoverPanic(ctx, &err)
+	c.ran = true
+	if result, err = c.entry.Run(ctx, c.Call); err != nil {
+		return result, c.toolFailed(ctx, err)
 	}
 	if err := tidy(&result); err != nil {
-		return result, tool.Errorf(tool.ToolError, "the result of %s is not valid JSON: %v", entry.Name, err)
+		return result, tool.Errorf(tool.ToolError, "the result of %s is not valid JSON: %v", c.Tool, err)
 	}
-	return result, entry.checkOutput(result.Value)
+	return result, c.entry.checkOutput(result.Value)
 }
 
-// admitAndRun applies the rate and approval. The rate comes first, so that a call which it refuses keeps its approval.
-func (c *Core) admitAndRun(ctx context.Context, entry *Entry, call *pendingCall, token string) (result tool.Result, err error) {
-	if call.stage == admitted {
-		call.Approved = call.admission.Approved == approvedAs(ctx, entry, call.Input)
-	} else if err := c.rates.take(ctx, entry); err != nil {
-		return result, err
-	}
-	var flaw string
-	if token != "" && !call.Approved {
-		if flaw, err = c.approvals.redeem(ctx, token, entry, call.Input); err != nil {
-			c.rates.giveBack(ctx, entry)
-			return result, err
-		}
-		call.Approved = flaw == ""
-	}
-	call.ran = call.stage != admitting
-	if result, err = run(ctx, entry, call); err == nil {
-		return result, nil
-	}
+// toolFailed turns a tool's error into the call's. A call that the tool refused does not count against its rate.
+func (c *activeCall) toolFailed(ctx context.Context, err error) error {
 	failure := tool.AsError(err)
 	switch {
 	case failure.Approval != nil:
 		// The tool passed on the failure of a call that it made. Approving this call would repeat what it did before that.
-		return result, tool.Errorf(tool.ToolError, "%s called another tool, which failed: %v", entry.Name, failure)
-	case failure.Code == tool.ApprovalRequired && !call.Approved:
-		call.ran = false
-		c.rates.giveBack(ctx, entry)
-		return result, c.approvals.ask(ctx, entry, call.Input, flaw)
-	case failure.Code == tool.InvalidInput && entry.ChecksInput:
-		call.ran = false
-		c.rates.giveBack(ctx, entry)
+		return tool.Errorf(tool.ToolError, "%s called another tool, which failed: %v", c.Tool, failure)
+	case failure.Code == tool.ApprovalRequired && !c.Approved:
+		failure = c.core.approvals.ask(ctx, c.entry, c.Input, c.flaw)
+	case failure.Code != tool.InvalidInput || !c.entry.ChecksInput:
+		return failure
 	}
-	return result, failure
+	c.ran = false
+	c.core.rates.giveBack(ctx, c.entry)
+	return failure
 }
 
-// run calls a tool, or only validates the input when the tool must wait for approval.
-func run(ctx context.Context, entry *Entry, call *pendingCall) (result tool.Result, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			stack := string(debug.Stack())
-			slog.ErrorContext(ctx, "a tool panicked", "tool", entry.Name, "panic", cause, "stack", stack)
-			err = &tool.Error{Code: tool.ToolError, Message: fmt.Sprintf("%s panicked: %v", entry.Name, cause), Stack: stack}
-		}
-	}()
-	if entry.Origin.File == "" && replay.Playing(ctx) {
-		return result, tool.Errorf(tool.Unavailable, "%s has not run: it is written in Go, so its effects cannot be held back in a replay", entry.Name)
+func (c *activeCall) recoverPanic(ctx context.Context, err *error) {
+	if cause := recover(); cause != nil {
+		stack := string(debug.Stack())
+		slog.ErrorContext(ctx, "a tool panicked", "tool", c.Tool, "panic", cause, "stack", stack)
+		*err = &tool.Error{Code: tool.ToolError, Message: fmt.Sprintf("%s panicked: %v", c.Tool, cause), Stack: stack}
 	}
-	if !entry.NeedsApproval || call.Approved {
-		if call.stage == admitting {
-			return result, call.admit(ctx, entry)
-		}
-		return entry.Run(ctx, call.Call)
+}
+
+// finish records and reports how the call ended, and returns what its caller is told.
+func (c *activeCall) finish(ctx context.Context, result tool.Result, err error) (tool.Result, error) {
+	c.leaveQuota()
+	err = c.record(ctx, result, err)
+	if c.report(ctx, err); err != nil {
+		return tool.Result{}, tool.AsError(err)
 	}
-	if entry.CheckInput != nil {
-		if err := entry.CheckInput(ctx, call.Call); err != nil {
-			return result, err
-		}
-	}
-	return result, &tool.Error{Code: tool.ApprovalRequired}
+	result.ID = c.ID
+	return result, nil
 }
 
 // tidy makes a result safe to put into any message as it is.

@@ -16,14 +16,16 @@ import (
 )
 
 // holding returns a Core with one tool, named t, which by default returns its input.
-func holding(t tool.Tool) *Core {
+func holding(t tool.Tool) *Core { return holdingWith(Options{}, t) }
+
+func holdingWith(options Options, t tool.Tool) *Core {
 	if t.Name = "t"; t.Run == nil {
 		t.Run = func(_ context.Context, call tool.Call) (tool.Result, error) {
 			return tool.Result{Value: call.Input}, nil
 		}
 	}
-	c := New()
-	c.Replace(Source{Name: "test"}, []tool.Tool{t})
+	c := New(options)
+	c.Replace(Source{Tools: Entries(KindGo, t)})
 	return c
 }
 
@@ -51,7 +53,7 @@ func TestAnApprovalIsForOneCall(t *testing.T) {
 		{"another caller", "bob", input, nil, "another"},
 		{"late", "ada", input, func(*Core, string) { time.Sleep(ApprovalLifetime) }, "expired"},
 		{"declined", "ada", input, func(c *Core, token string) { _ = c.Decline(as("ada"), "t", token) }, "declined"},
-		{"another key", "ada", input, func(c *Core, _ string) { c.approvals = newApprovals() }, "not issued"},
+		{"another key", "ada", input, func(c *Core, _ string) { c.approvals = New(Options{}).approvals }, "not issued"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			c := holding(tool.Tool{NeedsApproval: true})
@@ -67,10 +69,8 @@ func TestAnApprovalIsForOneCall(t *testing.T) {
 }
 
 func TestCoresThatShareApprovalsRunACallOnce(t *testing.T) {
-	cores, record := []*Core{holding(tool.Tool{NeedsApproval: true}), holding(tool.Tool{NeedsApproval: true})}, new(localRecord)
-	for _, c := range cores {
-		c.ShareApprovals([]byte("a shared key"), record)
-	}
+	options := Options{Shared: Shared{Approvals: new(localRecord), ApprovalKey: []byte("a shared key")}}
+	cores := []*Core{holdingWith(options, tool.Tool{NeedsApproval: true}), holdingWith(options, tool.Tool{NeedsApproval: true})}
 	token := attempt(cores[0], "ada", "", "").Approval.Token
 	var ran atomic.Int32
 	var calls sync.WaitGroup
@@ -140,7 +140,7 @@ func TestFaultsOfGoToolsAreToolErrors(t *testing.T) {
 }
 
 func TestAHandoutKeepsToItsLimit(t *testing.T) {
-	c := New()
+	c := New(Options{})
 	for limit := 1; limit < 6000; limit += 1 + limit/9 {
 		for _, size := range []int{0, limit / 8, limit / 4, limit} {
 			text := strings.Repeat("🙂", size)
@@ -150,7 +150,7 @@ func TestAHandoutKeepsToItsLimit(t *testing.T) {
 				result.Attachments = append(result.Attachments, tool.Attachment{Name: "a", MediaType: "text/plain", Data: []byte(text)})
 			}
 			for _, output := range []json.RawMessage{nil, []byte(`{"type":"object"}`)} {
-				h := c.ForModel(t.Context(), newEntry(tool.Tool{ResultLimit: limit, OutputSchema: output}), result, nil)
+				h := c.ForModel(t.Context(), NewEntry(KindGo, tool.Tool{ResultLimit: limit, OutputSchema: output}), result, nil)
 				all := h.Text + strings.Join(h.Notices, "")
 				if string(h.Structured) != h.Text {
 					all += string(h.Structured)
@@ -168,8 +168,8 @@ func TestAHandoutKeepsToItsLimit(t *testing.T) {
 
 func TestWhatIsKeptIsForItsCallerAndForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := New()
-		keep := func(size int) string { return c.keeper.keep(as("ada"), &Kept{Content: strings.Repeat("x", size)}) }
+		c := New(Options{})
+		keep := func(size int) string { return c.results.keep(as("ada"), &Kept{Content: strings.Repeat("x", size)}) }
 		readable := func(user, address string) bool {
 			_, err := c.ReadPage(as(user), address)
 			return err == nil

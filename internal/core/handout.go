@@ -108,7 +108,7 @@ func (c *Core) fitAttachments(ctx context.Context, h *Handout, room, limit int) 
 		case !IsMedia(file) && used+size+noteRoom*(len(files)-1-i) <= room:
 			used += size
 		default:
-			address := c.keeper.keep(ctx, &Kept{MediaType: file.MediaType, Content: string(file.Data), IsText: IsText(file), limit: limit})
+			address := c.results.keep(ctx, &Kept{MediaType: file.MediaType, Content: string(file.Data), IsText: IsText(file), limit: limit})
 			notice := fmt.Sprintf("[Left out for its size: %s, %d bytes. %s]", cmp.Or(file.Name, file.MediaType), len(file.Data), whereKept("It", address))
 			h.Notices, used = append(h.Notices, notice), used+len(notice)
 			continue
@@ -146,7 +146,7 @@ func (c *Core) cut(ctx context.Context, h *Handout, entry *Entry, limit int) {
 	if h.Structured = nil; structured != nil && listed != nil && string(structured) != h.Text {
 		whole += "\n" + string(structured)
 	}
-	address := c.keeper.keep(ctx, &Kept{MediaType: "text/plain; charset=utf-8", Content: whole, IsText: true, limit: limit})
+	address := c.results.keep(ctx, &Kept{MediaType: "text/plain; charset=utf-8", Content: whole, IsText: true, limit: limit})
 	lead := ""
 	if structured != nil && listed != nil {
 		h.Structured = abridge(structured, listed, room/2, "This result is cut short. "+whereKept("The whole", address))

@@ -39,7 +39,7 @@ type Options struct {
 	// Ready reports whether the project's tools can be served.
 	Ready func() bool
 	// Calls counts the calls in flight, and holds the metrics.
-	Calls *core.Watch
+	Calls *core.Monitor
 
 	// These are the fields of the public library's Operation. Zero is the default.
 	MaxRequestBytes          int64

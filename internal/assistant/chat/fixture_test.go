@@ -89,7 +89,7 @@ func setUp(t *testing.T, model, location string) *fixture {
 
 // restart replaces the assistant with one that shares only the database with it, as another process does.
 func (f *fixture) restart() {
-	f.db, f.core = storetest.Open(f.t, f.location), core.New()
+	f.db, f.core = storetest.Open(f.t, f.location), core.New(core.Options{})
 	f.publish()
 	f.Assistant = chat.New(chat.Options{
 		DB: f.db, Core: f.core, Log: slog.New(slog.DiscardHandler),
@@ -98,7 +98,7 @@ func (f *fixture) restart() {
 	f.t.Cleanup(f.Close)
 }
 
-func (f *fixture) publish() { f.core.Replace(core.Source{Name: "test"}, f.tools) }
+func (f *fixture) publish() { f.core.Replace(core.NewSource(core.KindGo, tool.Audience{}, f.tools)) }
 
 // A told is what the events of a turn add up to.
 type told struct {

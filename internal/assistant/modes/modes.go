@@ -57,11 +57,14 @@ type Modes struct {
 	compiler func() (*bundle.Compiler, error)
 }
 
-// New gives c its modes. limits are those of a script of the context's caller.
+// New adds a source for each mode to c's catalog. limits are those of a script of the context's caller.
 func New(c *core.Core, limits func(context.Context) config.Limits) *Modes {
 	m := &Modes{core: c, limits: limits, compiler: sync.OnceValues(newCompiler)}
 	m.life, m.end = context.WithCancel(context.Background())
-	c.SetModes(m.fronts)
+	for _, mode := range []core.Mode{core.SearchMode, core.CodeMode} {
+		tools := sync.OnceValue(func() []*core.Entry { return m.tools(mode) })
+		c.Replace(core.Source{Kind: core.KindMode, Name: string(mode), OnDemand: func(context.Context) ([]*core.Entry, error) { return tools(), nil }})
+	}
 	return m
 }
 
@@ -71,9 +74,9 @@ func (m *Modes) Close() error {
 	return m.finder.close()
 }
 
-func (m *Modes) fronts(mode core.Mode) []core.Front {
-	call := m.front(tool.NewWithSchema(callName, "", []byte(callSchema), m.noSuchTool))
-	call.Redirect = func(input json.RawMessage) (string, json.RawMessage) {
+func (m *Modes) tools(mode core.Mode) []*core.Entry {
+	call := m.entry(tool.NewWithSchema(callName, "", []byte(callSchema), m.noSuchTool))
+	call.Hooks.Redirect = func(input json.RawMessage) (string, json.RawMessage) {
 		var in callInput
 		_ = json.Unmarshal(input, &in) // It has met the schema.
 		return in.Name, in.Input
@@ -82,26 +85,28 @@ func (m *Modes) fronts(mode core.Mode) []core.Front {
 	if mode == core.CodeMode {
 		show, gives = declarations, "its TypeScript types, for "+scriptName
 	}
-	search := m.front(tool.NewWithSchema(searchName, "", []byte(searchSchema), func(ctx context.Context, in searchInput) (string, error) {
+	search := m.entry(tool.NewWithSchema(searchName, "", []byte(searchSchema), func(ctx context.Context, in searchInput) (string, error) {
 		return m.search(ctx, in, show)
 	}))
-	search.Describe = func(behind []*core.Entry) string {
+	search.Hooks.Describe = func(behind []*core.Entry) string {
 		return fmt.Sprintf("Searches the tools that you can use, of which there are %d. Each hit comes with its description and %s. "+
 			"Search before you conclude that something cannot be done.", len(behind), gives)
 	}
 	if mode == core.SearchMode {
 		call.Description = "Calls a tool that " + searchName + " has found, and returns its result."
-		return []core.Front{call, search}
+		return []*core.Entry{call, search}
 	}
 	call.Description = "Calls one tool outside a script. Use it for a call that threw approval_required, so that a person can be asked."
-	script := m.front(tool.NewWithSchema(scriptName, "", []byte(scriptSchema), m.runScript))
-	script.Nests, script.Describe = true, describeScript
-	return []core.Front{call, script, search}
+	script := m.entry(tool.NewWithSchema(scriptName, "", []byte(scriptSchema), m.runScript))
+	script.Hooks.Nests, script.Hooks.Describe = true, describeScript
+	return []*core.Entry{call, script, search}
 }
 
-func (m *Modes) front(t tool.Tool) core.Front {
+func (m *Modes) entry(t tool.Tool) *core.Entry {
 	t.Origin.Style = tool.BuiltIn
-	return core.Front{Tool: t, Limit: func(ctx context.Context) int { return int(m.limits(ctx).Result) }}
+	entry := core.NewEntry(core.KindMode, t)
+	entry.Hooks = &core.ModeHooks{Limit: func(ctx context.Context) int { return int(m.limits(ctx).Result) }}
+	return entry
 }
 
 type callInput struct {

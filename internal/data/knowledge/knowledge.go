@@ -203,7 +203,7 @@ func (l *Library) uploads(ctx context.Context) (view, error) {
 	v, caller := view{db: l.db}, tool.CallerFrom(ctx)
 	scopes, err := l.scopesOf(ctx, l.tenant(caller.Tenant))
 	for _, s := range scopes {
-		if core.Admits(s.Namespaces, caller) {
+		if core.Visible(s.Namespaces, caller) {
 			v.scopes = append(v.scopes, s.String())
 		}
 	}

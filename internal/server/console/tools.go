@@ -31,7 +31,7 @@ type card struct {
 }
 
 func cardOf(e *core.Entry) card {
-	return card{e.Name, truncate.Runes(e.Description, 240, "…"), e.Origin.Style != tool.BuiltIn, e.AlwaysAsks()}
+	return card{e.Name, truncate.Runes(e.Description, 240, "…"), e.Kind != core.KindBuiltIn, e.AlwaysAsks()}
 }
 
 // A listing holds the first of a number of tools. The rest are found by searching.
@@ -119,7 +119,7 @@ func (c *console) toolPage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	v["Title"], v["Tool"], v["Card"], v["Fields"] = entry.Name, entry, cardOf(entry), fieldsOf(entry.InputSchema)
-	if tool.CallerFrom(ctx).Role.AtLeast(tool.RoleDeveloper) && entry.Origin.File != "" {
+	if tool.CallerFrom(ctx).Role.AtLeast(tool.RoleDeveloper) && entry.Kind.Sandboxed() {
 		source, settings, err := c.definition(ctx, entry.Origin)
 		if err != nil {
 			v["Unread"] = tool.AsError(err).Message

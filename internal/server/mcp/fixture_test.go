@@ -35,8 +35,8 @@ func newFixture(t testing.TB) *fixture {
 	}
 	typed := gives("typed", tool.Result{Value: []byte(`{"n":3}`), ForModel: []byte(`"three"`)}, nil)
 	typed.OutputSchema = []byte(`{"type":"object"}`)
-	catalogue := core.New()
-	catalogue.Replace(core.Source{Name: "test"}, []tool.Tool{
+	catalogue := core.New(core.Options{})
+	catalogue.Replace(core.NewSource(core.KindGo, tool.Audience{}, []tool.Tool{
 		typed,
 		gives("text", tool.Result{Value: []byte(`"a <b>\n\u2028 \ud83d\ude00 \ud83d"`)}, nil),
 		gives("nothing", tool.Result{}, nil),
@@ -66,7 +66,7 @@ func newFixture(t testing.TB) *fixture {
 				return tool.Result{}, ctx.Err()
 			}
 		}},
-	})
+	}))
 	f.Server = New(t.Context(), catalogue, "1.2.3")
 	return f
 }

@@ -40,7 +40,7 @@ func TestResults(t *testing.T) {
 func TestEverySchemaIsListedAsAnObject(t *testing.T) {
 	for _, schema := range []string{`{"type":"object"}`, ` {"anyOf":[{"required":["a"]}]}`, `{"type":"string"}`, `{ }`, `true`, `null`, `{`} {
 		f := newFixture(t)
-		f.core.Replace(core.Source{Name: "test"}, []tool.Tool{{Name: "odd", InputSchema: []byte(schema), OutputSchema: []byte(`{"type":"array"}`)}})
+		f.core.Replace(core.NewSource(core.KindGo, tool.Audience{}, []tool.Tool{{Name: "odd", InputSchema: []byte(schema), OutputSchema: []byte(`{"type":"array"}`)}}))
 		list, err := f.connect(t, "stdio", oldRevision, nil).ListTools(t.Context(), nil)
 		if err != nil {
 			t.Fatalf("%s: %v", schema, err)
@@ -55,7 +55,7 @@ func TestUnknownToolIsAProtocolError(t *testing.T) {
 	forEachLink(t, func(t *testing.T, transport, revision string) {
 		f := newFixture(t)
 		f.sdk = f.listener(t.Context())
-		f.core.Replace(core.Source{Name: "other"}, nil)
+		f.core.Replace(core.Source{Name: "other"})
 		_, err := f.connect(t, transport, revision, nil).CallTool(t.Context(), &mcp.CallToolParams{Name: "toolrack.changed"})
 		if failure, ok := errors.AsType[*jsonrpc.Error](err); !ok || failure.Code != jsonrpc.CodeInvalidParams {
 			t.Errorf("got %v, want -32602", err)
@@ -90,7 +90,7 @@ func TestListChanged(t *testing.T) {
 		})
 		// The client subscribes in the background, and does not say when it has.
 		for again := time.Tick(50 * time.Millisecond); unheard.Err() == nil; <-again {
-			f.core.Replace(core.Source{Name: "test"}, []tool.Tool{{Name: "fresh"}})
+			f.core.Replace(core.NewSource(core.KindGo, tool.Audience{}, []tool.Tool{{Name: "fresh"}}))
 		}
 		if errors.Is(unheard.Err(), context.DeadlineExceeded) {
 			t.Fatal("the client heard of no change")

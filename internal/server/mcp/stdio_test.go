@@ -93,7 +93,7 @@ func TestStdioStopsTheCallsOfAClientThatDied(t *testing.T) {
 func TestStdioDirectPathAnswersAsTheSDKDoes(t *testing.T) {
 	for _, revision := range []string{"2024-11-05", oldRevision, statelessRevision} {
 		f := newFixture(t)
-		f.core.Replace(core.Source{Name: "more"}, []tool.Tool{
+		f.core.Replace(core.Source{Name: "more", Tools: core.Entries(core.KindGo, []tool.Tool{
 			{Name: "path", Run: func(ctx context.Context, _ tool.Call) (tool.Result, error) {
 				return tool.Result{Value: fmt.Appendf(nil, `"sdk %t"`, ctx.Value(clientKey{}) != nil)}, nil
 			}},
@@ -103,7 +103,7 @@ func TestStdioDirectPathAnswersAsTheSDKDoes(t *testing.T) {
 			{Name: "sound", Run: func(context.Context, tool.Call) (tool.Result, error) {
 				return tool.Result{Attachments: []tool.Attachment{{MediaType: "audio/wav", Data: []byte("x")}}}, nil
 			}},
-		})
+		}...)})
 		in, requests := io.Pipe()
 		answers, out := io.Pipe()
 		go f.ServeStdio(t.Context(), in, out, 1<<20) //nolint:errcheck // It ends with the test.

@@ -71,7 +71,7 @@ func (r *Registry) PutAgent(ctx context.Context, agent Agent) (Agent, error) {
 			return agent, err
 		}
 	}
-	return agent, r.edit(ctx, topicStock, func(e edit) error {
+	return agent, r.edit(ctx, topicTools, func(e edit) error {
 		size := rowBytes + len(agent.Instructions) + len(strings.Join(agent.Tools, ""))
 		err := e.store(ctx, "put_agent",
 			e.caller.Tenant, agent.Name, store.JSON(agent.Tools), agent.Functions, agent.Instructions, size, agent.Model, string(agent.Mode))
@@ -106,5 +106,5 @@ func (r *Registry) Agent(ctx context.Context, name string) (Agent, error) {
 
 // DeleteAgent removes an agent. Tokens that are bound to it no longer reach its tools.
 func (r *Registry) DeleteAgent(ctx context.Context, name string) error {
-	return r.remove(ctx, topicStock, "agent", name)
+	return r.remove(ctx, topicTools, "agent", name)
 }

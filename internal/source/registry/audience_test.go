@@ -80,7 +80,7 @@ func TestAgentsAndFunctions(t *testing.T) {
 		p.expect(tool.Conflict, errOf(p.Submit(manager, "whoami", saying("whoami", ""))))
 		p.expect(tool.InvalidInput, errOf(p.PutFunction(manager, "../x", function)))
 		p.expect(tool.InvalidInput, errOf(p.PutFunction(manager, "empty", registry.Function{Code: "const a = 1;"})))
-		p.core.Replace(core.Source{Name: "go", Audience: tool.Audience{Tenant: "acme", Agent: "desk"}}, []tool.Tool{{Name: "own"}})
+		p.core.Replace(core.NewSource(core.KindGo, tool.Audience{Tenant: "acme", Agent: "desk"}, []tool.Tool{{Name: "own"}}))
 
 		for want, agent := range map[string]registry.Agent{
 			"own":                      {},

@@ -25,14 +25,14 @@ var queries = store.Queries{File: queryFile}
 
 // The topics of the change feed.
 const (
-	topicStock   = "registry"
+	topicTools   = "registry"
 	topicSecrets = "secrets"
 )
 
 // Options are the parts that a [Registry] is made of.
 type Options struct {
 	DB      *store.DB
-	Core    *core.Core
+	Catalog *core.Catalog
 	Access  *access.Control
 	Uploads *upload.Host
 	// Key is TOOLRACK_KEY. Without it the key is in KeyFile, which is made when first needed.
@@ -55,12 +55,12 @@ type Registry struct {
 	tenants     sync.Map
 	unsubscribe []func()
 	// redactors maps a tenant's name to its *redactorReading.
-	redactors sync.Map
-	keeper    keeper
-	replays   *shed.Budget
+	redactors  sync.Map
+	recordings recordingWriter
+	replays    *shed.Budget
 }
 
-// Open makes the registry the supplier of the catalogue. A tenant's toolsets are read when it is first served.
+// Open makes the registry a source of the catalog. A tenant's toolsets are read when it is first served.
 func Open(ctx context.Context, options Options) (*Registry, error) {
 	if options.Log == nil {
 		options.Log = slog.Default()
@@ -73,7 +73,7 @@ func Open(ctx context.Context, options Options) (*Registry, error) {
 		}
 		r.keys.given = []*key{given}
 	}
-	for topic, hear := range map[string]func(string){topicStock: r.stockChanged, topicSecrets: r.secretsChanged} {
+	for topic, hear := range map[string]func(string){topicTools: r.toolsChanged, topicSecrets: r.secretsChanged} {
 		cancel, err := r.db.Subscribe(ctx, topic, hear)
 		if err != nil {
 			r.Close()
@@ -81,8 +81,8 @@ func Open(ctx context.Context, options Options) (*Registry, error) {
 		}
 		r.unsubscribe = append(r.unsubscribe, cancel)
 	}
-	r.keeper.start(r)
-	options.Core.SetSupplier(r.supply)
+	r.recordings.start(r)
+	options.Catalog.Replace(core.Source{Kind: core.KindRegistry, Load: r.load})
 	return r, nil
 }
 
@@ -91,7 +91,7 @@ func (r *Registry) Close() {
 	for _, cancel := range r.unsubscribe {
 		cancel()
 	}
-	r.keeper.close()
+	r.recordings.close()
 }
 
 // An edit is one transaction of a caller on its tenant.

@@ -32,13 +32,13 @@ type process struct {
 
 func start(t *testing.T, location string, options registry.Options) *process {
 	t.Helper()
-	p := &process{t: t, location: location, db: storetest.Open(t, location), core: core.New()}
+	p := &process{t: t, location: location, db: storetest.Open(t, location), core: core.New(core.Options{})}
 	compiled, err := cache.Open()
 	storetest.Must(t, err)
 	p.access, err = access.New(t.Context(), p.db, access.Options{})
 	storetest.Must(t, err)
 	t.Cleanup(p.access.Close)
-	options.DB, options.Core, options.Access = p.db, p.core, p.access
+	options.DB, options.Catalog, options.Access = p.db, p.core.Catalog, p.access
 	budget := workers.NewBudget(workers.Limits{})
 	t.Cleanup(budget.Close)
 	options.Uploads = upload.NewHost(upload.Options{Workers: budget, Cache: compiled, Log: slog.New(slog.DiscardHandler), PrivateHosts: []string{"127.0.0.1"}})

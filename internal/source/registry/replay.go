@@ -74,7 +74,7 @@ func (r *Registry) readRecorded(ctx context.Context, do func(*store.Tx, tool.Cal
 	if err != nil {
 		return err
 	}
-	r.keeper.flush(true)
+	r.recordings.flush(true)
 	return r.db.Read(ctx, func(tx *store.Tx) error { return do(tx, caller) })
 }
 
@@ -203,9 +203,9 @@ func (r *Registry) rehearse(ctx context.Context, v liveVersion, groups []*replay
 		}
 		return secrets, err
 	}
-	double, catalogue := r.options.Uploads.Open(version), core.New()
+	double, catalogue := r.options.Uploads.Open(version), core.New(core.Options{Replaying: replay.Playing})
 	defer double.Drain()
-	catalogue.Replace(core.Source{Name: version.Toolset}, double.Tools())
+	catalogue.Replace(core.NewSource(core.KindRegistry, tool.Audience{}, double.Tools()))
 
 	limited, cancel := context.WithTimeout(ctx, replayTime)
 	defer cancel()

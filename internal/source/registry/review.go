@@ -17,7 +17,7 @@ func (r *Registry) manage(ctx context.Context, action string, do func(edit) erro
 	if _, err := authorise(ctx, tool.RoleManager, action); err != nil {
 		return err
 	}
-	return r.edit(ctx, topicStock, do)
+	return r.edit(ctx, topicTools, do)
 }
 
 // Approve puts a pending version live. Approving the one that is live changes nothing.
@@ -173,7 +173,7 @@ func (r *Registry) checkNames(ctx context.Context, e edit, toolset string, names
 			owners[name] = "a tool of the toolset " + other.Name
 		}
 	}
-	reserved := r.options.Core.Reserved(e.caller.Tenant)
+	reserved := r.options.Catalog.Reserved(e.caller.Tenant)
 	for _, name := range names {
 		if reserved[name] {
 			return tool.Errorf(tool.Conflict, "the name %s is taken by a tool of the server's own project or program. "+
@@ -214,7 +214,7 @@ func (r *Registry) SetDisabled(ctx context.Context, name string, disabled bool) 
 
 // DeleteToolset removes a toolset or a stored function, with all its versions.
 func (r *Registry) DeleteToolset(ctx context.Context, name string) error {
-	return r.remove(ctx, topicStock, "toolset", name)
+	return r.remove(ctx, topicTools, "toolset", name)
 }
 
 // DeleteVersion frees the storage of a version that is not live. Its number is not used again.

@@ -149,7 +149,7 @@ func TestAnApprovalThatCodeDeclaresIsListedAndMissed(t *testing.T) {
 func TestNamesThatClash(t *testing.T) {
 	both(t, func(t *testing.T, p *process) {
 		for name, audience := range map[string]tool.Audience{"all": {}, "ours": {Tenant: "acme"}, "desks": {Tenant: "acme", Agent: "desk"}} {
-			p.core.Replace(core.Source{Name: "go", Audience: audience}, []tool.Tool{{Name: name}})
+			p.core.Replace(core.NewSource(core.KindGo, audience, []tool.Tool{{Name: name}}))
 			p.expect(tool.Conflict, errOf(p.Submit(developer, "a", saying(name, ""))))
 		}
 		p.submit(stranger, "a", saying("ours", ""))

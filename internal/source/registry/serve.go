@@ -13,14 +13,14 @@ import (
 	"github.com/toolrack/toolrack/tool"
 )
 
-const restockTimeout = 10 * time.Second
+const reloadTimeout = 10 * time.Second
 
 // served is what this process serves of one tenant.
 type served struct {
 	// current is false until the tenant has been read, and again when reading a change has failed.
 	current atomic.Bool
 
-	// mu keeps an older reading from being stocked after a newer one.
+	// mu keeps an older reading from being served after a newer one.
 	mu sync.Mutex
 	// versions holds the live versions by their ids.
 	versions map[string]*liveVersion
@@ -29,13 +29,17 @@ type served struct {
 type liveVersion struct {
 	id      string
 	version upload.Version
-	group   core.Group
-	live    *upload.Live
+	// namespaces and function are those of each of its tools.
+	namespaces []string
+	function   bool
+	tools      []*core.Entry
+	live       *upload.Live
 	// recorded says whether its calls are kept for replay.
 	recorded *atomic.Bool
 }
 
-func (r *Registry) supply(ctx context.Context, tenant string) error {
+// load reads a tenant when it is first needed. It runs before every lookup.
+func (r *Registry) load(ctx context.Context, tenant string) error {
 	value, known := r.tenants.Load(tenant)
 	if !known {
 		value, _ = r.tenants.LoadOrStore(tenant, &served{})
@@ -49,7 +53,7 @@ func (r *Registry) supply(ctx context.Context, tenant string) error {
 	if s.current.Load() {
 		return nil
 	}
-	return r.restock(ctx, tenant, s)
+	return r.reload(ctx, tenant, s)
 }
 
 // whenServed runs do with the lock of a tenant that this process serves. Any other is read afresh when it is needed.
@@ -62,11 +66,11 @@ func (r *Registry) whenServed(tenant string, do func(*served)) {
 	}
 }
 
-func (r *Registry) stockChanged(tenant string) {
+func (r *Registry) toolsChanged(tenant string) {
 	r.whenServed(tenant, func(s *served) {
-		ctx, cancel := context.WithTimeout(context.Background(), restockTimeout)
+		ctx, cancel := context.WithTimeout(context.Background(), reloadTimeout)
 		defer cancel()
-		if err := r.restock(ctx, tenant, s); err != nil {
+		if err := r.reload(ctx, tenant, s); err != nil {
 			r.options.Log.Warn("a change of the registry could not be read, and the next call will try again", "tenant", tenant, "error", err)
 		}
 	})
@@ -83,8 +87,8 @@ func (r *Registry) secretsChanged(tenant string) {
 	})
 }
 
-// restock switches all of a tenant's toolsets and agents at once. It is called with the tenant's lock.
-func (r *Registry) restock(ctx context.Context, tenant string, s *served) error {
+// reload switches all of a tenant's toolsets and agents at once. It is called with the tenant's lock.
+func (r *Registry) reload(ctx context.Context, tenant string, s *served) error {
 	var wanted []liveVersion
 	var agents []Agent
 	var recorded []string
@@ -101,9 +105,9 @@ func (r *Registry) restock(ctx context.Context, tenant string, s *served) error 
 		s.current.Store(false)
 		return err
 	}
-	stock := core.Stock{Agents: map[string]*core.Agent{}}
+	source := core.Source{Kind: core.KindRegistry, Audience: tool.Audience{Tenant: tenant}, Agents: map[string]*core.Agent{}}
 	for _, agent := range agents {
-		stock.Agents[agent.Name] = &core.Agent{
+		source.Agents[agent.Name] = &core.Agent{
 			Tools: agent.Tools, Functions: agent.Functions, Instructions: agent.Instructions, Model: agent.Model, Mode: agent.Mode,
 		}
 	}
@@ -117,9 +121,9 @@ func (r *Registry) restock(ctx context.Context, tenant string, s *served) error 
 		v.recorded.Store(slices.Contains(recorded, row.version.Toolset))
 		delete(earlier, row.id)
 		s.versions[row.id] = v
-		stock.Groups = append(stock.Groups, &v.group)
+		source.Tools = append(source.Tools, v.tools...)
 	}
-	r.options.Core.Restock(tenant, stock)
+	r.options.Catalog.Replace(source)
 	s.current.Store(true)
 	for _, v := range earlier {
 		v.live.Drain()
@@ -130,7 +134,7 @@ func (r *Registry) restock(ctx context.Context, tenant string, s *served) error 
 // readLive reads the versions to serve, and the summaries of those that are not open yet.
 func readLive(ctx context.Context, tx *store.Tx, tenant string, open map[string]*liveVersion) ([]liveVersion, error) {
 	rows, err := store.All(ctx, tx, queries.Get("served"), func(v *liveVersion) []any {
-		return []any{&v.id, &v.version.Toolset, &v.version.Number, store.JSON(&v.group.Namespaces), &v.group.Function}
+		return []any{&v.id, &v.version.Toolset, &v.version.Number, store.JSON(&v.namespaces), &v.function}
 	}, tenant)
 	for i := 0; i < len(rows) && err == nil; i++ {
 		if open[rows[i].id] == nil {
@@ -161,11 +165,13 @@ func (r *Registry) open(tenant string, v liveVersion) *liveVersion {
 	v.live = r.options.Uploads.Open(v.version)
 	v.recorded = new(atomic.Bool)
 	for _, t := range v.live.Tools() {
-		t.Run = r.keeper.wrap(t.Run, &v)
+		t.Run = r.recordings.wrap(t.Run, &v)
 		if r.options.Wrap != nil {
 			t = r.options.Wrap(t)
 		}
-		v.group.Tools = append(v.group.Tools, t)
+		entry := core.NewEntry(core.KindRegistry, t)
+		entry.Namespaces, entry.Function = v.namespaces, v.function
+		v.tools = append(v.tools, entry)
 	}
 	return &v
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/sandbox/jslib/traits"
 	"github.com/toolrack/toolrack/internal/source/upload"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/team/access"
@@ -86,7 +87,7 @@ func (r *Registry) Submit(ctx context.Context, name string, submission Submissio
 		return Submitted{}, err
 	}
 	next := content{files: submission.Files, summary: checked.Summary}
-	if submission.function && (len(next.summary.Tools) != 1 || next.summary.Tools[0].Style != "octopus") {
+	if submission.function && (len(next.summary.Tools) != 1 || !traits.Of(next.summary.Tools[0].Style).StoredFunction) {
 		return Submitted{}, tool.Errorf(tool.InvalidInput, "code: expected a top-level function execute(input), and no exports")
 	}
 	if err := checkDescriptors(next); err != nil {
@@ -94,7 +95,7 @@ func (r *Registry) Submit(ctx context.Context, name string, submission Submissio
 	}
 	var live content
 	warnings := next.summary.Warnings
-	err = r.edit(ctx, topicStock, func(e edit) error {
+	err = r.edit(ctx, topicTools, func(e edit) error {
 		t, err := e.toolsetFor(ctx, name, submission.function)
 		if err != nil {
 			return err
@@ -137,7 +138,7 @@ func (e edit) toolsetFor(ctx context.Context, name string, function bool) (Tools
 	switch {
 	case err != nil || !found:
 		return Toolset{Name: name}, err
-	case !core.Admits(t.Namespaces, e.caller):
+	case !core.Visible(t.Namespaces, e.caller):
 		return t, tool.Errorf(tool.Denied, "%s may not publish under the name %s. Choose another name", e.caller.User, name)
 	case t.Function && !function:
 		return t, tool.Errorf(tool.Conflict, "%s is a stored function. Change it with PUT /v1/functions/%[1]s, or choose another name", name)
@@ -156,7 +157,7 @@ func checkDescriptors(c content) error {
 		}
 		file := strings.TrimSuffix(t.File, path.Ext(t.File)) + ".json"
 		_ = json.Unmarshal(bytes.TrimPrefix(c.files[file], []byte("\uFEFF")), &descriptor) // Most tools have none.
-		if own := sortedSet(descriptor.Namespaces); t.Style == "twinit" && len(own) > 0 && !slices.Equal(own, sortedSet(c.summary.Namespaces)) {
+		if own := sortedSet(descriptor.Namespaces); traits.Of(t.Style).ClassDescriptor && len(own) > 0 && !slices.Equal(own, sortedSet(c.summary.Namespaces)) {
 			return tool.Errorf(tool.InvalidInput, "%s names the namespaces %q, and another descriptor names others. "+
 				"A toolset's tools share their namespaces, so submit these tools as separate toolsets", file, own)
 		}
@@ -188,7 +189,7 @@ func checkNamespaces(caller tool.Caller, namespaces []string) error {
 		if err := access.CheckName("namespaces", name); err != nil {
 			return err
 		}
-		if !core.Admits([]string{name}, caller) {
+		if !core.Visible([]string{name}, caller) {
 			return tool.Errorf(tool.Denied, "%s is not in the namespace %s, and so may not publish into it", caller.User, name)
 		}
 	}

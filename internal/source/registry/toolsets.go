@@ -132,12 +132,12 @@ func (r *Registry) Source(ctx context.Context, name string, number int) (v Versi
 
 func findToolsets(ctx context.Context, tx *store.Tx, caller tool.Caller) ([]Toolset, error) {
 	all, err := store.All(ctx, tx, queries.Get("toolsets", "by_name"), toolsetFields, caller.Tenant)
-	return slices.DeleteFunc(all, func(t Toolset) bool { return !core.Admits(t.Namespaces, caller) }), err
+	return slices.DeleteFunc(all, func(t Toolset) bool { return !core.Visible(t.Namespaces, caller) }), err
 }
 
 func findToolset(ctx context.Context, tx *store.Tx, caller tool.Caller, name string) (Toolset, error) {
 	t, found, err := store.One(ctx, tx, queries.Get("toolsets", "toolset_named"), toolsetFields, caller.Tenant, name)
-	if err == nil && (!found || !core.Admits(t.Namespaces, caller)) {
+	if err == nil && (!found || !core.Visible(t.Namespaces, caller)) {
 		return Toolset{}, missing("toolset", name)
 	}
 	return t, err
@@ -146,7 +146,7 @@ func findToolset(ctx context.Context, tx *store.Tx, caller tool.Caller, name str
 // findVersions leaves out the versions in other namespaces. Whether the toolset is hidden is for its caller to check.
 func findVersions(ctx context.Context, tx *store.Tx, caller tool.Caller, query store.Query, args ...any) ([]Version, error) {
 	all, err := store.All(ctx, tx, query, versionFields, append([]any{caller.Tenant}, args...)...)
-	return slices.DeleteFunc(all, func(v Version) bool { return !core.Admits(v.Namespaces, caller) }), err
+	return slices.DeleteFunc(all, func(v Version) bool { return !core.Visible(v.Namespaces, caller) }), err
 }
 
 func findVersion(ctx context.Context, tx *store.Tx, caller tool.Caller, name string, number int) (Toolset, Version, error) {

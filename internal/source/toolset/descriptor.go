@@ -17,6 +17,7 @@ import (
 	"sync"
 
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/sandbox/jslib/traits"
 	"github.com/toolrack/toolrack/internal/textfile"
 )
 
@@ -34,7 +35,8 @@ type descriptor struct {
 
 // readDescriptor completes a listing from its descriptor, if it has one.
 func readDescriptor(dir string, l *listing) *diag.Problem {
-	if l.Style != "octopus" && l.Style != "twinit" {
+	style := traits.Of(l.Style)
+	if !style.StoredFunction && !style.ClassDescriptor {
 		return nil
 	}
 	file := strings.TrimSuffix(l.File, path.Ext(l.File)) + ".json"
@@ -57,7 +59,7 @@ func readDescriptor(dir string, l *listing) *diag.Problem {
 	case approvalKey(content) != "":
 		problem.Message = fmt.Sprintf("a descriptor cannot ask for approval, so %s would run unasked. Remove %s, and set approval = true under [tools.%[1]s] in toolrack.toml",
 			l.Name, approvalKey(content))
-	case l.Style == "twinit":
+	case style.ClassDescriptor:
 		l.Description = cmp.Or(l.Description, d.TwinitDescription)
 		l.Namespaces = d.Namespaces
 		problem.Message = d.disagreement(l.ClassName)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/toolrack/toolrack/internal/build/cache"
+	"github.com/toolrack/toolrack/internal/sandbox/jslib/traits"
 	"github.com/toolrack/toolrack/internal/sandbox/workers"
 	"github.com/toolrack/toolrack/internal/source/toolset"
 	"github.com/toolrack/toolrack/tool"
@@ -50,7 +51,7 @@ func (h *Host) Open(v Version) *Live {
 			return result, err
 		}
 		// Even a tool that checks no input may decide for itself whether to ask for approval.
-		if t.ChecksInput || t.Origin.Style != "octopus" {
+		if t.ChecksInput || !traits.Of(t.Origin.Style).StoredFunction {
 			t.CheckInput = func(ctx context.Context, call tool.Call) error {
 				return l.use(ctx, name, func(running *tool.Tool) error {
 					if running.CheckInput == nil {

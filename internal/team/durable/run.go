@@ -139,7 +139,7 @@ func (c *Calls) run(r row, input []byte) Call {
 		return found
 	}
 	ctx, held := c.hold(sandbox.WithRevocation(r.context(), revoked), r)
-	result, err := c.Core.Run(ctx, r.admission, input, held.report, func(write func() error) { c.insist(r, write) })
+	result, err := c.Core.Execute(ctx, r.admission, input, held.report, func(write func() error) { c.insist(r, write) })
 	defer held.release()
 	r.Progress = held.progress.Load()
 	switch cause := context.Cause(ctx); {

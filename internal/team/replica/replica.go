@@ -29,6 +29,9 @@ const (
 
 // State is what the processes of one database share. It is safe for concurrent use.
 type State struct {
+	// Shared is for [core.Options].
+	Shared core.Shared
+
 	db         *store.DB
 	log        *slog.Logger
 	stop       context.CancelFunc
@@ -36,8 +39,8 @@ type State struct {
 	background sync.WaitGroup
 }
 
-// Share has c keep its state in db. Call it before c's first call, and close the state before the database.
-func Share(ctx context.Context, db *store.DB, c *core.Core, log *slog.Logger) (*State, error) {
+// Open keeps the state in db. Close it before the database.
+func Open(ctx context.Context, db *store.DB, log *slog.Logger) (*State, error) {
 	key, found, err := store.One(ctx, db, queries.Get("approval_key"), store.Column[string])
 	if err != nil {
 		return nil, err
@@ -45,10 +48,9 @@ func Share(ctx context.Context, db *store.DB, c *core.Core, log *slog.Logger) (*
 		return nil, errors.New("the database has lost the key that signs approvals. Back it up, and restore it into a new one")
 	}
 	s := &State{db: db, log: log}
-	c.ShareApprovals([]byte(key), s)
+	s.Shared = core.Shared{Approvals: s, ApprovalKey: []byte(key)}
 	if db.IsPostgres() {
-		c.ShareRates(s)
-		c.ShareResults(s)
+		s.Shared.Buckets, s.Shared.Results = s, s
 	}
 	s.open, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.background.Go(func() { s.prune(s.open) })

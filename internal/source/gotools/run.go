@@ -1,4 +1,4 @@
-package toolrack
+package gotools
 
 import (
 	"context"
@@ -12,17 +12,17 @@ import (
 	"github.com/toolrack/toolrack/tool"
 )
 
-// A goRunner makes the calls of one Go tool. Each runs in a goroutine of its own, so that a tool
+// A runner makes the calls of one Go tool. Each runs in a goroutine of its own, so that a tool
 // which ignores its context cannot hold up its caller.
-type goRunner struct {
-	rack    *Rack
+type runner struct {
+	set     *Set
 	run     tool.Func
 	timeout time.Duration
 }
 
-// A goCall is one of those calls.
-type goCall struct {
-	*goRunner
+// A runningCall is one of those calls.
+type runningCall struct {
+	*runner
 	asked tool.Call
 
 	done   chan struct{}
@@ -34,16 +34,16 @@ type goCall struct {
 	answered bool
 }
 
-func (g *goRunner) call(caller context.Context, call tool.Call) (tool.Result, error) {
-	if g.rack.closed.Load() {
+func (r *runner) call(caller context.Context, call tool.Call) (tool.Result, error) {
+	if r.set.closed.Load() {
 		return tool.Result{}, tool.Errorf(tool.Unavailable, "%s has not started: %v", call.Tool, errClosed)
 	}
 	if err := caller.Err(); err != nil {
 		return tool.Result{}, sandbox.Interrupted(err, call.Tool, false)
 	}
-	ctx, cancel := context.WithTimeout(caller, g.timeout)
+	ctx, cancel := context.WithTimeout(caller, r.timeout)
 	defer cancel()
-	c := &goCall{goRunner: g, asked: call, done: make(chan struct{})}
+	c := &runningCall{runner: r, asked: call, done: make(chan struct{})}
 	defer c.answer()
 	go c.work(ctx)
 	select {
@@ -57,7 +57,7 @@ func (g *goRunner) call(caller context.Context, call tool.Call) (tool.Result, er
 		return tool.Result{}, sandbox.Interrupted(err, call.Tool, true)
 	}
 	return tool.Result{}, tool.Errorf(tool.Timeout,
-		"%s did not finish within %s. To give it longer, raise its timeout in toolrack.toml or in Go", call.Tool, g.timeout)
+		"%s did not finish within %s. To give it longer, raise its timeout in toolrack.toml or in Go", call.Tool, r.timeout)
 }
 
 // growStack has a new goroutine's stack enlarged while there is nothing on it to move.
@@ -69,7 +69,7 @@ func growStack(i int) byte {
 	return room[i]
 }
 
-func (c *goCall) work(ctx context.Context) {
+func (c *runningCall) work(ctx context.Context) {
 	growStack(0)
 	defer close(c.done)
 	returned := false
@@ -78,7 +78,7 @@ func (c *goCall) work(ctx context.Context) {
 		if fault := recover(); !returned {
 			stack := string(debug.Stack())
 			c.err = &tool.Error{Code: tool.ToolError, Message: fmt.Sprintf("%s panicked: %v", c.asked.Tool, fault), Stack: stack}
-			c.rack.options.Log.Error("a Go tool panicked", "tool", c.asked.Tool, "panic", fault, "stack", stack)
+			c.set.options.Log.Error("a Go tool panicked", "tool", c.asked.Tool, "panic", fault, "stack", stack)
 		}
 	}()
 	call := c.asked
@@ -90,13 +90,13 @@ func (c *goCall) work(ctx context.Context) {
 	returned = true
 }
 
-func (c *goCall) answer() {
+func (c *runningCall) answer() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.answered = true
 }
 
-func (c *goCall) progress(progress tool.Progress) {
+func (c *runningCall) progress(progress tool.Progress) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.answered {
@@ -104,8 +104,8 @@ func (c *goCall) progress(progress tool.Progress) {
 	}
 }
 
-func (c *goCall) log(entry tool.Log) {
-	c.rack.options.Log.LogAttrs(context.Background(), entry.Severity(), entry.Text, slog.String("tool", c.asked.Tool))
+func (c *runningCall) log(entry tool.Log) {
+	c.set.options.Log.LogAttrs(context.Background(), entry.Severity(), entry.Text, slog.String("tool", c.asked.Tool))
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.answered && c.asked.Log != nil {

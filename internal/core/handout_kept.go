@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"log/slog"
 	"net/url"
 	"strconv"
 	"strings"
@@ -40,8 +41,8 @@ type Kept struct {
 	expires time.Time
 }
 
-// A keeper holds results until they expire, or until newer ones of the same tenant need the room.
-type keeper struct {
+// A resultStore holds results until they expire, or until newer ones of the same tenant need the room.
+type resultStore struct {
 	// shared is nil without replicas.
 	shared Results
 
@@ -58,74 +59,74 @@ type keptQueue struct {
 }
 
 // keep returns the address of item, or "" when there is no room for it.
-func (k *keeper) keep(ctx context.Context, item *Kept) string {
+func (s *resultStore) keep(ctx context.Context, item *Kept) string {
 	item.id, item.owner, item.expires = rand.Text(), identity(ctx), time.Now().Add(keptFor)
-	if !k.hold(ctx, item) {
+	if !s.hold(ctx, item) {
 		return ""
 	}
-	if k.shared != nil {
-		k.share(ctx, item)
+	if s.shared != nil {
+		s.share(ctx, item)
 	}
 	return ResultURI + item.id
 }
 
 // hold reports whether there was room for item.
-func (k *keeper) hold(ctx context.Context, item *Kept) bool {
+func (s *resultStore) hold(ctx context.Context, item *Kept) bool {
 	tenant, size := tool.CallerFrom(ctx).Tenant, len(item.Content)+keptOverhead
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	queue, known := k.tenants[tenant]
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	queue, known := s.tenants[tenant]
 	if !known {
 		queue = &keptQueue{}
 	}
-	room := min(keptBytes, max(keptAssured, keptInAll-(k.bytes-queue.bytes)))
+	room := min(keptBytes, max(keptAssured, keptInAll-(s.bytes-queue.bytes)))
 	if size > room {
 		return false
 	}
 	for queue.bytes+size > room {
-		k.dropOldest(queue)
+		s.dropOldest(queue)
 	}
-	if k.byID == nil {
-		k.byID, k.tenants = map[string]*Kept{}, map[string]*keptQueue{}
+	if s.byID == nil {
+		s.byID, s.tenants = map[string]*Kept{}, map[string]*keptQueue{}
 	}
 	if !known {
-		k.tenants[tenant], queue.timer = queue, time.AfterFunc(keptFor, func() { k.dropExpired(tenant) })
+		s.tenants[tenant], queue.timer = queue, time.AfterFunc(keptFor, func() { s.dropExpired(tenant) })
 	}
-	k.byID[item.id], queue.items = item, append(queue.items, item)
-	k.bytes, queue.bytes = k.bytes+size, queue.bytes+size
+	s.byID[item.id], queue.items = item, append(queue.items, item)
+	s.bytes, queue.bytes = s.bytes+size, queue.bytes+size
 	return true
 }
 
-func (k *keeper) dropOldest(queue *keptQueue) {
+func (s *resultStore) dropOldest(queue *keptQueue) {
 	oldest := queue.items[0]
 	queue.items[0], queue.items = nil, queue.items[1:]
-	delete(k.byID, oldest.id)
+	delete(s.byID, oldest.id)
 	size := len(oldest.Content) + keptOverhead
-	k.bytes, queue.bytes = k.bytes-size, queue.bytes-size
+	s.bytes, queue.bytes = s.bytes-size, queue.bytes-size
 }
 
-func (k *keeper) dropExpired(tenant string) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	queue := k.tenants[tenant]
+func (s *resultStore) dropExpired(tenant string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	queue := s.tenants[tenant]
 	for len(queue.items) > 0 {
 		if left := time.Until(queue.items[0].expires); left > 0 {
 			queue.timer.Reset(left)
 			return
 		}
-		k.dropOldest(queue)
+		s.dropOldest(queue)
 	}
-	delete(k.tenants, tenant)
+	delete(s.tenants, tenant)
 }
 
 // Kept returns what is kept under id for the context's caller, or a [tool.NotFound] error. Do not change it.
 func (c *Core) Kept(ctx context.Context, id string) (*Kept, error) {
-	c.keeper.mu.Lock()
-	item := c.keeper.byID[id]
-	c.keeper.mu.Unlock()
-	if item == nil && c.keeper.shared != nil {
+	c.results.mu.Lock()
+	item := c.results.byID[id]
+	c.results.mu.Unlock()
+	if item == nil && c.results.shared != nil {
 		var err error
-		if item, err = c.keeper.fetch(ctx, id); err != nil {
+		if item, err = c.results.fetch(ctx, id); err != nil {
 			return nil, err
 		}
 	}
@@ -168,4 +169,39 @@ func (c *Core) ReadPage(ctx context.Context, address string) (Page, error) {
 		page.Next = fmt.Sprintf("%s%s?offset=%d", ResultURI, id, end)
 	}
 	return page, nil
+}
+
+// A SharedResult is something [Kept], with all that another replica needs to hand it out.
+type SharedResult struct {
+	ID, Owner, MediaType string
+	Content              []byte
+	IsText               bool
+	PageBytes            int
+	Expires              time.Time
+}
+
+// Results holds what is kept, for every replica. Both methods act for the context's tenant.
+type Results interface {
+	// Put stores a result, and drops the tenant's oldest beyond room bytes.
+	Put(ctx context.Context, result SharedResult, size, room int) error
+	Get(ctx context.Context, id, owner string) (result SharedResult, found bool, err error)
+}
+
+// share fails quietly, since the call has succeeded and this process still has the result.
+func (s *resultStore) share(ctx context.Context, item *Kept) {
+	result := SharedResult{item.id, item.owner, item.MediaType, []byte(item.Content), item.IsText, item.limit, item.expires}
+	if err := s.shared.Put(ctx, result, len(item.Content)+keptOverhead, keptBytes); err != nil && ctx.Err() == nil {
+		slog.WarnContext(ctx, "a cut result can be read from this replica only", "error", err)
+	}
+}
+
+// fetch holds on to what it finds, since the next page is likely to be asked for.
+func (s *resultStore) fetch(ctx context.Context, id string) (*Kept, error) {
+	r, found, err := s.shared.Get(ctx, id, identity(ctx))
+	if !found {
+		return nil, err
+	}
+	item := &Kept{MediaType: r.MediaType, Content: string(r.Content), IsText: r.IsText, id: id, owner: r.Owner, limit: r.PageBytes, expires: r.Expires}
+	s.hold(ctx, item)
+	return item, nil
 }

@@ -4,11 +4,44 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 
+	"github.com/toolrack/toolrack/internal/sandbox/jslib/traits"
 	"github.com/toolrack/toolrack/internal/schema"
 	"github.com/toolrack/toolrack/tool"
 )
+
+// An Entry is a tool as it is listed: its name is one that every model accepts. It does not change once it is in a catalog.
+type Entry struct {
+	tool.Tool
+	Kind Kind
+	// Namespaces, if there are any, hide the tool from all but managers and callers that share one.
+	Namespaces []string
+	// Function marks a stored function.
+	Function bool
+	// Hooks is nil unless the kind is [KindMode].
+	Hooks *ModeHooks
+
+	schemas
+	rules schema.Rules
+}
+
+// Entries makes the entries of a source's tools.
+func Entries(kind Kind, tools ...tool.Tool) []*Entry {
+	entries := make([]*Entry, len(tools))
+	for i, t := range tools {
+		entries[i] = NewEntry(kind, t)
+	}
+	return entries
+}
+
+func findEntry(entries []*Entry, name string) *Entry {
+	if i := slices.IndexFunc(entries, func(entry *Entry) bool { return entry.Name == name }); i >= 0 {
+		return entries[i]
+	}
+	return nil
+}
 
 // schemas are a tool's schemas, each prepared when it is first needed.
 type schemas struct {
@@ -56,10 +89,17 @@ func usable(source []byte, validates bool) (*schema.Schema, error) {
 	return compiled, err
 }
 
-func newEntry(t tool.Tool) *Entry {
+// NewEntry makes the entry of one tool. Its source may fill in the other fields.
+func NewEntry(kind Kind, t tool.Tool) *Entry {
+	t.Name = tool.ListedName(t.Name)
 	t, _ = Listable(t) // a faulty schema that got this far fails each call
 	output := sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.OutputSchema) })
-	return &Entry{Tool: t, schemas: schemas{
+	rules := schema.Rules{
+		Validate: !t.ChecksInput,
+		Defaults: !t.ChecksInput && (kind == KindGo || traits.Of(t.Origin.Style).FillsDefaults),
+		Script:   kind.Sandboxed(),
+	}
+	return &Entry{Tool: t, Kind: kind, rules: rules, schemas: schemas{
 		input:  sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.FullSchema) }),
 		output: output,
 		handout: sync.OnceValue(func() handoutSchema {
@@ -69,6 +109,19 @@ func newEntry(t tool.Tool) *Entry {
 			return handoutSchema{}
 		}),
 	}}
+}
+
+// inherit takes over what an earlier entry of the same name has prepared, if its schemas are the same.
+func (e *Entry) inherit(earlier []*Entry) {
+	if slices.Contains(earlier, e) {
+		return // Calls are reading it.
+	}
+	for _, old := range earlier {
+		if bytes.Equal(old.FullSchema, e.FullSchema) && bytes.Equal(old.OutputSchema, e.OutputSchema) &&
+			old.ChecksInput == e.ChecksInput && old.ChecksOutput == e.ChecksOutput {
+			e.schemas = old.schemas
+		}
+	}
 }
 
 func handoutSchemaOf(full *schema.Schema) handoutSchema {
@@ -107,13 +160,7 @@ func (e *Entry) checkInput(input json.RawMessage) (json.RawMessage, error) {
 	if err != nil {
 		return nil, tool.Errorf(tool.ToolError, "the input schema of %s is not valid: %v", e.Name, err)
 	}
-	style := e.Origin.Style
-	input, err = compiled.Prepare(input, schema.Rules{
-		Validate: !e.ChecksInput,
-		// The other styles' own frameworks leave a JSON Schema's defaults alone.
-		Defaults: !e.ChecksInput && (style == "" || style == "toolrack" || style == "octopus"),
-		Script:   style != "" && style != tool.BuiltIn,
-	})
+	input, err = compiled.Prepare(input, e.rules)
 	if err != nil {
 		return nil, tool.Errorf(tool.InvalidInput, "%v", err)
 	}

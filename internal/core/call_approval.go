@@ -27,19 +27,10 @@ type ApprovalRecord interface {
 	Use(ctx context.Context, id string, expires time.Time) (first bool, err error)
 }
 
-// ShareApprovals makes c take the approvals of every Core that has the same key and record. Call it before the first call.
-func (c *Core) ShareApprovals(key []byte, record ApprovalRecord) {
-	c.approvals = approvals{key, record}
-}
-
 // approvals are signed tokens, so nothing is stored for one until it is used.
 type approvals struct {
 	key    []byte
 	record ApprovalRecord
-}
-
-func newApprovals() approvals {
-	return approvals{[]byte(rand.Text()), new(localRecord)}
 }
 
 // claims are what a token says, before its signature.
@@ -169,3 +160,45 @@ func (r *localRecord) Use(ctx context.Context, id string, expires time.Time) (bo
 	}
 	return true, nil
 }
+
+// An Asker puts a question to the caller's person, and waits. An error means that there is no answer.
+type Asker func(ctx context.Context, approval *tool.Approval) (agreed bool, err error)
+
+type askerKey struct{}
+
+// WithAsker returns a context in which the calls that a mode's tool makes can be approved while it runs.
+func WithAsker(ctx context.Context, ask Asker) context.Context {
+	return context.WithValue(ctx, askerKey{}, ask)
+}
+
+// CallAsking is [Core.Call] for a call that a mode's tool makes. If that needs approval and the context has an [Asker],
+// wait is handed the asking, to run when it will. The error never holds an approval.
+func (c *Core) CallAsking(ctx context.Context, req Request, wait func(asking func(context.Context))) (tool.Result, error) {
+	result, err := c.Call(ctx, req)
+	if err == nil {
+		return result, nil
+	}
+	ask, _ := ctx.Value(askerKey{}).(Asker)
+	if approval := tool.AsError(err).Approval; approval != nil && ask != nil {
+		agreed, unanswered := false, ErrNotAsked
+		wait(func(ctx context.Context) { agreed, unanswered = ask(ctx, approval) })
+		switch {
+		case unanswered != nil || ctx.Err() != nil:
+		case !agreed:
+			return result, c.Decline(ctx, req.Tool, approval.Token)
+		default:
+			req.Approval = approval.Token
+			if result, err = c.Call(ctx, req); err == nil {
+				return result, nil
+			}
+		}
+	}
+	failure := *tool.AsError(err)
+	if failure.Approval != nil {
+		failure.Approval, failure.Cause = nil, ErrNotAsked
+	}
+	return result, &failure
+}
+
+// ErrNotAsked is the cause of a failure of [Core.CallAsking] that a person could have lifted.
+var ErrNotAsked = errors.New("nobody was there to ask")

@@ -14,18 +14,18 @@ func callerAt(t *testing.T, place string) context.Context {
 	return tool.WithCaller(t.Context(), tool.Caller{Tenant: tenant, Agent: agent})
 }
 
-// shelve gives a place, "tenant/agent", tools whose description is that place.
-func shelve(c *Core, place string, names ...string) {
+// serve gives a place, "tenant/agent", tools whose description is that place.
+func serve(c *Catalog, place string, names ...string) {
 	tenant, agent, _ := strings.Cut(place, "/")
 	var tools []tool.Tool
 	for _, name := range names {
 		tools = append(tools, tool.Tool{Name: name, Description: place})
 	}
-	c.Replace(Source{Name: "test", Audience: tool.Audience{Tenant: tenant, Agent: agent}}, tools)
+	c.Replace(NewSource(KindGo, tool.Audience{Tenant: tenant, Agent: agent}, tools))
 }
 
 func TestCallersSeeTheirOwnTools(t *testing.T) {
-	c := New()
+	c := new(Catalog)
 	expect := func(place, want string, problems int) {
 		t.Helper()
 		ctx := callerAt(t, place)
@@ -42,29 +42,29 @@ func TestCallersSeeTheirOwnTools(t *testing.T) {
 			t.Errorf("%q lists %v and finds %v with the problems %v; want %s", place, listed, found, c.Problems(ctx), want)
 		}
 	}
-	shelve(c, "", "all")
-	shelve(c, "a", "own")
-	shelve(c, "b", "own", "all")
-	shelve(c, "a/desk", "desk")
+	serve(c, "", "all")
+	serve(c, "a", "own")
+	serve(c, "b", "own", "all")
+	serve(c, "a/desk", "desk")
 	expect("a", "all@ own@a", 0)
 	expect("a/desk", "all@ desk@a/desk own@a", 0)
 	expect("b/desk", "own@b", 1)
 	expect("/desk", "all@", 0)
-	shelve(c, "")
+	serve(c, "")
 	expect("b", "all@b own@b", 0)
-	shelve(c, "a")
+	serve(c, "a")
 	expect("a/desk", "desk@a/desk", 0)
 	expect("a", "", 0)
 }
 
 func TestOnlyTheAudienceIsTold(t *testing.T) {
-	c, told := New(), map[string]int{}
+	c, told := new(Catalog), map[string]int{}
 	for _, place := range []string{"a", "a/desk", "b/desk"} {
 		defer c.Subscribe(callerAt(t, place), func() { told[place]++ })()
 	}
 	c.Subscribe(callerAt(t, "a"), func() { told["stopped"]++ })()
 	for _, place := range []string{"", "a", "a/desk", "c"} {
-		shelve(c, place, "x")
+		serve(c, place, "x")
 	}
 	if got := fmt.Sprint(told); got != "map[a:2 a/desk:3 b/desk:1]" {
 		t.Error(got)
@@ -72,9 +72,9 @@ func TestOnlyTheAudienceIsTold(t *testing.T) {
 }
 
 func TestUnchangedSchemasAreNotPreparedAgain(t *testing.T) {
-	c := New()
+	c := new(Catalog)
 	prepared := func(document string) any {
-		c.Replace(Source{Name: "test"}, []tool.Tool{{Name: "x", InputSchema: []byte(document)}})
+		c.Replace(Source{Tools: Entries(KindGo, tool.Tool{Name: "x", InputSchema: []byte(document)})})
 		compiled, err := c.List(t.Context())[0].input()
 		if err != nil {
 			t.Fatal(err)

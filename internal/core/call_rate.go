@@ -7,9 +7,16 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolrack/toolrack/internal/host/replay"
 	"github.com/toolrack/toolrack/tool"
 )
+
+// Buckets are token buckets that every replica draws on.
+type Buckets interface {
+	// Take draws cost from a bucket that holds period and refills in real time, or says how long until it could.
+	Take(ctx context.Context, name string, cost, period time.Duration) (wait time.Duration, err error)
+	// GiveBack undoes a Take.
+	GiveBack(ctx context.Context, name string, cost time.Duration) error
+}
 
 // A rateKey leaves out the agent, so that a user gains nothing by calling through several.
 type rateKey struct {
@@ -35,11 +42,8 @@ func rateKeyOf(ctx context.Context, entry *Entry) (_ rateKey, cost time.Duration
 	return rateKey{caller.Tenant, caller.User, entry.Name, entry.Rate}, entry.Rate.Period / time.Duration(entry.Rate.Calls)
 }
 
-// take counts one call, or says how long the caller must wait.
+// take counts one call of a tool that has a rate, or says how long the caller must wait.
 func (r *rates) take(ctx context.Context, entry *Entry) error {
-	if entry.Rate.Calls <= 0 || replay.Playing(ctx) {
-		return nil
-	}
 	key, cost := rateKeyOf(ctx, entry)
 	var wait time.Duration
 	var err error
@@ -87,4 +91,8 @@ func (r *rates) giveBack(ctx context.Context, entry *Entry) {
 	if full, ok := r.full.times[key.tenant][key]; ok {
 		r.full.times[key.tenant][key] = full.Add(-cost)
 	}
+}
+
+func uncounted(entry *Entry, cause error) *tool.Error {
+	return &tool.Error{Code: tool.Unavailable, Message: entry.Name + " has not run: it could not be counted against its rate. Try again later", Cause: cause}
 }

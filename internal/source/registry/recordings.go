@@ -32,8 +32,8 @@ const (
 	expiryTick  = time.Hour
 )
 
-// A keeper writes recorded calls to the database, in batches, after they have been answered.
-type keeper struct {
+// A recordingWriter writes recorded calls to the database, in batches, after they have been answered.
+type recordingWriter struct {
 	registry *Registry
 	// writing is held for a whole flush, so that one which returns leaves nothing from before it unwritten.
 	writing sync.Mutex
@@ -48,23 +48,23 @@ type keeper struct {
 
 type toolsetKey struct{ tenant, toolset string }
 
-func (k *keeper) start(r *Registry) {
-	k.registry, k.timer = r, time.AfterFunc(expiryTick, func() { k.flush(true) })
+func (w *recordingWriter) start(r *Registry) {
+	w.registry, w.timer = r, time.AfterFunc(expiryTick, func() { w.flush(true) })
 }
 
-func (k *keeper) close() {
-	if k.timer == nil {
+func (w *recordingWriter) close() {
+	if w.timer == nil {
 		return
 	}
-	k.mu.Lock()
-	k.closed = true
-	k.timer.Stop()
-	k.mu.Unlock()
-	k.flush(false)
+	w.mu.Lock()
+	w.closed = true
+	w.timer.Stop()
+	w.mu.Unlock()
+	w.flush(false)
 }
 
 // wrap records the calls of a live version while that is turned on.
-func (k *keeper) wrap(run tool.Func, v *liveVersion) tool.Func {
+func (w *recordingWriter) wrap(run tool.Func, v *liveVersion) tool.Func {
 	return func(ctx context.Context, call tool.Call) (tool.Result, error) {
 		if !v.recorded.Load() || replay.ModeOf(ctx) != (replay.Mode{}) {
 			return run(ctx, call)
@@ -74,38 +74,38 @@ func (k *keeper) wrap(run tool.Func, v *liveVersion) tool.Func {
 		result, err := run(ctx, call)
 		// A call that was cut short says nothing of what its code does.
 		if err == nil || tool.AsError(err).Code != tool.Timeout && tool.AsError(err).Code != tool.Unavailable {
-			k.add(toolsetKey{v.version.Tenant, v.version.Toolset}, recorder)
+			w.add(toolsetKey{v.version.Tenant, v.version.Toolset}, recorder)
 		}
 		return result, err
 	}
 }
 
 // add drops a call for which there is no room, since recordings are a sample and the caller must not wait.
-func (k *keeper) add(key toolsetKey, recorder *replay.Recorder) {
+func (w *recordingWriter) add(key toolsetKey, recorder *replay.Recorder) {
 	size := recorder.Size()
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.closed || size >= largestKept || k.size+size > maxUnwritten || len(k.unwritten[key]) >= keptCalls {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed || size >= largestKept || w.size+size > maxUnwritten || len(w.unwritten[key]) >= keptCalls {
 		return
 	}
-	if k.unwritten == nil {
-		k.unwritten = map[toolsetKey][]*replay.Recorder{}
-		k.timer.Reset(keepDelay)
+	if w.unwritten == nil {
+		w.unwritten = map[toolsetKey][]*replay.Recorder{}
+		w.timer.Reset(keepDelay)
 	}
-	k.unwritten[key] = append(k.unwritten[key], recorder)
-	k.size += size + callOverhead
+	w.unwritten[key] = append(w.unwritten[key], recorder)
+	w.size += size + callOverhead
 }
 
-func (k *keeper) flush(expire bool) {
-	k.writing.Lock()
-	defer k.writing.Unlock()
-	k.mu.Lock()
-	batches, closed := k.unwritten, k.closed
-	if k.unwritten, k.size = nil, 0; !closed {
-		k.timer.Reset(expiryTick)
+func (w *recordingWriter) flush(expire bool) {
+	w.writing.Lock()
+	defer w.writing.Unlock()
+	w.mu.Lock()
+	batches, closed := w.unwritten, w.closed
+	if w.unwritten, w.size = nil, 0; !closed {
+		w.timer.Reset(expiryTick)
 	}
-	k.mu.Unlock()
-	r := k.registry
+	w.mu.Unlock()
+	r := w.registry
 	ctx, cancel := context.WithTimeout(context.Background(), keepTimeout)
 	defer cancel()
 	for key, recorders := range batches {
