@@ -25,6 +25,7 @@ import (
 	"github.com/toolrack/toolrack/internal/team/audit"
 	"github.com/toolrack/toolrack/internal/team/durable"
 	"github.com/toolrack/toolrack/internal/team/replica"
+	"github.com/toolrack/toolrack/internal/team/secrets"
 	"github.com/toolrack/toolrack/internal/telemetry"
 )
 
@@ -64,6 +65,11 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 	}
 	f.onStop(unsubscribe)
 
+	if f.Secrets, err = secrets.New(f.DB, options.Key, keyFile(options, f.DB)); err != nil {
+		return err
+	}
+	r.recorder.Log, r.recorder.StoredSecrets = f.Audit, f.Secrets.Redactor
+
 	if f.Replica, err = replica.Open(ctx, f.DB, options.Log); err != nil {
 		return err
 	}
@@ -87,13 +93,12 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 	f.onStop(uploads.Close)
 
 	if f.Registry, err = registry.Open(ctx, registry.Options{
-		DB: f.DB, Catalog: r.catalog, Access: f.Access, Uploads: uploads, Key: options.Key, KeyFile: keyFile(options, f.DB), Wrap: r.wrapSandboxed, Log: options.Log,
+		DB: f.DB, Catalog: r.catalog, Access: f.Access, Uploads: uploads, Secrets: f.Secrets, Wrap: r.wrapSandboxed, Log: options.Log,
 		PermitModel: r.models.Permit,
 	}); err != nil {
 		return err
 	}
 	f.onStop(f.Registry.Close)
-	r.recorder.Log, r.recorder.StoredSecrets = f.Audit, f.Registry.Redactor
 
 	if f.Knowledge, err = knowledge.New(ctx, knowledge.Options{DB: f.DB, Changed: r.catalog.Notify, Watch: options.Watch, Log: options.Log}); err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/server/rest"
 	"github.com/toolrack/toolrack/internal/source/registry"
+	"github.com/toolrack/toolrack/internal/team/secrets"
 )
 
 const newKeyVariable = "TOOLRACK_NEW_KEY"
@@ -25,7 +26,7 @@ func (a *app) secretsCommand() *cobra.Command {
 	group := &cobra.Command{Use: "secrets", Short: "Manage the secrets of the registry's toolsets"}
 	group.AddCommand(
 		exchange[rest.Secrets]{"list", "List the secrets, without their values", http.MethodGet, "/v1/secrets", nil, printSecrets}.command(a),
-		exchange[registry.Rotation]{
+		exchange[secrets.Rotation]{
 			"rotate", "Encrypt all secrets with the key in " + newKeyVariable + ", or with a new key file", http.MethodPost, "/v1/key/rotate", newKey, printRotation,
 		}.command(a),
 		a.setSecretCommand(), a.deleteCommand("secret", "Delete a secret"),
@@ -79,7 +80,7 @@ func printSecrets(listing rest.Secrets) {
 	printRows("NAME HOSTS UPDATED BY", rows)
 }
 
-func printRotation(rotation registry.Rotation) {
+func printRotation(rotation secrets.Rotation) {
 	fmt.Printf("Encrypted %s with the new key.\n", count(rotation.Secrets, "secret"))
 	if !rotation.KeyInFile {
 		fmt.Println("Now set TOOLRACK_KEY to it, and restart every server.")

@@ -12,6 +12,7 @@ import (
 	"github.com/toolrack/toolrack/internal/team/audit"
 	"github.com/toolrack/toolrack/internal/team/durable"
 	"github.com/toolrack/toolrack/internal/team/replica"
+	"github.com/toolrack/toolrack/internal/team/secrets"
 )
 
 // Services are the parts of an open rack. Without a database, all but Core are nil.
@@ -21,6 +22,7 @@ type Services struct {
 	Access    *access.Control
 	Audit     *audit.Log
 	Registry  *registry.Registry
+	Secrets   *secrets.Vault
 	Knowledge *knowledge.Library
 	Items     *items.Store
 	Assistant *chat.Assistant

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/toolrack/toolrack/internal/source/registry"
+	"github.com/toolrack/toolrack/internal/team/secrets"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -26,8 +27,8 @@ type NewKey struct {
 func (a *api) secretRoutes() {
 	route(a, tool.RoleManager, op("GET /v1/secrets", "listSecrets", "List the secrets"),
 		func(ctx context.Context, _ *struct{}) (*response[Secrets], error) {
-			secrets, err := a.Registry.Secrets(ctx)
-			return respond(Secrets{secrets}, err)
+			list, err := a.Registry.Secrets(ctx)
+			return respond(Secrets{list}, err)
 		})
 	route(a, tool.RoleManager, op("PUT /v1/secrets/{name}", "putSecret", "Store a secret"),
 		func(ctx context.Context, in *namedBody[SecretValue]) (*struct{}, error) {
@@ -38,7 +39,7 @@ func (a *api) secretRoutes() {
 			return nil, a.Registry.DeleteSecret(ctx, in.Name)
 		})
 	route(a, tool.RoleOperator, op("POST /v1/key/rotate", "rotateKey", "Encrypt all secrets with a new key"),
-		func(ctx context.Context, in *struct{ Body *NewKey }) (*response[registry.Rotation], error) {
-			return respond(a.Registry.RotateKey(ctx, orZero(in.Body).Key))
+		func(ctx context.Context, in *struct{ Body *NewKey }) (*response[secrets.Rotation], error) {
+			return respond(a.Secrets.RotateKey(ctx, orZero(in.Body).Key))
 		})
 }

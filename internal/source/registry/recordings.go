@@ -124,7 +124,7 @@ func keptSince() time.Time { return now().Add(-keptAge) }
 
 func (r *Registry) keep(ctx context.Context, key toolsetKey, recorders []*replay.Recorder) error {
 	// The toolset has named the secrets that it holds. A caller may have sent any of the tenant's others.
-	redactor, err := r.Redactor(ctx, key.tenant)
+	redactor, err := r.options.Secrets.Redactor(ctx, key.tenant)
 	if err != nil {
 		return err
 	}

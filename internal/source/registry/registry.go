@@ -15,6 +15,7 @@ import (
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/team/access"
 	"github.com/toolrack/toolrack/internal/team/audit"
+	"github.com/toolrack/toolrack/internal/team/secrets"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -35,9 +36,7 @@ type Options struct {
 	Catalog *core.Catalog
 	Access  *access.Control
 	Uploads *upload.Host
-	// Key is TOOLRACK_KEY. Without it the key is in KeyFile, which is made when first needed.
-	// Leave KeyFile empty for PostgreSQL, whose replicas share no disk.
-	Key, KeyFile string
+	Secrets *secrets.Vault
 	// Wrap, if set, is applied to each tool before it is served.
 	Wrap func(tool.Tool) tool.Tool
 	// PermitModel, if set, may refuse the model that an agent names.
@@ -50,14 +49,11 @@ type Options struct {
 type Registry struct {
 	options Options
 	db      *store.DB
-	keys    *keyring
 	// tenants maps the name of each tenant that has been asked for to its *served.
 	tenants     sync.Map
 	unsubscribe []func()
-	// redactors maps a tenant's name to its *redactorReading.
-	redactors  sync.Map
-	recordings recordingWriter
-	replays    *shed.Budget
+	recordings  recordingWriter
+	replays     *shed.Budget
 }
 
 // Open makes the registry a source of the catalog. A tenant's toolsets are read when it is first served.
@@ -65,14 +61,7 @@ func Open(ctx context.Context, options Options) (*Registry, error) {
 	if options.Log == nil {
 		options.Log = slog.Default()
 	}
-	r := &Registry{options: options, db: options.DB, keys: &keyring{file: options.KeyFile}, replays: shed.New(maxReplays)}
-	if options.Key != "" {
-		given, err := parseKey("TOOLRACK_KEY", options.Key)
-		if err != nil {
-			return nil, err
-		}
-		r.keys.given = []*key{given}
-	}
+	r := &Registry{options: options, db: options.DB, replays: shed.New(maxReplays)}
 	for topic, hear := range map[string]func(string){topicTools: r.toolsChanged, topicSecrets: r.secretsChanged} {
 		cancel, err := r.db.Subscribe(ctx, topic, hear)
 		if err != nil {

@@ -88,21 +88,12 @@ DELETE FROM agents WHERE tenant = $1 AND name = $2
 -- name: secrets
 SELECT name, hosts, updated, updated_by FROM secrets WHERE tenant = $1
 
--- name: sealed
-SELECT tenant, name, hosts, key_id, sealed FROM secrets
-
--- name: of_tenant
-WHERE tenant = $1
-
--- name: key_in_use
-SELECT key_id FROM secrets LIMIT 1
+-- name: secret_names
+SELECT name FROM secrets WHERE tenant = $1
 
 -- name: put_secret
 INSERT INTO secrets (tenant, name, hosts, key_id, sealed, bytes, updated, updated_by) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 ON CONFLICT (tenant, name) DO UPDATE SET hosts = $3, key_id = $4, sealed = $5, bytes = $6, updated = $7, updated_by = $8
-
--- name: reseal
-UPDATE secrets SET key_id = $3, sealed = $4 WHERE tenant = $1 AND name = $2
 
 -- name: delete_secret
 DELETE FROM secrets WHERE tenant = $1 AND name = $2

@@ -17,6 +17,7 @@ import (
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/store/storetest"
 	"github.com/toolrack/toolrack/internal/team/access"
+	"github.com/toolrack/toolrack/internal/team/secrets"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -28,9 +29,10 @@ type process struct {
 	db       *store.DB
 	core     *core.Core
 	access   *access.Control
+	secrets  *secrets.Vault
 }
 
-func start(t *testing.T, location string, options registry.Options) *process {
+func start(t *testing.T, location, key, keyFile string) *process {
 	t.Helper()
 	p := &process{t: t, location: location, db: storetest.Open(t, location), core: core.New(core.Options{})}
 	compiled, err := cache.Open()
@@ -38,7 +40,9 @@ func start(t *testing.T, location string, options registry.Options) *process {
 	p.access, err = access.New(t.Context(), p.db, access.Options{})
 	storetest.Must(t, err)
 	t.Cleanup(p.access.Close)
-	options.DB, options.Catalog, options.Access = p.db, p.core.Catalog, p.access
+	p.secrets, err = secrets.New(p.db, key, keyFile)
+	storetest.Must(t, err)
+	options := registry.Options{DB: p.db, Catalog: p.core.Catalog, Access: p.access, Secrets: p.secrets}
 	budget := workers.NewBudget(workers.Limits{})
 	t.Cleanup(budget.Close)
 	options.Uploads = upload.NewHost(upload.Options{Workers: budget, Cache: compiled, Log: slog.New(slog.DiscardHandler), PrivateHosts: []string{"127.0.0.1"}})
@@ -53,7 +57,7 @@ func start(t *testing.T, location string, options registry.Options) *process {
 func both(t *testing.T, test func(t *testing.T, p *process)) {
 	t.Parallel()
 	storetest.Both(t, func(t *testing.T, location string) {
-		p := start(t, location, registry.Options{Key: firstKey})
+		p := start(t, location, firstKey, "")
 		for _, tenant := range []string{"acme", "birch"} {
 			_, err := p.access.CreateTenant(operator, tenant)
 			storetest.Must(t, err)
@@ -160,7 +164,7 @@ func TestEveryMethodChecksRoleAndTenant(t *testing.T) {
 			"Secrets":       {developer, false, func(c context.Context) error { return errOf(p.Secrets(c)) }},
 			"PutSecret":     {developer, false, func(c context.Context) error { return p.PutSecret(c, "KEY", "x", nil) }},
 			"DeleteSecret":  {developer, true, func(c context.Context) error { return p.DeleteSecret(c, "KEY") }},
-			"RotateKey":     {manager, false, func(c context.Context) error { return errOf(p.RotateKey(c, secondKey)) }},
+			"RotateKey":     {manager, false, func(c context.Context) error { return errOf(p.secrets.RotateKey(c, secondKey)) }},
 		} {
 			if err := method.do(method.below); err == nil || tool.AsError(err).Code != tool.Denied {
 				t.Errorf("%s with too low a role: %v", name, err)

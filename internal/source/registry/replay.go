@@ -129,11 +129,11 @@ func (r *Registry) Replay(ctx context.Context, name string, number int) (Replay,
 		return Replay{}, err
 	}
 	groups, unreadable := byWorker(files)
-	control, err := r.rehearse(ctx, live, groups)
+	control, err := r.replayAlone(ctx, live, groups)
 	if err != nil {
 		return Replay{}, err
 	}
-	trial, err := r.rehearse(ctx, candidate, groups)
+	trial, err := r.replayAlone(ctx, candidate, groups)
 	if err != nil {
 		return Replay{}, err
 	}
@@ -191,8 +191,8 @@ func byWorker(files [][]byte) (groups []*replay.Recording, unreadable int) {
 	return groups, unreadable
 }
 
-// rehearse replays calls in a catalogue of their own, which has no audit log, quota or middleware.
-func (r *Registry) rehearse(ctx context.Context, v liveVersion, groups []*replay.Recording) (verdicts []replay.Verdict, err error) {
+// replayAlone replays calls in a catalogue of their own, which has no audit log, quota or middleware.
+func (r *Registry) replayAlone(ctx context.Context, v liveVersion, groups []*replay.Recording) (verdicts []replay.Verdict, err error) {
 	version := r.open(tool.CallerFrom(ctx).Tenant, v).version
 	stored := version.Secrets
 	// Code that nobody has approved sees no secret, whatever it asks for.

@@ -173,7 +173,7 @@ func TestNamesThatClash(t *testing.T) {
 func TestProcessesThatApproveAtOnceAgree(t *testing.T) {
 	both(t, func(t *testing.T, p *process) {
 		const versions = 6
-		processes := []*process{p, start(t, p.location, registry.Options{})}
+		processes := []*process{p, start(t, p.location, "", "")}
 		var told atomic.Bool
 		defer processes[1].core.Subscribe(caller, func() { told.Store(true) })()
 		for n := range versions {

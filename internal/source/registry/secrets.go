@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/config"
-	"github.com/toolrack/toolrack/internal/source/upload"
 	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/internal/team/secrets"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -17,8 +17,6 @@ const MaxSecretBytes = 64 << 10
 const (
 	maxSecretHosts = 100
 	maxSecretName  = 128
-	// keyLock is held by whoever encrypts, so that all secrets have one key at any moment.
-	keyLock = "secrets key"
 )
 
 // A Secret describes a stored secret. No method returns its value.
@@ -28,16 +26,6 @@ type Secret struct {
 	Hosts     []string  `json:"hosts"`
 	Updated   time.Time `json:"updated"`
 	UpdatedBy string    `json:"updatedBy"`
-}
-
-type sealedSecret struct {
-	tenant, name, keyID string
-	hosts               []string
-	sealed              []byte
-}
-
-func sealedFields(s *sealedSecret) []any {
-	return []any{&s.tenant, &s.name, store.JSON(&s.hosts), &s.keyID, &s.sealed}
 }
 
 // PutSecret stores a secret, or replaces it. The next call of a toolset that uses it has the new value.
@@ -50,22 +38,12 @@ func (r *Registry) PutSecret(ctx context.Context, name, value string, hosts []st
 		return err
 	}
 	return r.edit(ctx, topicSecrets, func(e edit) error {
-		id, err := lockKey(ctx, e.Tx)
+		keyID, sealed, err := r.options.Secrets.Seal(ctx, e.Tx, e.caller.Tenant, name, value)
 		if err != nil {
 			return err
 		}
-		var current *key
-		if id == "" {
-			current, err = r.keys.first()
-		} else {
-			current, err = r.keys.find(id)
-		}
-		if err != nil {
-			return err
-		}
-		sealed := current.seal(e.caller.Tenant, name, []byte(value))
 		err = e.store(ctx, "put_secret",
-			e.caller.Tenant, name, store.JSON(hosts), current.id, sealed, rowBytes+len(sealed), now(), e.caller.User)
+			e.caller.Tenant, name, store.JSON(hosts), keyID, sealed, rowBytes+len(sealed), now(), e.caller.User)
 		if err != nil {
 			return err
 		}
@@ -94,15 +72,6 @@ func checkSecret(name, value string, hosts []string) ([]string, error) {
 	return sortedSet(parsed), nil
 }
 
-// lockKey returns the id of the key that the secrets have, or "" when there are none.
-func lockKey(ctx context.Context, tx *store.Tx) (string, error) {
-	if err := tx.Lock(ctx, keyLock); err != nil {
-		return "", err
-	}
-	id, _, err := store.One(ctx, tx, queries.Get("key_in_use"), store.Column[string])
-	return id, err
-}
-
 // Secrets lists the tenant's secrets for a manager.
 func (r *Registry) Secrets(ctx context.Context) ([]Secret, error) {
 	caller, err := authorise(ctx, tool.RoleManager, "list secrets")
@@ -124,35 +93,16 @@ func (e edit) unstoredSecrets(ctx context.Context, names []string) ([]string, er
 	if len(names) == 0 {
 		return nil, nil
 	}
-	all, err := store.All(ctx, e.Tx, queries.Get("sealed", "of_tenant"), sealedFields, e.caller.Tenant)
+	all, err := store.All(ctx, e.Tx, queries.Get("secret_names"), store.Column[string], e.caller.Tenant)
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return slices.ContainsFunc(all, func(s sealedSecret) bool { return s.name == name })
+		return slices.Contains(all, name)
 	}), err
 }
 
 // reveal decrypts those of the named secrets that the tenant has, for the host of a version that uses them.
-func (r *Registry) reveal(ctx context.Context, tenant string, names []string) (map[string]upload.Secret, error) {
-	secrets := map[string]upload.Secret{}
+func (r *Registry) reveal(ctx context.Context, tenant string, names []string) (map[string]secrets.Secret, error) {
 	if len(names) == 0 {
-		return secrets, nil
+		return map[string]secrets.Secret{}, nil
 	}
-	all, err := store.All(ctx, r.db, queries.Get("sealed", "of_tenant"), sealedFields, tenant)
-	if err != nil {
-		return nil, err
-	}
-	for _, s := range all {
-		if !slices.Contains(names, s.name) {
-			continue
-		}
-		current, err := r.keys.find(s.keyID)
-		if err != nil {
-			return nil, err
-		}
-		value, err := current.open(s)
-		if err != nil {
-			return nil, err
-		}
-		secrets[s.name] = upload.Secret{Value: string(value), Hosts: s.hosts}
-	}
-	return secrets, nil
+	return r.options.Secrets.Reveal(ctx, tenant, func(name string) bool { return slices.Contains(names, name) })
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/toolrack/toolrack/internal/source/registry"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/store/storetest"
 	"github.com/toolrack/toolrack/tool"
@@ -69,18 +68,18 @@ func TestRotationIsAllOrNothing(t *testing.T) {
 		p.expect("", p.PutSecret(stranger, "KEY", "made-up-2", nil))
 		// What was sealed for one tenant does not open for another.
 		p.exec("UPDATE secrets SET sealed = (SELECT sealed FROM secrets WHERE tenant = 'acme') WHERE tenant = 'birch'")
-		p.expect(tool.Unavailable, errOf(p.RotateKey(operator, secondKey)))
-		start(t, p.location, registry.Options{Key: firstKey}).answers(caller, "ask", "9 bytes")
+		p.expect(tool.Unavailable, errOf(p.secrets.RotateKey(operator, secondKey)))
+		start(t, p.location, firstKey, "").answers(caller, "ask", "9 bytes")
 
 		p.expect("", p.PutSecret(stranger, "KEY", "made-up-2", nil))
-		p.expect(tool.InvalidInput, errOf(p.RotateKey(operator, "")))
-		if rotation, err := p.RotateKey(operator, secondKey); err != nil || rotation.Secrets != 2 {
+		p.expect(tool.InvalidInput, errOf(p.secrets.RotateKey(operator, "")))
+		if rotation, err := p.secrets.RotateKey(operator, secondKey); err != nil || rotation.Secrets != 2 {
 			t.Fatal(rotation, err)
 		}
 		p.answers(caller, "ask", "9 bytes")
-		start(t, p.location, registry.Options{Key: secondKey}).answers(caller, "ask", "9 bytes")
+		start(t, p.location, secondKey, "").answers(caller, "ask", "9 bytes")
 
-		behind := start(t, p.location, registry.Options{Key: firstKey})
+		behind := start(t, p.location, firstKey, "")
 		for _, got := range []string{behind.call(caller, "ask"), fmt.Sprint(behind.PutSecret(manager, "OTHER", "x", nil))} {
 			if !strings.Contains(got, "TOOLRACK_KEY") {
 				t.Errorf("with the wrong key: %s", got)
@@ -91,8 +90,8 @@ func TestRotationIsAllOrNothing(t *testing.T) {
 
 func TestTheKeyFile(t *testing.T) {
 	location, dir := storetest.SQLite(t), t.TempDir()
-	options := registry.Options{KeyFile: filepath.Join(dir, "key")}
-	p, other := start(t, location, options), start(t, location, options)
+	keyFile := filepath.Join(dir, "key")
+	p, other := start(t, location, "", keyFile), start(t, location, "", keyFile)
 	files := func() int {
 		entries, _ := os.ReadDir(dir)
 		return len(entries)
@@ -102,17 +101,17 @@ func TestTheKeyFile(t *testing.T) {
 	}
 	p.expect("", errOf(p.access.CreateTenant(operator, "acme")))
 	p.withSecret("made-up-1")
-	old, _ := os.ReadFile(options.KeyFile)
-	p.expect("", errOf(other.RotateKey(operator, "")))
-	if now, _ := os.ReadFile(options.KeyFile); len(now) != 65 || bytes.Equal(old, now) || files() != 1 {
+	old, _ := os.ReadFile(keyFile)
+	p.expect("", errOf(other.secrets.RotateKey(operator, "")))
+	if now, _ := os.ReadFile(keyFile); len(now) != 65 || bytes.Equal(old, now) || files() != 1 {
 		t.Errorf("after a rotation the key has %d bytes, among %d files", len(now), files())
 	}
 	p.answers(caller, "ask", "9 bytes")
 
 	// This is what a rotation leaves when it is killed just after its commit.
 	id, _, _ := store.One(t.Context(), p.db, store.SQL("SELECT key_id FROM secrets"), store.Column[string])
-	storetest.Must(t, os.Rename(options.KeyFile, options.KeyFile+"."+id))
-	storetest.Must(t, os.WriteFile(options.KeyFile, old, 0o600))
+	storetest.Must(t, os.Rename(keyFile, keyFile+"."+id))
+	storetest.Must(t, os.WriteFile(keyFile, old, 0o600))
 	other.answers(caller, "ask", "9 bytes")
 
 	storetest.Must(t, os.RemoveAll(dir))

@@ -77,7 +77,7 @@ func (r *Registry) toolsChanged(tenant string) {
 }
 
 func (r *Registry) secretsChanged(tenant string) {
-	r.redactors.Delete(tenant)
+	r.options.Secrets.Forget(tenant)
 	r.whenServed(tenant, func(s *served) {
 		for _, v := range s.versions {
 			if len(v.version.Summary.Secrets) > 0 {

@@ -8,15 +8,12 @@ import (
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/source/toolset"
+	"github.com/toolrack/toolrack/internal/team/secrets"
 	"github.com/toolrack/toolrack/tool"
 )
 
 // A Secret is a value that a tenant has stored.
-type Secret struct {
-	Value string
-	// Hosts bound where the value may go, whatever an upload asks. Only a secret without any can be revealed.
-	Hosts []string
-}
+type Secret = secrets.Secret
 
 // settings reads an upload's toolrack.toml, under the operator's caps. Every secret that its tools hold is then
 // among its Secrets, and every host among its net grants.

@@ -1,4 +1,4 @@
-package registry
+package secrets
 
 import (
 	"context"
@@ -20,12 +20,13 @@ type Rotation struct {
 
 // RotateKey encrypts every tenant's secrets with a new key, or none of them. It is for the operator.
 // Where the key is kept in a file, newKey may be empty, and one is made.
-func (r *Registry) RotateKey(ctx context.Context, newKey string) (Rotation, error) {
-	caller, err := authorise(ctx, tool.RoleOperator, "rotate the key")
+func (v *Vault) RotateKey(ctx context.Context, newKey string) (Rotation, error) {
+	caller := tool.CallerFrom(ctx)
+	err := caller.Require(tool.RoleOperator, "rotate the key")
 	if err != nil {
 		return Rotation{}, err
 	}
-	rotation := Rotation{KeyInFile: r.keys.usesFile()}
+	rotation := Rotation{KeyInFile: v.keys.usesFile()}
 	var next *key
 	if newKey == "" && rotation.KeyInFile {
 		next, err = randomKey()
@@ -35,29 +36,29 @@ func (r *Registry) RotateKey(ctx context.Context, newKey string) (Rotation, erro
 	if err != nil {
 		return Rotation{}, err
 	}
-	err = r.db.Write(ctx, func(tx *store.Tx) (err error) {
-		if rotation.Secrets, err = r.reseal(ctx, tx, next); err != nil {
+	err = v.db.Write(ctx, func(tx *store.Tx) (err error) {
+		if rotation.Secrets, err = v.reseal(ctx, tx, next); err != nil {
 			return err
 		}
 		act := audit.Act{Tenant: caller.Tenant, Action: "key.rotate", Target: next.id, Detail: map[string]any{"secrets": rotation.Secrets}}
 		if err := audit.RecordAct(ctx, tx, act); err != nil {
 			return err
 		}
-		return r.keys.stage(next)
+		return v.keys.stage(next)
 	})
 	if err != nil {
 		return Rotation{}, err
 	}
 	// The lock is taken again, so that the key of a rotation which has overtaken this one is not overwritten.
 	ctx = context.WithoutCancel(ctx)
-	return rotation, r.db.Write(ctx, func(tx *store.Tx) error {
+	return rotation, v.db.Write(ctx, func(tx *store.Tx) error {
 		switch id, err := lockKey(ctx, tx); {
 		case err != nil:
 			return err
 		case id == "" || id == next.id:
-			return r.keys.promote(next)
+			return v.keys.promote(next)
 		case rotation.KeyInFile:
-			err := os.Remove(r.keys.spare(next.id))
+			err := os.Remove(v.keys.spare(next.id))
 			if !errors.Is(err, os.ErrNotExist) {
 				return keyFileError(err)
 			}
@@ -66,12 +67,12 @@ func (r *Registry) RotateKey(ctx context.Context, newKey string) (Rotation, erro
 	})
 }
 
-func (r *Registry) reseal(ctx context.Context, tx *store.Tx, next *key) (int, error) {
+func (v *Vault) reseal(ctx context.Context, tx *store.Tx, next *key) (int, error) {
 	id, err := lockKey(ctx, tx)
 	if err != nil || id == "" {
 		return 0, err
 	}
-	old, err := r.keys.find(id)
+	old, err := v.keys.find(id)
 	if err != nil {
 		return 0, err
 	}

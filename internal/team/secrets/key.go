@@ -1,4 +1,4 @@
-package registry
+package secrets
 
 import (
 	"crypto/aes"

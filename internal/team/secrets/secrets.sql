@@ -1,0 +1,11 @@
+-- name: sealed
+SELECT tenant, name, hosts, key_id, sealed FROM secrets
+
+-- name: of_tenant
+WHERE tenant = $1
+
+-- name: key_in_use
+SELECT key_id FROM secrets LIMIT 1
+
+-- name: reseal
+UPDATE secrets SET key_id = $3, sealed = $4 WHERE tenant = $1 AND name = $2
