@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/sandbox/native"
@@ -50,15 +49,16 @@ func startV8(options Options) (*Worker, error) {
 	return w, nil
 }
 
-// computable are the functions that the host runs for V8. They keep no state, and are quick within longestComputation.
-var computable = []string{"crypto.seeded", "domain.toASCII", "domain.toUnicode", "ip.family", "os.constants"}
-
-const longestComputation = 4 << 10
+// computable are the functions that the host runs for V8. They keep no state, and are quick for so many bytes of arguments.
+var computable = map[string]int{
+	"crypto.seeded": 4 << 10, "domain.toASCII": 4 << 10, "domain.toUnicode": 4 << 10, "ip.family": 4 << 10, "os.constants": 4 << 10,
+	"schema.explain": 1 << 20,
+}
 
 func (w *Worker) compute(f wire.Frame) {
 	name, encoded, _ := bytes.Cut(f.Head, []byte(" "))
 	var args native.Args
-	if !slices.Contains(computable, string(name)) || len(encoded) > longestComputation || json.Unmarshal(encoded, &args) != nil {
+	if longest, known := computable[string(name)]; !known || len(encoded) > longest || json.Unmarshal(encoded, &args) != nil {
 		w.refuse(f.ID, &hostapi.Error{Code: "ERR_NOT_SUPPORTED", Message: fmt.Sprintf("the host does not compute %.64q for these arguments", name)})
 		return
 	}
