@@ -33,6 +33,7 @@ func openAssistant(t *testing.T, model *llmtest.Server, files map[string]string,
 }
 
 func TestTheModelOfAnEventCatalogFile(t *testing.T) {
+	testenv.Long(t)
 	const (
 		anthropic  = "import { anthropic, createAnthropic } from '@ai-sdk/anthropic';\n"
 		compatible = "import { createOpenAICompatible } from '@ai-sdk/openai-compatible';\n"

@@ -32,6 +32,7 @@ type team struct {
 
 func newTeam(t *testing.T, options toolrack.Options) *team {
 	t.Helper()
+	testenv.Long(t)
 	options.Token, options.DB = rackToken, cmp.Or(options.DB, filepath.Join(t.TempDir(), "team.db"))
 	rack := openRack(t, options)
 	server := httptest.NewServer(rack.Handler())

@@ -13,10 +13,12 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolrack/toolrack/internal/store/storetest"
+	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/tool"
 )
 
 func TestScripts(t *testing.T) {
+	testenv.Long(t)
 	upstream := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a script reached the network") }))
 	defer upstream.Close()
 	settings := fmt.Sprintf("[allow]\nnet = [%q]\nread = ['.']\nenv = ['REGION']\n[limits]\nmemory = '32MB'\n[tools.chart]\nrate = '1/min'",
@@ -65,6 +67,7 @@ func TestScripts(t *testing.T) {
 }
 
 func TestAScriptThatLoops(t *testing.T) {
+	testenv.Long(t)
 	c := setUp(t, "[limits]\ncpu = '1s'").connect("http", newRevision, "code", "")
 	has(t, c.run(`console.log("in"); for (;;) {}`), "timeout: the script ran JavaScript for more than 1s", "printed:\nin")
 	has(t, c.run(`for (;;) try { await null } catch {}`), "timeout: the script ran JavaScript")

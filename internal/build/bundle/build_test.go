@@ -9,6 +9,7 @@ import (
 )
 
 func TestAProblemQuotesItsLineAsWritten(t *testing.T) {
+	testenv.Long(t)
 	store, err := cache.Open()
 	if err != nil {
 		t.Fatal(err)

@@ -10,6 +10,7 @@ import (
 )
 
 func TestUnusedPartsOfZodAreLeftOut(t *testing.T) {
+	testenv.Long(t)
 	store, err := cache.Open()
 	if err != nil {
 		t.Fatal(err)

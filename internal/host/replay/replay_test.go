@@ -35,6 +35,7 @@ type upstream struct {
 }
 
 func newUpstream(t *testing.T) *upstream {
+	testenv.Long(t)
 	u := &upstream{}
 	second, rest := make(chan struct{}, 1), make(chan struct{}, 1)
 	u.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -11,11 +11,13 @@ import (
 	"github.com/toolrack/toolrack/internal/build/cache"
 	"github.com/toolrack/toolrack/internal/sandbox/workers"
 	"github.com/toolrack/toolrack/internal/source/upload"
+	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/tool"
 )
 
 func newHost(t testing.TB, options upload.Options) *upload.Host {
 	t.Helper()
+	testenv.Long(t)
 	var err error
 	if options.Cache, err = cache.Open(); err != nil {
 		t.Fatal(err)

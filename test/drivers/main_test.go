@@ -1,0 +1,9 @@
+package drivers
+
+import (
+	"testing"
+
+	"github.com/toolrack/toolrack/internal/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.LongSuite(m) }

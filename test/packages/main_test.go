@@ -1,0 +1,9 @@
+package packages
+
+import (
+	"testing"
+
+	"github.com/toolrack/toolrack/internal/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.LongSuite(m) }
