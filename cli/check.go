@@ -18,8 +18,9 @@ type checkReport struct {
 	Errors   int                `json:"errors"`
 	Problems []toolrack.Problem `json:"problems"`
 	// Tokens estimates what the list of tools adds to each request to a model.
-	Tokens  int    `json:"estimatedTokens"`
-	Sandbox string `json:"sandbox"`
+	Tokens  int                     `json:"estimatedTokens"`
+	Sandbox string                  `json:"sandbox"`
+	Engines []toolrack.EngineChoice `json:"engines"`
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -47,13 +48,14 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 func (a *app) check(ctx context.Context) checkReport {
-	report := checkReport{Problems: []toolrack.Problem{}, Sandbox: sandbox.Confinement()}
+	report := checkReport{Problems: []toolrack.Problem{}, Sandbox: sandbox.Confinement(), Engines: []toolrack.EngineChoice{}}
 	if rack, err := a.open(ctx, func(options *toolrack.Options) { options.Fresh = true }); err != nil {
 		report.Problems = problemsOf(err)
 	} else {
 		defer rack.Close()
 		tools := rack.Tools(ctx)
 		report.Tools, report.Tokens = len(tools), llm.EstimateTokens(tools)
+		report.Engines = append(report.Engines, rack.Engines()...)
 		report.Problems = append(report.Problems, rack.Problems()...)
 		report.Problems = append(report.Problems, llm.Review(tools)...)
 	}
@@ -73,9 +75,23 @@ func (r checkReport) print() {
 			fmt.Println("error:", problem)
 		}
 	}
+	for _, choice := range r.Engines {
+		if choice.Toolset == "" {
+			fmt.Println("Engine:", describeEngine(choice))
+		} else {
+			fmt.Printf("Engine of %s: %s\n", choice.Toolset, describeEngine(choice))
+		}
+	}
 	fmt.Println("Sandbox:", r.Sandbox)
 	fmt.Printf("Tool list: about %d tokens in each request to a model (an estimate)\n", r.Tokens)
 	fmt.Printf("%s, %s, %s\n", count(r.Tools, "tool"), count(r.Errors, "error"), count(len(r.Problems)-r.Errors, "warning"))
+}
+
+func describeEngine(choice toolrack.EngineChoice) string {
+	if choice.Engine == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s, because %s", choice.Engine, choice.Reason)
 }
 
 // problemsOf takes apart the error that kept a project from opening.

@@ -16,7 +16,7 @@ func (a *app) fetchCommand() *cobra.Command {
 		Use:   "fetch",
 		Short: "Download all that the project needs to run with no registry",
 		Long: "Download into the cache the packages that the project's tools and tests import, those of the sandbox's own library, " +
-			"and the frameworks that uploads use. No tool is run.",
+			"Deno, and the frameworks that uploads use. No tool is run.",
 		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, _ []string) error { return a.fetch(command.Context()) },
 	}
@@ -38,6 +38,8 @@ func (a *app) fetch(ctx context.Context) error {
 	}{
 		{what: "the packages of the project and its tests", run: func() error { return project.Fetch(ctx, compiler) }},
 		{what: "the sandbox's library and locale data", run: func() error { return compiler.FetchLibrary(ctx) }},
+		// Without it toolsets still run, on the embedded engine.
+		{what: "Deno, for the engine V8", run: func() error { _, err := compiler.Deno(ctx); return err }, optional: true},
 		// These are fetched with no token, which a private registry refuses, and many projects take no uploads.
 		{what: "the frameworks for uploads", run: func() error { return upload.FetchFrameworks(ctx, compiler.Cache) }, optional: true},
 	}

@@ -122,7 +122,7 @@ func operationFlags(flags *pflag.FlagSet, operation *toolrack.Operation) {
 func uploadFlags(flags *pflag.FlagSet, uploads *toolrack.Uploads) {
 	flags.Var((*span)(&uploads.Limits.Timeout), "upload-timeout", "cap the timeout of uploaded tools (default 2m)")
 	flags.Var((*span)(&uploads.Limits.CPU), "upload-cpu", "cap the cpu limit of uploaded tools (default 10s)")
-	flags.Var((*size)(&uploads.Limits.Memory), "upload-memory", "cap the memory limit of uploaded tools (default 256MB)")
+	flags.Var((*size)(&uploads.Limits.Memory), "upload-memory", "cap the memory limit of uploaded tools (default 512MB)")
 	flags.Var((*size)(&uploads.Limits.Result), "upload-result", "cap the result limit of uploaded tools (default 64KB)")
 	flags.StringSliceVar(&uploads.PrivateHosts, "upload-private-host", uploads.PrivateHosts,
 		"let an upload's grants name this private `HOST`, address or range; may be repeated")

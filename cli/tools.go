@@ -91,15 +91,30 @@ func (a *app) showCommand() *cobra.Command {
 			return err
 		}
 		warnOfProblems(rack)
+		engine := engineOf(rack, t)
 		if *asJSON {
-			return printJSON(describe(t))
+			return printJSON(struct {
+				listed
+				Engine string `json:"engine,omitempty"`
+				Reason string `json:"engineReason,omitempty"`
+			}{describe(t), string(engine.Engine), engine.Reason})
 		}
-		return show(t)
+		return show(t, engine)
 	}
 	return command
 }
 
-func show(t tool.Tool) error {
+// engineOf is empty for a tool that is not from the project's files.
+func engineOf(rack *toolrack.Rack, t tool.Tool) toolrack.EngineChoice {
+	for _, choice := range rack.Engines() {
+		if t.Origin.File != "" && t.Origin.Version == 0 && choice.Toolset == t.Origin.Toolset {
+			return choice
+		}
+	}
+	return toolrack.EngineChoice{}
+}
+
+func show(t tool.Tool, engine toolrack.EngineChoice) error {
 	fmt.Println(strings.TrimSpace(t.Name + "\n" + t.Description))
 	fmt.Println()
 	place := cmp.Or(t.Origin.File, "Go")
@@ -107,7 +122,7 @@ func show(t tool.Tool) error {
 		place += fmt.Sprintf(":%d", t.Origin.Line)
 	}
 	table := newTable()
-	for _, row := range [][2]string{{"Defined in", place}, {"Style", t.Origin.Style}, {"Toolset", t.Origin.Toolset}} {
+	for _, row := range [][2]string{{"Defined in", place}, {"Style", t.Origin.Style}, {"Toolset", t.Origin.Toolset}, {"Engine", describeEngine(engine)}} {
 		if row[1] != "" {
 			fmt.Fprintf(table, "%s:\t%s\n", row[0], row[1])
 		}

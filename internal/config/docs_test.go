@@ -31,7 +31,7 @@ func TestDocumentedSettings(t *testing.T) {
 		got, err := config.Parse([]byte(example))
 		if err != nil {
 			t.Errorf("%s\n%v", example, err)
-		} else if strings.HasPrefix(example, "[limits]") && got.Project.Limits != config.DefaultLimits {
+		} else if strings.HasPrefix(example, "[limits]") && got.Project.Limits.Over(config.DefaultLimits) != config.DefaultLimits {
 			t.Errorf("%s\nare not the defaults", example)
 		}
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 )
@@ -14,6 +15,17 @@ const (
 	Embedded Engine = "embedded"
 	V8       Engine = "v8"
 )
+
+// DefaultMemoryOnV8 is higher than that of [DefaultLimits], since V8 trades memory for speed.
+const DefaultMemoryOnV8 = 512 << 20
+
+// MemoryOn is l's memory limit or, if that is unset, the engine's default.
+func (l Limits) MemoryOn(engine Engine) int64 {
+	if engine == V8 {
+		return cmp.Or(l.Memory, DefaultMemoryOnV8)
+	}
+	return cmp.Or(l.Memory, DefaultLimits.Memory)
+}
 
 const engineHint = `"auto", "embedded" or "v8"`
 

@@ -55,7 +55,10 @@ func decode(doc *document) (*Config, error) {
 	config := &Config{Tools: map[string]Tool{}}
 
 	d.onlyKeys(doc.root, "include", "engine", "allow", "secrets", "context", "limits", "tools", "toolsets", "assistant", "sql")
-	config.Project = d.toolset(doc.root, Toolset{Limits: DefaultLimits})
+	// Memory stays unset, since its default depends on the engine.
+	defaults := DefaultLimits
+	defaults.Memory = 0
+	config.Project = d.toolset(doc.root, Toolset{Limits: defaults})
 	config.Assistant = d.assistant(doc.root.get("assistant"))
 	for _, n := range d.table(doc.root.get("tools")) {
 		config.Tools[n.name] = d.tool(n)

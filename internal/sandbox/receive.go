@@ -73,6 +73,7 @@ func (w *Worker) lostWith(reason string, id uint32, p *pending) Outcome {
 		}
 	}
 	if limit != "" {
+		w.tellOfLimit(limit)
 		return Outcome{Failure: w.overLimit(p, limit)}
 	}
 	return Outcome{Failure: tool.Errorf(tool.Unavailable, "the worker ended while %s was in flight, and it may have started (%s)", p.Subject, reason)}
@@ -102,6 +103,7 @@ func (w *Worker) receive(f wire.Frame) error {
 	case wire.Failure:
 		w.finish(f.ID, false, func(*pending) Outcome { return Outcome{Failure: failureOf(f.Head)} })
 	case wire.Limit:
+		w.tellOfLimit(string(f.Head))
 		w.retired.Store(true)
 		w.finish(f.ID, true, func(p *pending) Outcome { return Outcome{Failure: w.overLimit(p, string(f.Head))} })
 	case wire.Declined:

@@ -34,6 +34,8 @@ type Options struct {
 	Tap hostapi.Tap
 	// Throttle, if set, has the worker's priority lowered when it burns processor time, and its logs paced.
 	Throttle *Throttle
+	// PassedLimit, if set, is told of a cpu or memory limit before any job goes to another worker because of it.
+	PassedLimit func(limit string)
 }
 
 // A Worker is the host's end of one worker process.

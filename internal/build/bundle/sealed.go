@@ -47,6 +47,8 @@ type order struct {
 	Dir, Store string
 	Files      []string
 	Engine     config.Engine
+	// Survey asks for a report's Reason alone.
+	Survey bool
 }
 
 // A report is a message from the bundling process: a wish for a package, or else its last.
@@ -58,6 +60,7 @@ type report struct {
 	Needs    []Need
 	Code     []byte
 	Maps     map[string][]byte
+	Reason   string
 }
 
 type wish struct {

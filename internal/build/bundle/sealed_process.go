@@ -60,7 +60,11 @@ func bundleForHost() {
 	c := &customer{inputs: inputs, to: json.NewEncoder(os.Stdout)}
 	go func() {
 		j := &build{ctx: context.Background(), compiler: &Compiler{Dir: o.Dir}, engine: o.Engine, packages: c, inputs: inputs, functions: map[string]*script{}}
-		c.send(j.report(o.Files))
+		if o.Survey {
+			c.send(j.surveyForHost(o.Files))
+		} else {
+			c.send(j.report(o.Files))
+		}
 	}()
 	for {
 		var d delivery

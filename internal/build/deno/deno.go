@@ -9,14 +9,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-
-	"golang.org/x/sync/singleflight"
+	"sync"
 
 	"github.com/toolrack/toolrack/internal/build/npm"
 )
 
 // Version is the one that toolrack is tested with. Workers use parts of Deno that are not public.
 const Version = "2.9.6"
+
+const platform = runtime.GOOS + "/" + runtime.GOARCH
 
 // builds are Deno's own packages, by Go's name for their platform.
 var builds = map[string]struct{ name, integrity string }{
@@ -28,10 +29,18 @@ var builds = map[string]struct{ name, integrity string }{
 	"windows/arm64": {"@deno/win32-arm64", "sha512-iHSHs89g2Uy6k0bGHmXkgzTIW8WXImYPpvqRRO/zNsK1/N79PcjvAth1TuQatuIALcLdocstPs/PAYtndbfr0A=="},
 }
 
-var fetches singleflight.Group
+// A store is what this process knows of the copy in one package store.
+type store struct {
+	// turn is held while the copy is checked or fetched.
+	turn chan struct{}
+	// checked is the copy's stamp when it was last found whole.
+	checked string
+}
+
+var stores sync.Map
 
 // Find returns the path of the program that TOOLRACK_DENO names, or else of the copy in the package store.
-// That copy is checked each time, and fetched if it is missing or damaged.
+// That copy is checked once in each process and whenever it changes, and fetched if it is missing or damaged.
 func Find(ctx context.Context, packages npm.Options) (string, error) {
 	if name := os.Getenv("TOOLRACK_DENO"); name != "" {
 		path, err := exec.LookPath(name)
@@ -40,26 +49,56 @@ func Find(ctx context.Context, packages npm.Options) (string, error) {
 		}
 		return filepath.Abs(path)
 	}
-	path, err, _ := fetches.Do(packages.Cache, func() (any, error) { return fetch(ctx, packages) })
-	return path.(string), err
-}
-
-func fetch(ctx context.Context, packages npm.Options) (string, error) {
-	build, published := builds[runtime.GOOS+"/"+runtime.GOARCH]
-	if !published || runtime.GOOS == "linux" && !hasGlibc() {
+	if !Published() {
 		return "", errors.New("there is no build of Deno for this system. To use one of your own, name it in TOOLRACK_DENO")
 	}
-	dir, err := npm.Fetch(ctx, packages, build.name, Version, build.integrity)
-	if err != nil {
-		return "", err
+	known, _ := stores.LoadOrStore(packages.Cache, &store{turn: make(chan struct{}, 1)})
+	s, path := known.(*store), storedPath(packages)
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return "", ctx.Err()
 	}
-	if runtime.GOOS == "windows" {
-		return filepath.Join(dir, "deno.exe"), nil
+	if s.checked != "" && s.checked == Stamp(path) {
+		return path, nil
+	}
+	build := builds[platform]
+	if _, err := npm.Fetch(ctx, packages, build.name, Version, build.integrity); err != nil {
+		return "", fmt.Errorf("%w. To use a Deno of your own, name it in TOOLRACK_DENO", err)
 	}
 	// The store keeps no modes. A cache that cannot be written was filled by someone who has set this one.
-	path := filepath.Join(dir, "deno")
 	_ = os.Chmod(path, 0o755)
+	s.checked = Stamp(path)
 	return path, nil
+}
+
+// Present says whether [Find] has a program without a download, unless the copy turns out to be damaged.
+func Present(packages npm.Options) bool {
+	return os.Getenv("TOOLRACK_DENO") != "" || Stamp(storedPath(packages)) != ""
+}
+
+// Published says whether there is a build to fetch for this system.
+func Published() bool {
+	_, listed := builds[platform]
+	return listed && (runtime.GOOS != "linux" || hasGlibc())
+}
+
+// Stamp changes when the program at path does. It is empty if there is none.
+func Stamp(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(path, info.Size(), info.ModTime().UnixNano())
+}
+
+func storedPath(packages npm.Options) string {
+	build, name := builds[platform], "deno"
+	if runtime.GOOS == "windows" {
+		name += ".exe"
+	}
+	return filepath.Join(npm.Stored(packages, build.name, Version, build.integrity), name)
 }
 
 func hasGlibc() bool {

@@ -76,16 +76,17 @@ func (r *fileRun) run(tests *project.Tests) error {
 	if err != nil {
 		return err
 	}
-	engine, err := toolset.EngineOf(spec.Config)
-	if err != nil {
-		return err
-	}
-	if r.bundle, err = tests.Compiler.BuildTest(r.ctx, r.Path, engine); err != nil {
+	spec.Log = slog.New(slog.DiscardHandler)
+	if r.bundle, err = toolset.BuildTest(r.ctx, spec, r.Path); err != nil {
 		return err
 	}
 	r.inputs = r.bundle.Inputs
 	for _, problem := range r.bundle.Problems {
-		r.root.fail(Failure{Problem: problem})
+		if problem.Warning {
+			r.print(nil, tool.Log{Text: "warning: " + problem.Message})
+		} else {
+			r.root.fail(Failure{Problem: problem})
+		}
 	}
 	if len(r.bundle.Files) == 0 {
 		return nil
@@ -97,7 +98,6 @@ func (r *fileRun) run(tests *project.Tests) error {
 		return err
 	}
 	defer remove() //nolint:errcheck // A later run deletes what is left.
-	spec.Log = slog.New(slog.DiscardHandler)
 	spec.Services = hostapi.Services{
 		"list": r.hear(r.list), "begin": r.answer(r.begin), "end": r.hear(r.end), "uncaught": r.hear(r.uncaught), "call": r.call,
 	}

@@ -26,10 +26,11 @@ func Fetch(ctx context.Context, compiler *bundle.Compiler) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.layout.files)) {
-		note(compiler.Build(ctx, t.layout.files[name], config.Embedded))
+		note(t.build(ctx, name))
 	}
 	for _, file := range t.Files {
-		note(compiler.BuildTest(ctx, file, config.Embedded))
+		// Both engines import the same packages, and a build for V8 is the quicker.
+		note(compiler.BuildTest(ctx, file, config.V8))
 	}
 	return errors.Join(errs...)
 }

@@ -195,7 +195,7 @@ func (p *Project) load(previous *state, retry bool) (*state, error) {
 	for i, t := range loaded {
 		if t != nil {
 			s.toolsets[configs[i].Name] = t
-			s.tools, s.problems = append(s.tools, ownTools(dir, t, loaded)...), append(s.problems, t.Problems...)
+			s.tools, s.problems = append(s.tools, ownTools(dir, t, loaded)...), appendNew(s.problems, t.Problems)
 		}
 	}
 	if err != nil {
@@ -204,6 +204,11 @@ func (p *Project) load(previous *state, retry bool) (*state, error) {
 	}
 	p.protection.serving.Store(scan)
 	return s, nil
+}
+
+// appendNew leaves out what another toolset has reported already, such as that V8 cannot be had.
+func appendNew(known, more []diag.Problem) []diag.Problem {
+	return append(known, slices.DeleteFunc(slices.Clone(more), func(p diag.Problem) bool { return slices.Contains(known, p) })...)
 }
 
 // yield lets the toolsets of old finish their calls and end, apart from those that live on in next.

@@ -42,8 +42,8 @@ func FindTests(ctx context.Context, options Options) (*Tests, error) {
 		return nil, err
 	}
 	scan := t.protection.begin(t.layout)
-	for _, files := range t.layout.files {
-		b, err := compiler.Build(ctx, files, config.Embedded)
+	for name := range t.layout.files {
+		b, err := t.build(ctx, name)
 		if err != nil {
 			return nil, err
 		}
@@ -51,6 +51,19 @@ func FindTests(ctx context.Context, options Options) (*Tests, error) {
 		t.inputs = append(t.inputs, b.Inputs)
 	}
 	return t, nil
+}
+
+// build compiles a toolset for the engine that suits it, without looking for Deno.
+func (t *Tests) build(ctx context.Context, name string) (*bundle.Bundle, error) {
+	settings, files := t.settings.Project, t.layout.files[name]
+	if i := slices.IndexFunc(t.settings.Toolsets, func(named config.Toolset) bool { return named.Name == name }); i >= 0 {
+		settings = t.settings.Toolsets[i]
+	}
+	choice, err := toolset.Choose(settings, func() (string, error) { return t.Compiler.Survey(ctx, files) })
+	if err != nil {
+		return nil, err
+	}
+	return t.Compiler.Build(ctx, files, choice.Engine)
 }
 
 func (t *Tests) look() (err error) {

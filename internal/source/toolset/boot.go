@@ -55,7 +55,7 @@ func (in *instance) load(ctx context.Context, files []string, watchClock bool) (
 	l := &loading{failures: map[string]diag.Problem{}}
 	for {
 		var err error
-		if l.worker, err = in.startWorker(ctx, watchClock); err != nil {
+		if l.worker, err = in.startWorker(ctx, in.nextBundle(ctx), watchClock); err != nil {
 			return nil, err
 		}
 		l.files, l.warnings = nil, nil
@@ -95,7 +95,7 @@ func (in *instance) importFiles(ctx context.Context, l *loading, files []string)
 			}
 			continue
 		}
-		code, problem := outcome.Failure.Code, in.loadProblem(file, outcome)
+		code, problem := outcome.Failure.Code, in.loadProblem(file, l.worker, outcome)
 		if problem.Transient = in.interrupted(code); problem.Transient {
 			l.interrupted = append(l.interrupted, file)
 		}
@@ -120,7 +120,7 @@ func (in *instance) loadJob(op, target, subject string) sandbox.Job {
 	return sandbox.Job{Subject: subject, Head: head, Timeout: min(limits.Timeout, longestLoad), CPU: limits.CPU}
 }
 
-func (in *instance) loadProblem(file string, outcome sandbox.Outcome) diag.Problem {
+func (in *instance) loadProblem(file string, worker *sandbox.Worker, outcome sandbox.Outcome) diag.Problem {
 	message := outcome.Failure.Message
 	// A file often fails for want of a variable that it was not granted, and then blames something else.
 	for _, denial := range outcome.Denials {
@@ -128,7 +128,7 @@ func (in *instance) loadProblem(file string, outcome sandbox.Outcome) diag.Probl
 			message += "\n    " + denial.Message("while loading, it")
 		}
 	}
-	problem := in.bundle.Problem(in.redact(message), outcome.Failure.Stack)
+	problem := in.bundleOf(worker).Problem(in.redact(message), outcome.Failure.Stack)
 	problem.Detail = in.redact(problem.Detail)
 	if problem.File == "" {
 		problem.File = file
@@ -138,9 +138,9 @@ func (in *instance) loadProblem(file string, outcome sandbox.Outcome) diag.Probl
 	return problem
 }
 
-func (in *instance) startWorker(ctx context.Context, watchClock bool) (*sandbox.Worker, error) {
+func (in *instance) startWorker(ctx context.Context, b *bundle.Bundle, watchClock bool) (*sandbox.Worker, error) {
 	limits, compiler := in.spec.Config.Limits, in.spec.Compiler
-	v8, err := in.v8(ctx)
+	v8, err := in.v8(ctx, b)
 	if err != nil {
 		return nil, err
 	}
@@ -154,13 +154,18 @@ func (in *instance) startWorker(ctx context.Context, watchClock bool) (*sandbox.
 	if in.spec.Upload != nil {
 		throttle = &in.throttle
 	}
+	var passedLimit func(string)
+	if in.promotion != nil && v8 == nil {
+		passedLimit = in.promotion.passedLimit
+	}
 	worker, err := sandbox.Start(sandbox.Options{
-		V8:      v8,
-		Throttle: throttle,
-		Memory:  limits.Memory,
-		CPU:     limits.CPU,
+		V8:          v8,
+		Throttle:    throttle,
+		Memory:      in.spec.Memory(b.Engine),
+		PassedLimit: passedLimit,
+		CPU:         limits.CPU,
 		Link: func(unit string) ([]byte, error) {
-			bytecode, err := compiler.Unit(ctx, unit, in.bundle.Engine)
+			bytecode, err := compiler.Unit(ctx, unit, b.Engine)
 			if err != nil {
 				in.linkFailed.Store(true)
 			}
@@ -186,7 +191,7 @@ func (in *instance) startWorker(ctx context.Context, watchClock bool) (*sandbox.
 		"watchesClock": watchClock,
 	})
 	if err == nil {
-		err = worker.Load(in.bundle.Code, settings)
+		err = worker.Load(b.Code, settings)
 	}
 	if err != nil {
 		worker.Close()
@@ -250,6 +255,8 @@ func (in *instance) log(name string, entry tool.Log) tool.Log {
 }
 
 // present makes text from the worker fit to leave the host.
-func (in *instance) present(text []byte) []byte { return in.bundle.Relocate(in.guard.Redact(text)) }
+func (in *instance) present(text []byte) []byte {
+	return in.latestBundle().Relocate(in.guard.Redact(text))
+}
 
 func (in *instance) redact(text string) string { return string(in.present([]byte(text))) }

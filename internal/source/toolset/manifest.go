@@ -109,7 +109,7 @@ func (in *instance) problemOf(found *described) *diag.Problem {
 	problem := diag.Problem{File: found.File, Line: found.Line}
 	switch {
 	case found.Problem != nil:
-		if problem = in.bundle.Problem(found.Problem.Message, found.Problem.Stack); problem.File == "" {
+		if problem = in.latestBundle().Problem(found.Problem.Message, found.Problem.Stack); problem.File == "" {
 			problem.File, problem.Line = found.File, found.Line
 		}
 		problem.Warning = found.Problem.Warning

@@ -26,7 +26,7 @@ func (t *Toolset) Model(ctx context.Context, file string) (Model, error) {
 	}
 	outcome := in.pool.Do(ctx, in.loadJob("model", file, "its default export"))
 	if outcome.Failure != nil {
-		return Model{}, errors.New(in.loadProblem(file, outcome).Message)
+		return Model{}, errors.New(in.loadProblem(file, outcome.Worker, outcome).Message)
 	}
 	var model Model
 	if err := json.Unmarshal(in.guard.Redact(outcome.Body), &model); err != nil {

@@ -28,7 +28,7 @@ func (t *Toolset) serves(files []string) bool {
 // spec, so nothing that has been taken away lives on.
 func (t *Toolset) standIn(ctx context.Context, spec Spec, problems []diag.Problem) (*Toolset, error) {
 	spec.Retry = false
-	kept, err := open(ctx, spec, t.Bundle, t)
+	kept, err := open(ctx, spec, t.Bundle, t.choice, t)
 	if err != nil {
 		return nil, err
 	}

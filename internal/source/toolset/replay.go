@@ -47,7 +47,7 @@ func (r *runner) play(ctx context.Context, player *replay.Player, call tool.Call
 type replayWorker struct{ *instance }
 
 func (in *instance) openReplayWorker(secrets []string, tap hostapi.Tap) replay.Worker {
-	copied := &instance{id: in.id, spec: in.spec, bundle: in.bundle, guard: in.guard.WithStandIns(secrets), manifest: in.manifest, tap: tap}
+	copied := &instance{id: in.id, spec: in.spec, bundle: in.latestBundle(), guard: in.guard.WithStandIns(secrets), manifest: in.manifest, tap: tap}
 	// What a replay prints did not happen.
 	copied.spec.Log = slog.New(slog.DiscardHandler)
 	copied.pool = sandbox.NewPool(context.Background(), 1, copied.boot)

@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	"github.com/toolrack/toolrack/internal/build/bundle"
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/host/replay"
 	"github.com/toolrack/toolrack/internal/sandbox"
@@ -18,11 +19,20 @@ type TestWorker struct {
 	worker *sandbox.Worker
 }
 
+// BuildTest is [Build] for a test file. Its engine follows from its own imports.
+func BuildTest(ctx context.Context, spec Spec, file string) (*bundle.Bundle, error) {
+	b, _, err := Build(ctx, spec, Builder{
+		Survey: func() (string, error) { return spec.Compiler.Survey(ctx, []string{file}) },
+		Build:  func(engine config.Engine) (*bundle.Bundle, error) { return spec.Compiler.BuildTest(ctx, file, engine) },
+	})
+	return b, err
+}
+
 // StartTest starts a worker for the bundle of a test file. The runtime reports to the spec's services.
 // tap, if set, is given all its requests. Each of the named secrets that has no value gets a stand-in.
 func StartTest(ctx context.Context, spec Spec, b *bundle.Bundle, tap hostapi.Tap, secrets []string) (*TestWorker, error) {
-	in := &instance{spec: spec, bundle: b, guard: spec.guard().WithStandIns(secrets), testTap: tap}
-	worker, err := in.startWorker(ctx, tap != nil)
+	in := &instance{spec: spec, bundle: b, guard: spec.guard(b.Engine).WithStandIns(secrets), testTap: tap}
+	worker, err := in.startWorker(ctx, b, tap != nil)
 	return &TestWorker{in: in, worker: worker}, err
 }
 

@@ -48,9 +48,14 @@ type Spec struct {
 	Retry bool
 	// Workers bounds the further workers that callers with namespaces get. It may be nil if no such caller comes.
 	Workers *workers.Budget
+	// MaxMemory, if set, caps the memory limit, whether that is configured or a default.
+	MaxMemory int64
+	// BuildForV8 compiles an upload again, when it has outgrown the embedded engine.
+	BuildForV8 func(context.Context) (*bundle.Bundle, error)
 }
 
-func (s Spec) guard() *guard.Guard {
+func (s Spec) guard(engine config.Engine) *guard.Guard {
+	s.Config.Limits.Memory = s.Memory(engine)
 	return guard.New(guard.Options{Dir: s.dir(), Toolset: s.Config, Env: s.Env, Protected: s.Protected, Upload: s.Upload})
 }
 
@@ -60,6 +65,7 @@ type Toolset struct {
 	Problems []diag.Problem
 	Bundle   *bundle.Bundle
 
+	choice   Choice
 	instance *instance // nil when no file compiled
 }
 
@@ -72,10 +78,12 @@ type instance struct {
 	bundle   *bundle.Bundle
 	guard    *guard.Guard
 	manifest *manifest
+	// promotion is nil unless the instance may move to V8.
+	promotion *promotion
 	// pool serves the callers with no namespace, and stays. further serves the others, and is nil for an upload or a replay,
 	// whose callers have been parted before they come here.
-	pool    *sandbox.Pool
-	further *workers.Set[*sandbox.Pool]
+	pool     *sandbox.Pool
+	further  *workers.Set[*sandbox.Pool]
 	throttle sandbox.Throttle
 	// linkFailed is set once a unit of the library could not be had.
 	linkFailed atomic.Bool
@@ -91,11 +99,7 @@ type instance struct {
 //
 // Where a time limit or the network would take away a tool that previous has, the last good build stands in.
 func Load(ctx context.Context, spec Spec, previous *Toolset) (*Toolset, error) {
-	engine, err := EngineOf(spec.Config)
-	if err != nil {
-		return nil, err
-	}
-	b, err := spec.Compiler.Build(ctx, spec.Files, engine)
+	b, choice, err := spec.build(ctx, previous)
 	if spec.Bundled != nil {
 		spec.Bundled(cmp.Or(b, cmp.Or(previous, &Toolset{}).Bundle))
 	}
@@ -104,7 +108,7 @@ func Load(ctx context.Context, spec Spec, previous *Toolset) (*Toolset, error) {
 		if previous.serves(leftOut(b, spec.Files)) {
 			return previous.standIn(ctx, spec, b.Problems)
 		}
-		t, err = open(ctx, spec, b, previous)
+		t, err = open(ctx, spec, b, choice, previous)
 	}
 	switch {
 	case previous == nil || ctx.Err() != nil:
@@ -118,12 +122,12 @@ func Load(ctx context.Context, spec Spec, previous *Toolset) (*Toolset, error) {
 }
 
 // open finds the tools of a bundle. It takes over previous's workers if they have the same code and grants.
-func open(ctx context.Context, spec Spec, b *bundle.Bundle, previous *Toolset) (*Toolset, error) {
-	t := &Toolset{Bundle: b, Problems: b.Problems}
+func open(ctx context.Context, spec Spec, b *bundle.Bundle, choice Choice, previous *Toolset) (*Toolset, error) {
+	t := &Toolset{Bundle: b, Problems: b.Problems, choice: choice}
 	if len(b.Files) == 0 {
 		return t, nil
 	}
-	g := spec.guard()
+	g := spec.guard(b.Engine)
 	settings, err := json.Marshal(spec.Config)
 	if err != nil {
 		return nil, err
@@ -168,6 +172,7 @@ func start(ctx context.Context, in *instance) (*instance, error) {
 			in.spec.Compiler.Prefetch(ctx, in.bundle)
 		}()
 	}
+	in.allowPromotion(ctx, in.spec.Compiler.Dir+"\x00"+in.spec.Config.Name, in.rebuildForV8)
 	in.pool = sandbox.NewPool(ctx, in.spec.Config.Limits.Workers, in.boot)
 	if budget := in.spec.Workers; budget != nil {
 		in.further = workers.NewSet(budget, tool.DefaultTenant, in.spec.Config.Limits.Workers, func(ctx context.Context) (*sandbox.Pool, error) {
@@ -226,10 +231,20 @@ func (in *instance) drain() {
 func (in *instance) close() {
 	in.pool.Close()
 	in.drain()
+	if in.promotion != nil {
+		in.promotion.close()
+	}
 }
 
 // do runs a job in a worker that the caller may share.
 func (in *instance) do(ctx context.Context, caller tool.Caller, job sandbox.Job) (outcome sandbox.Outcome) {
+	if in.promotion != nil {
+		defer func(began time.Time) {
+			if time.Since(began) > slowCall {
+				in.promotion.afterSlowCall(outcome.Worker)
+			}
+		}(time.Now())
+	}
 	if in.further == nil {
 		return in.pool.Do(ctx, job)
 	}

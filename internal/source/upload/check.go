@@ -1,6 +1,7 @@
 package upload
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -49,7 +50,7 @@ func (h *Host) Check(ctx context.Context, files Files) (*Checked, error) {
 	if err := files.validate(); err != nil {
 		return nil, err
 	}
-	checked, p, err := h.build(ctx, tool.CallerFrom(ctx).Tenant, files)
+	checked, p, err := h.build(ctx, tool.CallerFrom(ctx).Tenant, files, config.Auto)
 	if err != nil {
 		return nil, err
 	}
@@ -58,8 +59,8 @@ func (h *Host) Check(ctx context.Context, files Files) (*Checked, error) {
 	return checked, nil
 }
 
-// build waits its turn, and gives the files a folder for as long as it takes.
-func (h *Host) build(ctx context.Context, tenant string, files Files) (*Checked, *program, error) {
+// build waits its turn, and gives the files a folder for as long as it takes. An engine other than Auto replaces theirs.
+func (h *Host) build(ctx context.Context, tenant string, files Files, engine config.Engine) (*Checked, *program, error) {
 	h.mu.Lock()
 	if h.life.Err() != nil {
 		h.mu.Unlock()
@@ -90,7 +91,7 @@ func (h *Host) build(ctx context.Context, tenant string, files Files) (*Checked,
 	if err != nil {
 		return nil, nil, h.fault(err)
 	}
-	j := &job{Host: h, files: files, store: store, dir: dir}
+	j := &job{Host: h, files: files, store: store, dir: dir, engine: engine}
 	checked, p, err := j.run(ctx)
 	switch {
 	case err != nil:
@@ -141,6 +142,7 @@ func (h *Host) fault(err error) error {
 type job struct {
 	*Host
 	files              Files
+	engine             config.Engine
 	dir, store         string
 	problems, warnings []diag.Problem
 }
@@ -175,11 +177,7 @@ func (j *job) run(ctx context.Context) (*Checked, *program, error) {
 		return nil, nil, nil
 	}
 	compiler := &bundle.Compiler{Dir: j.dir, Cache: j.options.Cache}
-	engine, err := toolset.EngineOf(settings.Project)
-	if err != nil {
-		return nil, nil, err
-	}
-	sealed, err := compiler.BuildSealed(ctx, j.store, files, engine)
+	sealed, err := j.compile(ctx, compiler, settings, files)
 	if err != nil || !j.note(sealed.Bundle.Problems...) {
 		return nil, nil, err
 	}
@@ -192,6 +190,7 @@ func (j *job) run(ctx context.Context) (*Checked, *program, error) {
 		return nil, nil, err
 	}
 	own := settings.Project
+	own.Limits.Memory = min(own.Limits.MemoryOn(sealed.Bundle.Engine), j.options.Limits.Memory)
 	summary := Summary{
 		Hosts: own.Allow.Net, Secrets: slices.Sorted(maps.Keys(own.Secrets)), SecretUses: map[string]SecretUse{}, Collections: own.Allow.Items,
 		Packages: sealed.Packages, Namespaces: prepared.Namespaces(), Limits: summarizeLimits(own.Limits), Warnings: describe(j.warnings),
@@ -206,6 +205,24 @@ func (j *job) run(ctx context.Context) (*Checked, *program, error) {
 	return &Checked{Lock: lock, Summary: summary}, &program{Prepared: prepared, Settings: j.files[config.FileName]}, nil
 }
 
+func (j *job) compile(ctx context.Context, compiler *bundle.Compiler, settings *config.Config, files []string) (sealed *bundle.Sealed, err error) {
+	spec, err := j.spec(settings, nil, j.options.Log)
+	if err != nil {
+		return nil, err
+	}
+	spec.Config.Engine = cmp.Or(j.engine, spec.Config.Engine)
+	_, _, err = toolset.Build(ctx, spec, toolset.Builder{
+		Survey: func() (string, error) { return compiler.SurveySealed(ctx, j.store, files) },
+		Build: func(engine config.Engine) (b *bundle.Bundle, err error) {
+			if sealed, err = compiler.BuildSealed(ctx, j.store, files, engine); err != nil {
+				return nil, err
+			}
+			return sealed.Bundle, nil
+		},
+	})
+	return sealed, err
+}
+
 func (j *job) load(ctx context.Context, compiler *bundle.Compiler, settings *config.Config, sealed *bundle.Sealed) (*toolset.Prepared, []tool.Tool, error) {
 	standIns := map[string]Secret{}
 	for name := range settings.Project.Secrets {
@@ -215,7 +232,7 @@ func (j *job) load(ctx context.Context, compiler *bundle.Compiler, settings *con
 	if err != nil {
 		return nil, nil, err
 	}
-	spec.Compiler, spec.Upload.Offline = compiler, true
+	spec.Compiler, spec.Upload.Offline, spec.MaxMemory = compiler, true, j.options.Limits.Memory
 	limited, cancel := context.WithTimeout(ctx, longestLoad)
 	defer cancel()
 	prepared, problems, err := toolset.Prepare(limited, spec, sealed)

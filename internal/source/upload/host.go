@@ -22,7 +22,7 @@ type Options struct {
 	Cache *cache.Cache
 	// Log takes what tools print.
 	Log *slog.Logger
-	// Limits cap those of every upload. One that is unset is the default limit.
+	// Limits cap those of every upload. One that is unset is the default limit, on V8.
 	Limits config.Limits
 	// PrivateHosts are the private names, addresses and ranges that an upload's grants may name.
 	PrivateHosts []string
@@ -53,6 +53,7 @@ type Host struct {
 // NewHost returns a host that has no worker yet.
 func NewHost(options Options) *Host {
 	options.Log = cmp.Or(options.Log, slog.Default())
+	options.Limits.Memory = options.Limits.MemoryOn(config.V8)
 	options.Limits = options.Limits.Over(config.DefaultLimits)
 	h := &Host{
 		options: options, library: &bundle.Compiler{Dir: options.Cache.Dir(), Cache: options.Cache},

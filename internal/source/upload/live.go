@@ -7,7 +7,9 @@ import (
 	"maps"
 	"strconv"
 
+	"github.com/toolrack/toolrack/internal/build/bundle"
 	"github.com/toolrack/toolrack/internal/build/cache"
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/sandbox/jslib/traits"
 	"github.com/toolrack/toolrack/internal/sandbox/workers"
 	"github.com/toolrack/toolrack/internal/source/toolset"
@@ -113,7 +115,7 @@ func (l *Live) start(ctx context.Context) (*loaded, error) {
 
 func (l *Live) load(ctx context.Context) (*toolset.Toolset, error) {
 	h, v := l.host, l.version
-	p, err := l.program(ctx)
+	p, err := l.program(ctx, config.Auto)
 	if err != nil {
 		return nil, err
 	}
@@ -131,13 +133,21 @@ func (l *Live) load(ctx context.Context) (*toolset.Toolset, error) {
 	if err != nil {
 		return nil, err
 	}
+	spec.MaxMemory = h.options.Limits.Memory
+	spec.BuildForV8 = func(ctx context.Context) (*bundle.Bundle, error) {
+		onV8, err := l.program(ctx, config.V8)
+		if err != nil {
+			return nil, err
+		}
+		return onV8.Bundle, nil
+	}
 	return p.Open(ctx, spec), nil
 }
 
 // program finds the version in the cache, or else builds it again from its source.
-func (l *Live) program(ctx context.Context) (*program, error) {
+func (l *Live) program(ctx context.Context, engine config.Engine) (*program, error) {
 	h, v := l.host, l.version
-	key := programKey(v.Summary.Digest)
+	key := programKey(v.Summary.Digest) + string(engine)
 	if p := new(program); h.options.Cache.GetJSON(key, p) && h.library.Restore(p.Bundle) {
 		return p, nil
 	}
@@ -151,7 +161,7 @@ func (l *Live) program(ctx context.Context) (*program, error) {
 			files = maps.Clone(files)
 			files[lockName] = lock
 		}
-		_, p, err := h.build(h.life, v.Tenant, files)
+		_, p, err := h.build(h.life, v.Tenant, files, engine)
 		if err != nil {
 			return nil, tool.Errorf(tool.Unavailable, "version %d of %s cannot be built again: %s", v.Number, v.Toolset, tool.AsError(err).Message)
 		}
