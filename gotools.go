@@ -1,7 +1,6 @@
 package toolrack
 
 import (
-	"context"
 	"slices"
 
 	"github.com/toolrack/toolrack/internal/data/knowledge"
@@ -30,24 +29,6 @@ func (r *Rack) wrap(t tool.Tool) tool.Tool {
 		t.Run = middleware(t.Run)
 	}
 	return t
-}
-
-// wrapSandboxed also puts the call of a JavaScript tool into the context, where services look for it.
-func (r *Rack) wrapSandboxed(t tool.Tool) tool.Tool {
-	t = r.lendKnowledge(t)
-	if len(r.services) > 0 {
-		run, check := t.Run, t.CheckInput
-		// Progress and the log stay with the worker, which ends them with the call.
-		within := func(ctx context.Context, call tool.Call) context.Context {
-			call.Progress, call.Log = nil, nil
-			return tool.WithCall(ctx, call)
-		}
-		t.Run = func(ctx context.Context, call tool.Call) (tool.Result, error) { return run(within(ctx, call), call) }
-		if check != nil {
-			t.CheckInput = func(ctx context.Context, call tool.Call) error { return check(within(ctx, call), call) }
-		}
-	}
-	return r.wrap(t)
 }
 
 // isGoTool says whether any audience has a Go tool of that name.

@@ -1,15 +1,8 @@
 package toolrack
 
 import (
-	"context"
-	"encoding/json"
-	"reflect"
-	"sync"
-
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/data/knowledge"
-	"github.com/toolrack/toolrack/internal/host/hostapi"
-	"github.com/toolrack/toolrack/tool"
 )
 
 // publishKnowledge applies the project's settings to its documents and to the built-in tools.
@@ -51,34 +44,4 @@ func (r *Rack) knowledgeProblems() []Problem {
 		return library.Problems()
 	}
 	return nil
-}
-
-// lendKnowledge lets the calls of a JavaScript tool use `knowledge` and `items`.
-func (r *Rack) lendKnowledge(t tool.Tool) tool.Tool {
-	run, check := t.Run, t.CheckInput
-	t.Run = func(ctx context.Context, call tool.Call) (tool.Result, error) {
-		return run(r.withData(ctx), call)
-	}
-	if check != nil {
-		t.CheckInput = func(ctx context.Context, call tool.Call) error {
-			return check(r.withData(ctx), call)
-		}
-	}
-	return t
-}
-
-// knowledgeMethods gives what stands behind `knowledge`, which is made at the first call.
-func (r *Rack) knowledgeMethods() func() hostapi.Services {
-	return sync.OnceValue(func() hostapi.Services {
-		library, methods := r.opened().Knowledge, hostapi.Services{}
-		for name, function := range map[string]any{"search": library.Search, "read": library.Read, "list": library.List} {
-			methods[name], _ = methodOf("knowledge."+name, reflect.ValueOf(function)) // They have the right shape.
-			if library == nil {
-				methods[name] = func(context.Context, json.RawMessage) (json.RawMessage, error) {
-					return nil, tool.Errorf(tool.Unavailable, "documents need a database. Name one with --db, or in Go with Options.DB")
-				}
-			}
-		}
-		return methods
-	})
 }

@@ -44,9 +44,9 @@ type Rack struct {
 	models   assistant.Models
 	recorder audit.Recorder
 	// features waits until they are open. After a failure it still gives those that must be closed.
-	features  func() (*features, error)
-	opening   bool
-	knowledge func() hostapi.Services
+	features func() (*features, error)
+	opening  bool
+	data     func() *hostapi.Data
 
 	// These do not change once the plugins are registered.
 	middleware []tool.Middleware
@@ -66,7 +66,7 @@ func Open(ctx context.Context, options Options) (*Rack, error) {
 		provided: map[reflect.Type]any{}, services: hostapi.Services{},
 	}
 	r.goTools = gotools.New(gotools.Options{Catalog: r.catalog, Wrap: r.wrap, Log: options.Log})
-	r.knowledge = r.knowledgeMethods()
+	r.data = sync.OnceValue(r.newData)
 	r.workers = workers.NewBudget(workers.Limits{Max: options.Uploads.MaxWorkers, Idle: options.Uploads.Idle, Quota: r.workerQuota})
 	r.close = sync.OnceValue(r.shutDown)
 	r.features = sync.OnceValues(func() (*features, error) {

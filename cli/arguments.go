@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 	"github.com/toolrack/toolrack/internal/schema"
 	"github.com/toolrack/toolrack/internal/textfile"
 )
@@ -114,7 +115,7 @@ func inputOf(arguments []argument, listed json.RawMessage) (json.RawMessage, err
 		if err != nil {
 			return nil, err
 		}
-		members[i] = jsonText(key) + ":" + value
+		members[i] = jsonvalue.Compact(key) + ":" + value
 	}
 	return json.RawMessage("{" + strings.Join(members, ",") + "}"), nil
 }
@@ -148,7 +149,7 @@ func (a argument) isBrokenList() bool {
 func (a argument) as(s shape) string {
 	isChoice := slices.ContainsFunc(s.choices(), func(choice any) bool { text, ok := choice.(string); return ok && text == a.text })
 	if a.quoted || isChoice || slices.Contains(s.types(), "string") || !json.Valid([]byte(a.text)) {
-		return jsonText(a.text)
+		return jsonvalue.Compact(a.text)
 	}
 	return strings.TrimSpace(a.text)
 }

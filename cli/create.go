@@ -38,7 +38,7 @@ func (a *app) initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			tools = slices.DeleteFunc(tools, func(t tool.Tool) bool { return t.Origin.File == "" })
+			tools = slices.DeleteFunc(tools, func(t tool.Tool) bool { return t.Origin.IsGo() })
 			if len(tools) == 0 && len(problems) == 0 {
 				return a.create(command.Context(), "hello", "")
 			}

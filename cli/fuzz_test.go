@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 )
 
 func FuzzCallSyntax(f *testing.F) {
@@ -27,7 +29,7 @@ func FuzzCallSyntax(f *testing.F) {
 		if !utf8.ValidString(text) {
 			return
 		}
-		for _, words := range [][]string{{"f(text=" + jsonText(text) + ")"}, {"f", "text=" + text}} {
+		for _, words := range [][]string{{"f(text=" + jsonvalue.Compact(text) + ")"}, {"f", "text=" + text}} {
 			var got map[string]string
 			input, err := build(words...)
 			if err != nil || json.Unmarshal(input, &got) != nil || len(got) != 1 || got["text"] != text {

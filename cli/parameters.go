@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 )
 
 // A parameter is one field of a tool's input.
@@ -23,12 +25,7 @@ type shape struct {
 }
 
 func inputShape(schema json.RawMessage) shape {
-	var root any
-	decoder := json.NewDecoder(strings.NewReader(string(schema)))
-	decoder.UseNumber()
-	if decoder.Decode(&root) != nil {
-		return shape{}
-	}
+	root := jsonvalue.Decode(schema)
 	return shapeOf(root, root)
 }
 
@@ -43,25 +40,11 @@ func shapeOf(root any, schemas ...any) shape {
 		s.schemas = append(s.schemas, schema)
 		if ref, ok := schema["$ref"].(string); ok && !followed[ref] {
 			followed[ref] = true
-			schemas = append(schemas, resolve(root, ref))
+			schemas = append(schemas, jsonvalue.Resolve(root, ref))
 		}
 		schemas = slices.Concat(schemas, list(schema["anyOf"]), list(schema["oneOf"]), list(schema["allOf"]))
 	}
 	return s
-}
-
-// resolve follows a reference within the same document, such as #/$defs/Address.
-func resolve(node any, ref string) any {
-	unescape := strings.NewReplacer("~1", "/", "~0", "~")
-	for _, key := range strings.Split(ref, "/")[1:] {
-		node = object(node)[unescape.Replace(key)]
-	}
-	return node
-}
-
-func object(value any) map[string]any {
-	members, _ := value.(map[string]any)
-	return members
 }
 
 func list(value any) []any {
@@ -82,7 +65,7 @@ func (s shape) all(keyword string) (values []any) {
 func (s shape) field(name string) shape {
 	var schemas []any
 	for _, properties := range s.all("properties") {
-		if schema, ok := object(properties)[name]; ok {
+		if schema, ok := jsonvalue.Object(properties)[name]; ok {
 			schemas = append(schemas, schema)
 		}
 	}
@@ -123,7 +106,7 @@ func (s shape) types() (types []string) {
 func (s shape) String() string {
 	var words []string
 	for _, choice := range s.choices() {
-		words = append(words, jsonText(choice))
+		words = append(words, jsonvalue.Compact(choice))
 	}
 	return cmp.Or(strings.Join(append(words, s.types()...), " | "), "any")
 }
@@ -133,11 +116,11 @@ func parametersOf(schema json.RawMessage) []parameter {
 	input := inputShape(schema)
 	fields := map[string]any{}
 	for _, properties := range input.all("properties") {
-		maps.Copy(fields, object(properties))
+		maps.Copy(fields, jsonvalue.Object(properties))
 	}
 	var required, optional []parameter
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		if slices.Contains(list(object(input.root)["required"]), any(name)) {
+		if slices.Contains(list(jsonvalue.Object(input.root)["required"]), any(name)) {
 			required = append(required, parameter{name, input.field(name), true})
 		} else {
 			optional = append(optional, parameter{name, input.field(name), false})
@@ -148,7 +131,7 @@ func parametersOf(schema json.RawMessage) []parameter {
 
 func (p parameter) presence() string {
 	if defaults := p.shape.all("default"); len(defaults) > 0 {
-		return "default " + jsonText(defaults[0])
+		return "default " + jsonvalue.Compact(defaults[0])
 	}
 	if p.required {
 		return "required"
@@ -163,13 +146,4 @@ func (p parameter) description() string {
 		}
 	}
 	return ""
-}
-
-// jsonText encodes a string, or a value that was decoded from JSON. Neither can fail.
-func jsonText(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return strings.TrimSuffix(text.String(), "\n")
 }

@@ -65,6 +65,9 @@ type Origin struct {
 	Version int `json:"version,omitempty"`
 }
 
+// IsGo says whether the tool is part of the program, as a Go tool or a built-in one is.
+func (o Origin) IsGo() bool { return o.File == "" }
+
 // BuiltIn is the [Origin.Style] of the tools that come with toolrack.
 const BuiltIn = "builtin"
 

@@ -49,8 +49,8 @@ func (d *decoder) chat(n *node) Chat {
 		}),
 		Instructions: scalar(d, n.get("instructions"), "text", func(text string) (string, bool) { return text, true }),
 		Temperature:  d.upTo(n.get("temperature"), 2), TopP: d.upTo(n.get("top_p"), 1),
-		MaxTokens: d.positive(n.get("max_tokens")), MaxSteps: d.positive(n.get("max_steps")),
-		TokenBudget: d.positive(n.get("token_budget")), ContextTokens: d.positive(n.get("context_tokens")),
+		MaxTokens: d.count(n.get("max_tokens"), math.MaxInt32), MaxSteps: d.count(n.get("max_steps"), math.MaxInt32),
+		TokenBudget: d.count(n.get("token_budget"), math.MaxInt32), ContextTokens: d.count(n.get("context_tokens"), math.MaxInt32),
 	}
 	c.BaseURL, c.Key = d.endpoint(n)
 	c.AgentModels = d.list(n.get("agent_models"), `["openai/gpt-5", "anthropic/*"]`, func(text string) (string, error) {
@@ -77,15 +77,4 @@ func (d *decoder) upTo(n *node, most float64) *float64 {
 		d.fail(n, "expected a number from 0 to %v", most)
 	}
 	return &value
-}
-
-func (d *decoder) positive(n *node) int {
-	if n == nil {
-		return 0
-	}
-	value, _ := n.value.(int64)
-	if value <= 0 || value > math.MaxInt32 {
-		d.fail(n, "expected a whole number from 1 to %d", math.MaxInt32)
-	}
-	return int(value)
 }

@@ -185,22 +185,11 @@ func (d *decoder) limits(n *node) Limits {
 		CPU:     scalar(d, n.get("cpu"), durationHint, parseDuration),
 		Memory:  scalar(d, n.get("memory"), sizeHint, ParseSize),
 		Result:  scalar(d, n.get("result"), sizeHint, ParseSize),
-		Workers: d.workers(n.get("workers")),
+		Workers: d.count(n.get("workers"), maxWorkers),
 	}
 }
 
 const maxWorkers = 64
-
-func (d *decoder) workers(n *node) int {
-	if n == nil {
-		return 0
-	}
-	count, _ := n.value.(int64)
-	if count < 1 || count > maxWorkers {
-		d.fail(n, "expected a whole number from 1 to %d", maxWorkers)
-	}
-	return int(count)
-}
 
 // context lays the table n over inherited, with TOML's dates and times as strings.
 func (d *decoder) context(n *node, inherited map[string]any) map[string]any {

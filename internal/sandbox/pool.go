@@ -93,7 +93,7 @@ func (p *Pool) keep(w *Worker) {
 	select {
 	case <-w.Ended():
 	case <-p.ctx.Done():
-		w.linger()
+		w.drainFiles()
 		w.Close()
 	}
 }

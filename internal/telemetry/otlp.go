@@ -117,7 +117,7 @@ func (e *exporter) deliver(ctx context.Context, spans []sdk.ReadOnlySpan) error 
 		hurry := e.closing.Done()
 		switch {
 		case err != nil && closing:
-			// A command does not linger for a collector that is not there.
+			// A command does not wait for a collector that is not there.
 			return err
 		case err != nil:
 		case response.StatusCode < http.StatusMultipleChoices:

@@ -1,7 +1,6 @@
 package modes
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -10,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 )
 
 // maxNodes bounds the type of one schema, since references can multiply. What lies beyond is `unknown`.
@@ -18,17 +18,9 @@ const maxNodes = 500
 // A node is an object in a JSON Schema. Any other value is a nil node, which says nothing.
 type node map[string]any
 
-func parseSchema(source []byte) (root node) {
-	decoder := json.NewDecoder(bytes.NewReader(source))
-	decoder.UseNumber()
-	_ = decoder.Decode(&root) // A schema that is no object has no type to give.
-	return root
-}
+func parseSchema(source []byte) node { return nodeOf(jsonvalue.Decode(source)) }
 
-func nodeOf(value any) node {
-	n, _ := value.(map[string]any)
-	return n
-}
+func nodeOf(value any) node { return jsonvalue.Object(value) }
 
 func (n node) child(key string) node { return nodeOf(n[key]) }
 
@@ -133,17 +125,12 @@ func union(values []any, write func(any) string) string {
 
 // follow gives nothing for a type that contains itself, from the second time on.
 func (t *typer) follow(reference string) string {
-	path, local := strings.CutPrefix(reference, "#/")
-	if !local || slices.Contains(t.within, reference) {
+	if !strings.HasPrefix(reference, "#/") || slices.Contains(t.within, reference) {
 		return ""
-	}
-	target := t.root
-	for key := range strings.SplitSeq(path, "/") {
-		target = target.child(strings.NewReplacer("~1", "/", "~0", "~").Replace(key))
 	}
 	t.within = append(t.within, reference)
 	defer func() { t.within = t.within[:len(t.within)-1] }()
-	return t.of(target)
+	return t.of(nodeOf(jsonvalue.Resolve(map[string]any(t.root), reference)))
 }
 
 // own is the type that a node's "type" gives it.

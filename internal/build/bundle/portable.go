@@ -148,7 +148,7 @@ func (m *moduleBuild) bare(b api.PluginBuild, args api.OnResolveArgs) (api.OnRes
 	if at < 0 || within(m.compiler.Dir, file) && !inPackage(file[len(m.compiler.Dir):]) {
 		return api.OnResolveResult{}, nil
 	}
-	name, realName := packageName(args.Path), packageName(filepath.ToSlash(file)[at+len("/node_modules/"):])
+	name, realName := npm.PackageOf(args.Path), npm.PackageOf(filepath.ToSlash(file)[at+len("/node_modules/"):])
 	root := file[:at+len("/node_modules/")+len(realName)]
 	installed := readPackage(root)
 	if err := m.depend(args.Importer, name, installed.Version); err != nil {

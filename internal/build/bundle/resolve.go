@@ -26,14 +26,6 @@ const (
 // delegated marks a question that a plugin has passed on to esbuild's own resolver.
 type delegated struct{}
 
-func packageName(specifier string) string {
-	parts := strings.SplitN(specifier, "/", 3)
-	if strings.HasPrefix(specifier, "@") && len(parts) > 1 {
-		return parts[0] + "/" + parts[1]
-	}
-	return parts[0]
-}
-
 // resolver decides where each bare import comes from: the library, the project, or a fetched package.
 func (j *build) resolver() api.Plugin {
 	return api.Plugin{Name: "packages", Setup: func(b api.PluginBuild) {
@@ -69,7 +61,7 @@ func (j *build) resolve(b api.PluginBuild, args api.OnResolveArgs) (api.OnResolv
 	if isBuiltin && module != replaceable {
 		return builtin, nil
 	}
-	name := packageName(args.Path)
+	name := npm.PackageOf(args.Path)
 	if !isBuiltin && (strings.Contains(name, ":") || strings.HasPrefix(name, "@dtplatform/") || name == "toolrack") {
 		return unlessOptional(args, fmt.Errorf("toolrack has no module %q", args.Path))
 	}
@@ -133,7 +125,7 @@ func delegate(b api.PluginBuild, args api.OnResolveArgs, specifier, dir string) 
 
 // fetch gets the imported package, and has esbuild find the file in it.
 func fetch(ctx context.Context, packages packageSource, b api.PluginBuild, args api.OnResolveArgs) (api.OnResolveResult, error) {
-	name := packageName(args.Path)
+	name := npm.PackageOf(args.Path)
 	pkg, err := packages.Resolve(ctx, args.Importer, name)
 	if err != nil {
 		return api.OnResolveResult{}, err
@@ -157,7 +149,7 @@ func answer(found api.ResolveResult) api.OnResolveResult {
 // leavesToProject says whether the package that importer is in has name as a peer, or does not declare it at all.
 func leavesToProject(importer, name string) bool {
 	inside := strings.TrimPrefix(shortPath(importer), "node_modules/")
-	owner := packageName(inside)
+	owner := npm.PackageOf(inside)
 	var manifest struct{ Dependencies, OptionalDependencies, PeerDependencies map[string]string }
 	content, err := os.ReadFile(filepath.Join(importer[:len(importer)-len(inside)], owner, "package.json"))
 	if err != nil || json.Unmarshal(content, &manifest) != nil || name == owner {

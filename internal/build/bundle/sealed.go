@@ -51,9 +51,9 @@ type order struct {
 	Survey bool
 }
 
-// A report is a message from the bundling process: a wish for a package, or else its last.
+// A report is a message from the bundling process: a request for a package, or else its last.
 type report struct {
-	Wish *wish
+	Request *packageRequest
 
 	Bundle   *Bundle
 	Problems []diag.Problem
@@ -63,7 +63,7 @@ type report struct {
 	Reason   string
 }
 
-type wish struct {
+type packageRequest struct {
 	ID             int
 	Importer, Name string
 }
@@ -145,10 +145,10 @@ func (s *supplier) run(ctx context.Context, o order) (*report, error) {
 	var r *report
 	for err = s.to.Encode(o); err == nil; {
 		r = new(report)
-		if err = from.Decode(r); err != nil || r.Wish == nil {
+		if err = from.Decode(r); err != nil || r.Request == nil {
 			break
 		}
-		w := *r.Wish
+		w := *r.Request
 		fetches.Go(func() { s.supply(ctx, w) })
 	}
 	cancel()
@@ -162,7 +162,7 @@ func (s *supplier) run(ctx context.Context, o order) (*report, error) {
 	return r, nil
 }
 
-func (s *supplier) supply(ctx context.Context, w wish) {
+func (s *supplier) supply(ctx context.Context, w packageRequest) {
 	d := delivery{ID: w.ID}
 	s.mu.Lock()
 	full := len(s.supplied) > sealedPackages

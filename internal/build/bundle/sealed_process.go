@@ -31,8 +31,8 @@ func init() {
 	}
 }
 
-// A customer asks the host for packages.
-type customer struct {
+// A hostResolver asks the host for packages.
+type hostResolver struct {
 	inputs *recorder
 
 	mu      sync.Mutex
@@ -57,7 +57,7 @@ func bundleForHost() {
 	debug.SetMemoryLimit(sealedMemory / 2)
 	inputs := newRecorder(o.Dir, o.Store)
 	inputs.workspace, inputs.sealed = o.Dir, true
-	c := &customer{inputs: inputs, to: json.NewEncoder(os.Stdout)}
+	c := &hostResolver{inputs: inputs, to: json.NewEncoder(os.Stdout)}
 	go func() {
 		j := &build{ctx: context.Background(), compiler: &Compiler{Dir: o.Dir}, engine: o.Engine, packages: c, inputs: inputs, functions: map[string]*script{}}
 		if o.Survey {
@@ -106,19 +106,19 @@ func (j *build) keepInside(args api.OnResolveArgs) (api.OnResolveResult, error) 
 	return api.OnResolveResult{}, nil
 }
 
-func (c *customer) send(r report) {
+func (c *hostResolver) send(r report) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	_ = c.to.Encode(r) // a host that has gone shows where it is read
 }
 
-func (c *customer) Resolve(_ context.Context, importer, name string) (npm.Package, error) {
+func (c *hostResolver) Resolve(_ context.Context, importer, name string) (npm.Package, error) {
 	answer := make(chan delivery, 1)
 	c.mu.Lock()
 	id := len(c.waiting)
 	c.waiting = append(c.waiting, answer)
 	c.mu.Unlock()
-	c.send(report{Wish: &wish{ID: id, Importer: importer, Name: name}})
+	c.send(report{Request: &packageRequest{ID: id, Importer: importer, Name: name}})
 	d := <-answer
 	if d.Failure != "" {
 		return npm.Package{}, refusal(d)

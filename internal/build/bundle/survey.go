@@ -281,7 +281,7 @@ func namesBuiltin(specifier string) bool {
 // packageOfFile is "" for a file that is in no package.
 func packageOfFile(file string) string {
 	if inside, ok := strings.CutPrefix(shortPath(file), "node_modules/"); ok {
-		return packageName(inside)
+		return npm.PackageOf(inside)
 	}
 	return ""
 }

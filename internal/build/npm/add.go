@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 )
 
 var errPinned = errors.New("toolrack's own sandbox packages have no project to change")
@@ -130,7 +132,7 @@ func setDependency(data []byte, section, name, text string) ([]byte, error) {
 	if at < 0 {
 		at = len(deps.members)
 	}
-	return l.set(data, deps, 2, at, name, quote(text)), nil
+	return l.set(data, deps, 2, at, name, jsonvalue.Compact(text)), nil
 }
 
 // object is the place of a JSON object, and of its members, in a text.
@@ -185,7 +187,7 @@ func (l layout) set(data []byte, o object, depth, at int, name, value string) []
 	if i := o.index(name); i >= 0 {
 		return splice(o.members[i].value, o.members[i].end, value)
 	}
-	pair := quote(name) + ": " + value
+	pair := jsonvalue.Compact(name) + ": " + value
 	switch {
 	case len(o.members) == 0:
 		return splice(o.open+1, o.close, line(depth)+pair+line(depth-1))
@@ -195,5 +197,3 @@ func (l layout) set(data []byte, o object, depth, at int, name, value string) []
 	end := o.members[at-1].end
 	return splice(end, end, ","+line(depth)+pair)
 }
-
-func quote(s string) string { return string(bytes.TrimSpace(readableJSON(s))) }

@@ -20,8 +20,8 @@ func isDeclaration(file string) bool {
 	return strings.HasSuffix(file, ".d.ts") || strings.HasSuffix(file, ".d.mts") || strings.HasSuffix(file, ".d.cts")
 }
 
-// packageOf drops the subpath of an import.
-func packageOf(specifier string) string {
+// PackageOf drops the subpath of an import.
+func PackageOf(specifier string) string {
 	parts := strings.Split(specifier, "/")
 	if strings.HasPrefix(specifier, "@") && len(parts) > 1 {
 		return parts[0] + "/" + parts[1]
@@ -62,7 +62,7 @@ func (t *typings) importedPackages(mainOnly bool) ([]string, error) {
 		for _, m := range specifierPattern().FindAllSubmatch(text, -1) {
 			if specifier := string(m[1]); strings.HasPrefix(specifier, ".") {
 				queue = append(queue, declarationsFor(path.Join(path.Dir(file), specifier))...)
-			} else if name := packageOf(specifier); validName(name) {
+			} else if name := PackageOf(specifier); validName(name) {
 				names[name] = true
 			}
 		}

@@ -2,12 +2,13 @@ package npm
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 )
 
 const byteOrderMark = "\uFEFF"
@@ -49,11 +50,4 @@ func readOnly(err error) bool {
 }
 
 // readableJSON encodes strings, numbers and maps of them, leaving the < and > of a range as they are.
-func readableJSON(v any) []byte {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", "  ")
-	_ = enc.Encode(v) // such values always encode
-	return buf.Bytes()
-}
+func readableJSON(v any) []byte { return jsonvalue.Indented(v) }

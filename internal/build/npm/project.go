@@ -178,7 +178,7 @@ func (p *project) upwards(from string) []string {
 	return dirs
 }
 
-// request is a project's wish for a package.
+// request is a package that a project asks for.
 type request struct {
 	dir     string // of the package.json that makes it
 	name    string

@@ -43,7 +43,7 @@ func (r *Resolver) InstallTypes(ctx context.Context, names []string) error {
 	top := &typings{dest: r.project.dir, children: map[string]*typings{}}
 	var level []*typings
 	for _, specifier := range names {
-		name := packageOf(specifier)
+		name := PackageOf(specifier)
 		if r.hasInstalled(name) {
 			continue
 		}

@@ -275,7 +275,7 @@ func (c *Change) clash(others []tool.Tool) error {
 		}
 		for _, other := range others {
 			if other.Name == t.Name && other.Origin.Toolset != c.Toolset {
-				if other.Origin.File == "" {
+				if other.Origin.IsGo() {
 					return fmt.Errorf("it has a tool named %s, as is one that this program comes with", t.Name)
 				}
 				return fmt.Errorf("it has a tool named %s, and so has %s. Rename or remove that one first", t.Name, other.Origin.File)

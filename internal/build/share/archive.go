@@ -139,16 +139,3 @@ func readManifest(dir string, into any) error {
 	}
 	return nil
 }
-
-func encode(value any, indent string) []byte {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
-	_ = encoder.Encode(value) // all values came from JSON or TOML
-	return text.Bytes()
-}
-
-func indented(value any) []byte { return encode(value, "  ") }
-
-func compact(value any) string { return strings.TrimSpace(string(encode(value, ""))) }

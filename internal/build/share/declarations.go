@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 )
 
 //go:embed preamble.d.ts
@@ -25,7 +27,7 @@ func (p *packing) declarations() []byte {
 		if name, ok := p.exportName(t.Name); ok {
 			text = fmt.Appendf(text, "export { tool%d as %s };\n", i, name)
 		}
-		members += fmt.Sprintf("  %s: typeof tool%d;\n", compact(t.Name), i)
+		members += fmt.Sprintf("  %s: typeof tool%d;\n", jsonvalue.Compact(t.Name), i)
 	}
 	return fmt.Appendf(text, "\nexport declare const tools: {\n%s};\n", members)
 }
@@ -75,9 +77,9 @@ func (s *speller) spell(value any, indent string) string {
 	}
 	nested := func(item any) string { return s.spell(item, indent) }
 	if constant, ok := schema["const"]; ok {
-		return compact(constant)
+		return jsonvalue.Compact(constant)
 	}
-	if values := join(schema["enum"], " | ", compact); values != "" {
+	if values := join(schema["enum"], " | ", jsonvalue.Compact); values != "" {
 		return values
 	}
 	kinds, ok := schema["type"].([]any)
@@ -100,14 +102,9 @@ func (s *speller) follow(reference any, indent string) string {
 	if s.followed += min(len(pointer), 1); !strings.HasPrefix(pointer, "#/") || slices.Contains(s.open, pointer) || s.followed > mostReferences {
 		return ""
 	}
-	target := s.root
-	for key := range strings.SplitSeq(pointer[2:], "/") {
-		holder, _ := target.(map[string]any)
-		target = holder[strings.NewReplacer("~1", "/", "~0", "~").Replace(key)]
-	}
 	s.open = append(s.open, pointer)
 	defer func() { s.open = s.open[:len(s.open)-1] }()
-	return s.spell(target, indent)
+	return s.spell(jsonvalue.Resolve(s.root, pointer), indent)
 }
 
 func (s *speller) ofKind(kind any, schema map[string]any, indent string) string {
@@ -134,7 +131,7 @@ func (s *speller) ofKind(kind any, schema map[string]any, indent string) string 
 		if slices.Contains(required, any(name)) {
 			mark = ""
 		}
-		text += fmt.Sprintf("%s%s  %s%s: %s;\n", comment(property["description"], indent+"  "), indent, compact(name), mark, s.spell(properties[name], indent+"  "))
+		text += fmt.Sprintf("%s%s  %s%s: %s;\n", comment(property["description"], indent+"  "), indent, jsonvalue.Compact(name), mark, s.spell(properties[name], indent+"  "))
 	}
 	return text + indent + "}"
 }

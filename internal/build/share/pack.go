@@ -18,6 +18,7 @@ import (
 	"github.com/toolrack/toolrack/internal/build/npm"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 	"github.com/toolrack/toolrack/internal/source/project"
 	"github.com/toolrack/toolrack/internal/source/toolset"
 	"github.com/toolrack/toolrack/tool"
@@ -254,7 +255,7 @@ func (p *packing) files(ctx context.Context, fields map[string]any) (map[string]
 		},
 		"dependencies": dependencies, "peerDependencies": peers, "toolrack": p.Offer,
 	})
-	files["package.json"] = indented(fields)
+	files["package.json"] = jsonvalue.Indented(fields)
 	return files, addProse(p.compiler.Dir, files)
 }
 
@@ -266,9 +267,9 @@ func (p *packing) entry(forNode bool) string {
 	}
 	var members string
 	for i, t := range p.tools {
-		fmt.Fprintf(&source, "import * as file%d from %s;\n", i, compact("./"+t.file))
+		fmt.Fprintf(&source, "import * as file%d from %s;\n", i, jsonvalue.Compact("./"+t.file))
 		// As text, since a key named __proto__ means something else in a literal.
-		value := fmt.Sprintf(`{ [Symbol.for("toolrack.style")]: "packed", exports: file%d, ...JSON.parse(%s) }`, i, compact(compact(t)))
+		value := fmt.Sprintf(`{ [Symbol.for("toolrack.style")]: "packed", exports: file%d, ...JSON.parse(%s) }`, i, jsonvalue.Compact(jsonvalue.Compact(t)))
 		if forNode {
 			value = "portable(" + value + ")"
 		}
@@ -276,7 +277,7 @@ func (p *packing) entry(forNode bool) string {
 		if name, ok := p.exportName(t.Name); ok && forNode {
 			fmt.Fprintf(&source, "export { tool%d as %s };\n", i, name)
 		}
-		members += fmt.Sprintf("[%s]: tool%d, ", compact(t.Name), i)
+		members += fmt.Sprintf("[%s]: tool%d, ", jsonvalue.Compact(t.Name), i)
 	}
 	return source.String() + "export const tools = { " + members + "};\n"
 }

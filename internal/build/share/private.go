@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/build/npm"
 	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 )
 
 // shortestValue is the length below which a variable's value could be in a file by chance.
@@ -55,7 +56,7 @@ func (p *packing) checkLeaks(files map[string][]byte) error {
 	for _, name := range p.env.Names() {
 		value, _ := p.env.Lookup(name)
 		known := p.env.InFile(name) || slices.Contains(granted, name)
-		if len(value) >= shortestValue && (secrets[name] || known && (secretName().MatchString(name) || !p.inSource(value) && strings.Contains(compact(p.tools), value))) {
+		if len(value) >= shortestValue && (secrets[name] || known && (secretName().MatchString(name) || !p.inSource(value) && strings.Contains(jsonvalue.Compact(p.tools), value))) {
 			forbidden[value] = "the value of " + name
 		}
 	}
@@ -68,7 +69,7 @@ func (p *packing) checkLeaks(files map[string][]byte) error {
 	}
 	for _, file := range slices.Sorted(maps.Keys(files)) {
 		for _, text := range slices.Sorted(maps.Keys(forbidden)) {
-			if bytes.Contains(files[file], []byte(text)) || bytes.Contains(files[file], []byte(strings.Trim(compact(text), `"`))) {
+			if bytes.Contains(files[file], []byte(text)) || bytes.Contains(files[file], []byte(strings.Trim(jsonvalue.Compact(text), `"`))) {
 				return fmt.Errorf("nothing was packed, since the package's %s would hold %s. Have the tool read it when it is called", file, forbidden[text])
 			}
 		}

@@ -240,7 +240,7 @@ func (s *Store) Imports(ctx context.Context) ([]Import, error) {
 	return store.All(ctx, s.db, queries.Get("imports"), (*Import).fields, caller.Tenant, true)
 }
 
-// abandon takes a collection out of sight and ends its imports. A sweep clears it away.
+// abandon hides a collection and ends its imports. A sweep clears it away.
 func abandon(ctx context.Context, tx *store.Tx, collection int64) error {
 	if _, err := tx.Exec(ctx, queries.Get("name_collection"), collection, nil); err != nil {
 		return err

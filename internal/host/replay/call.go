@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/host/hostapi"
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -66,8 +67,8 @@ func (s Environment) dirIn(text []byte) []byte {
 	if !strings.ContainsAny(s.Dir, `\"`) || !json.Valid(text) {
 		return []byte(s.Dir)
 	}
-	quoted, _ := encode(s.Dir, "") // A string always encodes.
-	return quoted[1 : len(quoted)-len("\"\n")]
+	quoted := jsonvalue.Compact(s.Dir)
+	return []byte(quoted[1 : len(quoted)-1])
 }
 
 // name returns text as a recording has it.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/host/hostapi"
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -40,7 +41,7 @@ func join(pieces []*Bytes) (whole []byte) {
 
 // headersOf returns the names and values, in turn, that a request has as a list and a response as lines.
 func headersOf(head []byte) (headers []string) {
-	fields, _ := decode(head).(map[string]any)
+	fields, _ := jsonvalue.Decode(head).(map[string]any)
 	switch given := fields["headers"].(type) {
 	case string:
 		return strings.Split(given, "\n")

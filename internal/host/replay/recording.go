@@ -17,6 +17,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolrack/toolrack/internal/host/hostapi"
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -102,7 +103,7 @@ type binary struct {
 // MarshalJSON implements [json.Marshaler].
 func (b Bytes) MarshalJSON() ([]byte, error) {
 	if utf8.Valid(b) {
-		return encode(string(b), "")
+		return jsonvalue.Encode(string(b), "")
 	}
 	return json.Marshal(binary{b})
 }
@@ -121,15 +122,6 @@ func (b *Bytes) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-func encode(value any, indent string) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
-	err := encoder.Encode(value)
-	return out.Bytes(), err
-}
-
 func decodeStrictly(data []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
@@ -137,7 +129,7 @@ func decodeStrictly(data []byte, into any) error {
 }
 
 // Encode returns the recording's file.
-func (r *Recording) Encode() ([]byte, error) { return encode(r, "  ") }
+func (r *Recording) Encode() ([]byte, error) { return jsonvalue.Encode(r, "  ") }
 
 // Decode reads what [Recording.Encode] wrote. Its error completes a sentence that starts with the file's name.
 func Decode(data []byte) (*Recording, error) {

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
@@ -12,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolrack/toolrack/internal/host/hostapi"
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 )
 
 func (x *Exchange) is(trait hostapi.Trait) bool { return hostapi.Lookup(x.Op).Is(trait) }
@@ -32,7 +32,7 @@ func (x *Exchange) optional() bool { return x.Notice || x.is(hostapi.Optional) }
 // describe returns a request as text. Requests match when their texts do. handles maps a replay's to the recorded ones.
 func (x *Exchange) describe(handles map[int]int) string {
 	var text strings.Builder
-	args, isObject := decode(x.Args).(map[string]any)
+	args, isObject := jsonvalue.Decode(x.Args).(map[string]any)
 	if handle := x.stream()[0]; args["handle"] != nil {
 		args["handle"] = cmp.Or(handles[handle], handle)
 	}
@@ -49,8 +49,7 @@ func (x *Exchange) describe(handles map[int]int) string {
 		fmt.Fprintln(&text, x.Op)
 	}
 	for _, key := range slices.Sorted(maps.Keys(args)) {
-		value, _ := encode(args[key], "") // It was decoded from JSON.
-		fmt.Fprintf(&text, "%s = %s", key, value)
+		fmt.Fprintf(&text, "%s = %s\n", key, jsonvalue.Compact(args[key]))
 	}
 	if !isObject {
 		text.WriteString(pretty(x.Args))
@@ -78,19 +77,10 @@ func headerLines(headers any) string {
 	return strings.Join(lines, "")
 }
 
-// decode keeps the digits of numbers. It gives nil for what is not JSON.
-func decode(text []byte) (value any) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	_ = decoder.Decode(&value)
-	return value
-}
-
 // pretty writes JSON with its keys sorted and a line for each value, so that equal values are equal texts.
 func pretty(text []byte) string {
 	if len(text) == 0 {
 		return ""
 	}
-	out, _ := encode(decode(text), "  ") // It was decoded from JSON.
-	return string(out)
+	return string(jsonvalue.Indented(jsonvalue.Decode(text)))
 }

@@ -1,7 +1,6 @@
 package sqlconn
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -10,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 )
 
 const maxSafeInteger = 1<<53 - 1
@@ -165,11 +166,7 @@ func (r *Result) document(text []byte) {
 		if b < '0' || b > '9' {
 			digits = 0
 		} else if digits++; digits == len("9007199254740993") {
-			var value any
-			decoder := json.NewDecoder(bytes.NewReader(text))
-			decoder.UseNumber()
-			_ = decoder.Decode(&value) // it is valid
-			r.noteIntegers(value)
+			r.noteIntegers(jsonvalue.Decode(text))
 			return
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -71,7 +72,7 @@ func exhibitsOf(data json.RawMessage) (exhibits []exhibit) {
 		if len(rest) == 0 {
 			return exhibits
 		}
-		data = encode(rest)
+		data = []byte(jsonvalue.Compact(rest))
 	}
 	return append(exhibits, exhibit{Name: name, JSON: data})
 }
@@ -147,13 +148,4 @@ func members(object json.RawMessage) (all []member) {
 		all = append(all, m)
 	}
 	return all
-}
-
-// encode is for strings and valid JSON, which cannot fail. It leaves <, > and & for people to read.
-func encode(value any) json.RawMessage {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return bytes.TrimSpace(text.Bytes())
 }

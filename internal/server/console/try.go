@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -65,9 +66,9 @@ func inputOf(r *http.Request, arguments []argument) json.RawMessage {
 			continue
 		}
 		if isText || !json.Valid(value) {
-			value = encode(text)
+			value = []byte(jsonvalue.Compact(text))
 		}
-		pairs = append(pairs, slices.Concat(encode(a.Name), []byte(":"), value))
+		pairs = append(pairs, slices.Concat([]byte(jsonvalue.Compact(a.Name)+":"), value))
 	}
 	return slices.Concat([]byte("{"), bytes.Join(pairs, []byte(",")), []byte("}"))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 )
 
 const schemasPath = "#/components/schemas/"
@@ -86,10 +87,8 @@ func jsonContent(schema object) object {
 
 // embed rewrites a schema that stood alone to stand at base in a document. One that cannot be read allows anything, and spares the others.
 func embed(schema json.RawMessage, base string) any {
-	var value any
-	decoder := json.NewDecoder(strings.NewReader(string(schema)))
-	decoder.UseNumber()
-	if decoder.Decode(&value) != nil {
+	value := jsonvalue.Decode(schema)
+	if value == nil {
 		return object{}
 	}
 	anchors := map[string]string{}

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 )
 
 // A narrowing finds the ways in which a schema accepts less than another did.
@@ -115,7 +117,7 @@ func (n *narrowing) compareProperties(place string, old, next map[string]any) {
 			n.report(fmt.Sprint(place, ".", name), "is now required")
 		}
 	}
-	was, is := asObject(old["properties"]), asObject(next["properties"])
+	was, is := jsonvalue.Object(old["properties"]), jsonvalue.Object(next["properties"])
 	for _, name := range slices.Sorted(maps.Keys(was)) {
 		if property, kept := is[name]; kept {
 			n.compare(place+"."+name, was[name], property)
@@ -130,16 +132,11 @@ func (n *narrowing) compareProperties(place string, old, next map[string]any) {
 
 // resolve follows a reference within the document.
 func resolve(root, schema any) map[string]any {
-	ref, _ := asObject(schema)["$ref"].(string)
-	pointer, local := strings.CutPrefix(ref, "#")
-	if !local {
-		return asObject(schema)
+	ref, _ := jsonvalue.Object(schema)["$ref"].(string)
+	if strings.HasPrefix(ref, "#") {
+		schema = jsonvalue.Resolve(root, ref)
 	}
-	unescape := strings.NewReplacer("~1", "/", "~0", "~")
-	for _, key := range strings.Split(pointer, "/")[1:] {
-		root = asObject(root)[unescape.Replace(key)]
-	}
-	return asObject(root)
+	return jsonvalue.Object(schema)
 }
 
 func typesOf(schema map[string]any) []string {
@@ -167,11 +164,6 @@ func choicesOf(schema map[string]any) []any {
 		return []any{only}
 	}
 	return asList(schema["enum"])
-}
-
-func asObject(value any) map[string]any {
-	object, _ := value.(map[string]any)
-	return object
 }
 
 func asList(value any) []any {

@@ -3,12 +3,12 @@ package durable
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"sync/atomic"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 	"github.com/toolrack/toolrack/internal/sandbox"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/tool"
@@ -170,11 +170,8 @@ func (c *Calls) finish(r row, state State, outcome Outcome) Call {
 		outcome.Failure = &tool.Error{Code: f.Code, Message: f.Message, CallID: r.ID, Approval: f.Approval, RetryAfter: f.RetryAfter, Notices: f.Notices}
 	}
 	// A repeat is to get the very bytes that the first request got.
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(outcome)
-	encoded := bytes.TrimSpace(text.Bytes())
+	encoded, err := jsonvalue.Encode(outcome, "")
+	encoded = bytes.TrimSpace(encoded)
 	if err != nil {
 		return c.finish(r, Failed, Outcome{Failure: tool.Errorf(tool.ToolError, "%s has run, but its result cannot be stored: %v", r.Tool, err)})
 	}

@@ -81,7 +81,7 @@ function expectation(issue: Issue): string | undefined {
 }
 
 /** The messages that zod gives by itself where `expectation` says more. An author's own message is kept. */
-const isStock = (message: string): boolean =>
+const isDefaultMessage = (message: string): boolean =>
   /^(Invalid input(: expected .*)?|Required|Too (small|big): expected (string|array|number) .*|Expected .*, received .*|Invalid (option:|enum value|literal value|discriminator value).*)$/.test(
     message,
   );
@@ -91,7 +91,7 @@ function faultsOf(issue: Issue, base: PropertyKey[], input: unknown): Fault[] {
   const path = [...base, ...keysOf(issue)];
   let expected = expectation(issue);
   const branches = issue.errors ?? issue.unionErrors?.map((error) => error.issues);
-  if (branches?.length && isStock(issue.message)) {
+  if (branches?.length && isDefaultMessage(issue.message)) {
     const inner = issue.errors ? path : base;
     const isOwn = (one: Issue): boolean => inner.length + keysOf(one).length === path.length;
     const isOtherType = (one: Issue): boolean => isOwn(one) && (one.code === 'invalid_type' || !!choicesOf(one));
@@ -107,7 +107,7 @@ function faultsOf(issue: Issue, base: PropertyKey[], input: unknown): Fault[] {
   }
   const field = path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`)).join('');
   const at = clip(field.replace(/^\./, ''), 200);
-  if (!expected || !isStock(issue.message)) return [{ path: at, message: clip(String(issue.message)) }];
+  if (!expected || !isDefaultMessage(issue.message)) return [{ path: at, message: clip(String(issue.message)) }];
   const value = path.reduce<unknown>(
     (holder, key) =>
       holder instanceof Map ? holder.get(key) : holder instanceof Set ? holder : (holder as never)?.[key],

@@ -157,7 +157,7 @@ document.querySelector<HTMLInputElement>('[data-search] input')?.addEventListene
   void refresh();
 });
 
-/** Listens only while the tab is in sight, since a browser has few connections for each server. */
+/** Listens only while the tab is visible, since a browser has few connections for each server. */
 function watchTools(): void {
   let changes: EventSource | undefined;
   const follow = (): void => {

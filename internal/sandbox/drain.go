@@ -9,23 +9,23 @@ import (
 	"github.com/toolrack/toolrack/internal/sandbox/wire"
 )
 
-// longestLinger bounds how long a shutdown waits for work on files that no call has waited for.
-const longestLinger = 2 * time.Second
+// drainTimeout bounds how long a shutdown waits for work on files that no call has waited for.
+const drainTimeout = 2 * time.Second
 
 func isFileStep(f wire.Frame) bool {
 	op, _, _ := bytes.Cut(f.Head, []byte(" "))
 	return f.Kind == wire.Request && hostapi.Lookup(string(op)).Is(hostapi.FileStep)
 }
 
-// linger lets such work finish, as Node does before it exits: tools often end a stream and return at once.
+// drainFiles lets such work finish, as Node does before it exits: tools often end a stream and return at once.
 // Each step may lead to another, so the worker is given turns until two in a row bring none.
-func (w *Worker) linger() {
+func (w *Worker) drainFiles() {
 	if w.fileStepsBegun.Load() == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), longestLinger)
+	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
-	turn := Job{Subject: "shutting down", Head: []byte(`{"op":"turn"}`), Timeout: longestLinger, CPU: longestLinger}
+	turn := Job{Subject: "shutting down", Head: []byte(`{"op":"turn"}`), Timeout: drainTimeout, CPU: drainTimeout}
 	for quiet := 0; quiet < 2; quiet++ {
 		ended := w.fileStepsEnded.Load()
 		if outcome, err := w.Do(ctx, turn); err != nil || outcome.Failure != nil {
