@@ -22,13 +22,26 @@ func (p *progress) begin(id string) (end func()) {
 	return func() { p.count(&p.ended, id) }
 }
 
-func (p *progress) count(n *int, id string) {
-	if p.w == nil {
-		return
+// A meter shows how many megabytes of one archive have been written to it.
+type meter struct {
+	progress *progress
+	id       string
+	size, mb int
+}
+
+func (m *meter) Write(data []byte) (int, error) {
+	for m.size += len(data); m.mb < m.size>>20; {
+		m.progress.count(&m.mb, fmt.Sprintf("%.40s %d MB", m.id, m.mb+1))
 	}
+	return len(data), nil
+}
+
+func (p *progress) count(n *int, id string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	*n++
+	if *n++; p.w == nil {
+		return
+	}
 	p.shown = true
 	// A line that wraps cannot be erased, so the name is cut short.
 	_, _ = fmt.Fprintf(p.w, "%sFetching packages %d/%d  %.48s", eraseLine, p.ended, p.started, id)

@@ -172,7 +172,7 @@ func (s *store) download(ctx context.Context, rel release, file *os.File) error 
 			return err
 		}
 		h := newHash(rel.Integrity)
-		if _, err := io.Copy(io.MultiWriter(file, h), body); err != nil {
+		if _, err := io.Copy(io.MultiWriter(file, h, &meter{progress: s.progress, id: rel.id()}), body); err != nil {
 			return err
 		}
 		algorithm, _, _ := strings.Cut(rel.Integrity, "-")

@@ -3,11 +3,12 @@ package project
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"maps"
 	"slices"
 
 	"github.com/toolrack/toolrack/internal/build/bundle"
-	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/source/toolset"
 )
 
 // Fetch gets the packages that a project's tools and tests import, by compiling them. It runs nothing.
@@ -29,8 +30,9 @@ func Fetch(ctx context.Context, compiler *bundle.Compiler) error {
 		note(t.build(ctx, name))
 	}
 	for _, file := range t.Files {
-		// Both engines import the same packages, and a build for V8 is the quicker.
-		note(compiler.BuildTest(ctx, file, config.V8))
+		spec, _ := t.Spec(file) // a file that two toolsets include imports the same under either
+		spec.Protected, spec.Log = nil, slog.Default()
+		note(toolset.BuildTest(ctx, spec, file))
 	}
 	return errors.Join(errs...)
 }

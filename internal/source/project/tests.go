@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path"
 	"reflect"
@@ -53,17 +54,14 @@ func FindTests(ctx context.Context, options Options) (*Tests, error) {
 	return t, nil
 }
 
-// build compiles a toolset for the engine that suits it, without looking for Deno.
+// build compiles a toolset as a load would.
 func (t *Tests) build(ctx context.Context, name string) (*bundle.Bundle, error) {
-	settings, files := t.settings.Project, t.layout.files[name]
+	spec := toolset.Spec{Compiler: t.Compiler, Files: t.layout.files[name], Config: t.settings.Project, Env: t.env, Log: slog.Default()}
 	if i := slices.IndexFunc(t.settings.Toolsets, func(named config.Toolset) bool { return named.Name == name }); i >= 0 {
-		settings = t.settings.Toolsets[i]
+		spec.Config = t.settings.Toolsets[i]
 	}
-	choice, err := toolset.Choose(settings, func() (string, error) { return t.Compiler.Survey(ctx, files) })
-	if err != nil {
-		return nil, err
-	}
-	return t.Compiler.Build(ctx, files, choice.Engine)
+	b, _, err := toolset.Build(ctx, spec, spec.Builder(ctx))
+	return b, err
 }
 
 func (t *Tests) look() (err error) {

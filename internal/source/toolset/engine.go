@@ -32,15 +32,16 @@ type Builder struct {
 	Build  func(config.Engine) (*bundle.Bundle, error)
 }
 
-func (s Spec) builder(ctx context.Context) Builder {
+// Builder compiles the spec's files.
+func (s Spec) Builder(ctx context.Context) Builder {
 	return Builder{
 		Survey: func() (string, error) { return s.Compiler.Survey(ctx, s.Files) },
 		Build:  func(engine config.Engine) (*bundle.Bundle, error) { return s.Compiler.Build(ctx, s.Files, engine) },
 	}
 }
 
-// Choose picks an engine from the settings and the code. It does not look whether V8 can be had.
-func Choose(settings config.Toolset, survey func() (string, error)) (Choice, error) {
+// choose picks an engine from the settings and the code. It does not look whether V8 can be had.
+func choose(settings config.Toolset, survey func() (string, error)) (Choice, error) {
 	engine, err := settings.Engine.OrFromEnvironment()
 	choice := Choice{Toolset: settings.Name, Engine: engine}
 	switch {
@@ -61,7 +62,7 @@ func Choose(settings config.Toolset, survey func() (string, error)) (Choice, err
 // Build compiles for the engine that suits the code. Where that is V8 and it cannot be had, the bundle has a problem
 // that says so: a warning if the embedded engine stands in, and an error, with no files, if the settings demand V8.
 func Build(ctx context.Context, spec Spec, builder Builder) (*bundle.Bundle, Choice, error) {
-	choice, err := Choose(spec.Config, builder.Survey)
+	choice, err := choose(spec.Config, builder.Survey)
 	if err != nil {
 		return nil, choice, err
 	}
@@ -69,26 +70,27 @@ func Build(ctx context.Context, spec Spec, builder Builder) (*bundle.Bundle, Cho
 		b, err := builder.Build(choice.Engine)
 		return b, choice, err
 	}
-	b, err := builder.Build(config.V8)
-	if err != nil || len(b.Files) == 0 {
-		return b, choice, err
+	cause := spec.tryV8(ctx)
+	if ctx.Err() != nil {
+		return nil, choice, ctx.Err()
 	}
-	cause := spec.tryV8(ctx, b)
-	if cause == nil || ctx.Err() != nil {
-		return b, choice, ctx.Err()
+	if cause == nil {
+		b, err := builder.Build(config.V8)
+		return b, choice, err
 	}
 	if spec.Upload != nil {
 		spec.Log.Error("V8 cannot be had", "error", cause)
 		cause = errors.New("the server's log says why")
 	}
 	if !spec.choosesEngine() {
-		b.Files, b.Problems = nil, []diag.Problem{{Transient: true, Message: fmt.Sprintf("the engine is set to v8, but V8 cannot be had: %v", cause)}}
-		return b, choice, nil
+		problem := diag.Problem{Transient: true, Message: fmt.Sprintf("the engine is set to v8, but V8 cannot be had: %v", cause)}
+		return &bundle.Bundle{Engine: config.V8, Problems: []diag.Problem{problem}}, choice, nil
 	}
 	warning := fmt.Sprintf("%s runs on the embedded engine, where it may be slow or fail. It is meant for V8 because %s, but V8 cannot be had: %v",
 		spec.subject(), choice.Reason, cause)
 	choice.Engine, choice.Reason, choice.fallback = config.Embedded, "V8 cannot be had, though "+choice.Reason, true
-	if b, err = builder.Build(config.Embedded); err == nil {
+	b, err := builder.Build(config.Embedded)
+	if err == nil {
 		b.Problems = append(b.Problems, diag.Problem{Warning: true, Message: warning})
 	}
 	return b, choice, err
@@ -100,7 +102,7 @@ func (s Spec) build(ctx context.Context, previous *Toolset) (*bundle.Bundle, Cho
 		slices.Equal(previous.Bundle.Files, s.Files) && previous.Bundle.Inputs.Current() {
 		return previous.Bundle, previous.choice, nil
 	}
-	return Build(ctx, s, s.builder(ctx))
+	return Build(ctx, s, s.Builder(ctx))
 }
 
 func (s Spec) choosesEngine() bool {
@@ -115,8 +117,8 @@ func (s Spec) subject() string {
 	return "the toolset " + s.Config.Name
 }
 
-// tryV8 gets Deno and, the first time, sees that a worker starts in it. None of the bundle's files runs.
-func (s Spec) tryV8(ctx context.Context, b *bundle.Bundle) error {
+// tryV8 gets Deno and, the first time, sees that a worker starts in it.
+func (s Spec) tryV8(ctx context.Context) error {
 	program, err := s.Compiler.Deno(ctx)
 	if err != nil {
 		return err
@@ -127,6 +129,7 @@ func (s Spec) tryV8(ctx context.Context, b *bundle.Bundle) error {
 	}
 	// The toolset's own limits say nothing about Deno.
 	s.Config.Limits, s.MaxMemory = config.DefaultLimits, 0
+	b := bundle.EmptyOnV8()
 	in := &instance{spec: s, bundle: b, guard: s.guard(config.V8)}
 	worker, err := in.startWorker(ctx, b, false)
 	if err != nil {

@@ -78,6 +78,7 @@ func (p *promotion) note(h history) {
 }
 
 func (p *promotion) passedLimit(limit string) {
+	// The word comes from a worker, which is not trusted.
 	if limit != wire.LimitMemory {
 		limit = wire.LimitCPU
 	}
@@ -126,9 +127,10 @@ func (p *promotion) attempt(ctx context.Context) {
 	if p.failed || p.bundle.Load() != nil {
 		return
 	}
-	b, err := p.build(ctx)
+	var b *bundle.Bundle
+	err := p.spec.tryV8(ctx)
 	if err == nil {
-		err = p.spec.tryV8(ctx, b)
+		b, err = p.build(ctx)
 	}
 	if err == nil {
 		p.bundle.Store(b)

@@ -211,7 +211,7 @@ func (j *job) compile(ctx context.Context, compiler *bundle.Compiler, settings *
 		return nil, err
 	}
 	spec.Config.Engine = cmp.Or(j.engine, spec.Config.Engine)
-	_, _, err = toolset.Build(ctx, spec, toolset.Builder{
+	b, _, err := toolset.Build(ctx, spec, toolset.Builder{
 		Survey: func() (string, error) { return compiler.SurveySealed(ctx, j.store, files) },
 		Build: func(engine config.Engine) (b *bundle.Bundle, err error) {
 			if sealed, err = compiler.BuildSealed(ctx, j.store, files, engine); err != nil {
@@ -220,7 +220,8 @@ func (j *job) compile(ctx context.Context, compiler *bundle.Compiler, settings *
 			return sealed.Bundle, nil
 		},
 	})
-	return sealed, err
+	// There was no build if V8 is demanded and cannot be had.
+	return cmp.Or(sealed, &bundle.Sealed{Bundle: b}), err
 }
 
 func (j *job) load(ctx context.Context, compiler *bundle.Compiler, settings *config.Config, sealed *bundle.Sealed) (*toolset.Prepared, []tool.Tool, error) {
