@@ -53,9 +53,12 @@ func (w *Worker) noteRunning(call uint32) {
 	if m.passed != "" {
 		return
 	}
-	if m.running = call; call == 0 {
+	// A turn has ended. The call stays the one to charge, since what it took may show only in the next sample.
+	if call == 0 {
 		m.stray = 0
-	} else if m.resting {
+		return
+	}
+	if m.running = call; m.resting {
 		m.resting = false
 		m.timer.Reset(busySample)
 	}

@@ -46,11 +46,12 @@ func (w *Worker) read() {
 	w.mu.Unlock()
 	reason := w.process.Reap()
 	running.Add(-1)
-	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+	heardAll := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	if !heardAll {
 		reason = "it broke the protocol: " + err.Error()
 	}
 	for _, id := range left {
-		w.finish(id, true, func(p *pending) Outcome { return w.lostWith(reason, id, p) })
+		w.finish(id, true, func(p *pending) Outcome { return w.lostWith(reason, heardAll, id, p) })
 	}
 	if w.options.Session != nil {
 		w.options.Session.Close()
@@ -59,14 +60,15 @@ func (w *Worker) read() {
 }
 
 // lostWith is the outcome of a job whose worker has ended for reason.
-func (w *Worker) lostWith(reason string, id uint32, p *pending) Outcome {
+// Only if all that the worker wrote has been heard is it known that a job has not begun.
+func (w *Worker) lostWith(reason string, heardAll bool, id uint32, p *pending) Outcome {
 	limit := ""
 	if w.overfed.Load() || reason == launch.OutOfMemory || strings.Contains(reason, "cannot allocate memory") {
 		limit = wire.LimitMemory
 	}
 	if m := w.meter; m != nil {
 		switch limit = cmp.Or(m.passed, limit); {
-		case p.usage.started.IsZero() && m.hasRun:
+		case heardAll && p.usage.started.IsZero() && m.hasRun:
 			return Outcome{declined: true}
 		case limit != "" && m.hasRun && id != m.running:
 			limit, reason = "", "other work passed the "+limit+" limit"

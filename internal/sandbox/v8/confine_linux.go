@@ -2,11 +2,13 @@ package v8
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
 
 	seccomp "github.com/elastic/go-seccomp-bpf"
 	"golang.org/x/sys/unix"
@@ -30,8 +32,28 @@ func start(options Options, args, env []string) (*launch.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	return launch.Self(slices.Concat([]string{launcherFlag, string(told), options.Deno}, args), env)
+	var process *launch.Process
+	started := make(chan struct{})
+	lastingThread() <- func() {
+		defer close(started)
+		process, err = launch.Self(slices.Concat([]string{launcherFlag, string(told), options.Deno}, args), env)
+	}
+	<-started
+	return process, err
 }
+
+// lastingThread runs functions on a thread that ends only with this process. The kernel kills a worker when the thread
+// that started it ends, and Go ends any thread that some goroutine leaves locked.
+var lastingThread = sync.OnceValue(func() chan<- func() {
+	tasks := make(chan func())
+	go func() {
+		runtime.LockOSThread()
+		for task := range tasks {
+			task()
+		}
+	}()
+	return tasks
+})
 
 func init() {
 	if len(os.Args) > 3 && os.Args[1] == launcherFlag {
@@ -66,8 +88,11 @@ func becomeDeno(told string, command []string) error {
 	if err := json.Unmarshal([]byte(told), &w); err != nil {
 		return err
 	}
-	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil || os.Getppid() != w.Host {
+	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil {
 		return fmt.Errorf("cannot tie it to its host: %w", err)
+	}
+	if os.Getppid() != w.Host {
+		return errors.New("its host has gone")
 	}
 	if err := os.Chdir("/"); err != nil {
 		return err
