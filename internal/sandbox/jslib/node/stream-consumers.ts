@@ -1,4 +1,3 @@
-// @engine embedded
 // @module node:stream/consumers
 type Source = AsyncIterable<string | Uint8Array | ArrayBuffer>;
 

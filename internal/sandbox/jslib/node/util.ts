@@ -31,14 +31,6 @@ for (const name of ['defaultOptions', 'colors', 'styles']) {
 
 const custom = Symbol.for('nodejs.util.promisify.custom');
 
-function timerPromise(original: unknown): unknown {
-  if (original !== setTimeout && original !== setImmediate) return undefined;
-  return Reflect.get(
-    require('node:timers/promises') as object,
-    original === setTimeout ? 'setTimeout' : 'setImmediate',
-  );
-}
-
 function promisify(original: Callable): Callable {
   checkType(original, 'original', 'function');
   function promised(this: unknown, ...args: unknown[]): Promise<unknown> {
@@ -46,7 +38,7 @@ function promisify(original: Callable): Callable {
       original.call(this, ...args, (error: unknown, value: unknown) => (error ? reject(error) : resolve(value)));
     });
   }
-  const own = Reflect.get(original, custom) ?? timerPromise(original);
+  const own = Reflect.get(original, custom);
   if (own) checkType(own, 'util.promisify.custom', 'function');
   else Object.defineProperties(promised, Object.getOwnPropertyDescriptors(original));
   const result = own ?? promised;

@@ -35,6 +35,8 @@ interface V8 {
   announce(call: number): void;
   nextTick(callback: () => void): void;
   needIdle(): void;
+  /** Says whether the engine has no work of its own under way, such as a digest. After a no, `idle` runs again soon. */
+  isAtRest(): boolean;
   /** Returns the engine's own version of one of Node's modules. */
   module<T>(name: string): T;
   crypto: Crypto;
@@ -62,6 +64,9 @@ export const needIdle =
   ((): void => {
     cells[1] = 1;
   });
+
+/** The embedded engine does nothing in the background. */
+export const isAtRest = v8?.isAtRest ?? ((): boolean => true);
 
 /** Returns a function of the Go package `native`: computation with no I/O, done inside the worker. */
 export function native<F extends (...args: never[]) => unknown>(name: string): F {

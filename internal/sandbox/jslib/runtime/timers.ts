@@ -1,6 +1,7 @@
 import { type Call, inFlight } from './call';
 import { engine } from './engine';
 import { currentFrame } from './frame';
+import { require } from './link';
 import { checkCallback, runTask } from './loop';
 import { cutOff, retire } from './stalled';
 
@@ -171,6 +172,11 @@ export const timers = {
   clearInterval: clear,
   clearImmediate: clear,
 };
+
+for (const name of ['setTimeout', 'setImmediate'] as const) {
+  const get = (): unknown => Reflect.get(require('node:timers/promises') as object, name);
+  Object.defineProperty(timers[name], Symbol.for('nodejs.util.promisify.custom'), { get, configurable: true });
+}
 
 const longestWait = 1000;
 

@@ -1,7 +1,7 @@
 // The functions that the worker's Go side calls. Each call of one begins a turn of the event loop.
 import { Call, CallError, type CallHead, currentCall, inFlight } from './call';
 import { Clock, watchClock } from './clock';
-import { needIdle } from './engine';
+import { isAtRest, needIdle } from './engine';
 import { enter, noFrame } from './frame';
 import { link, provide, require } from './link';
 import { reportError, runTicks, settle, trackRejection } from './loop';
@@ -140,9 +140,9 @@ export const worker = {
   idle(): void {
     if (!settle()) return;
     if (importing !== undefined && !inFlight.has(importing.id)) importing = undefined;
-    if (importing !== undefined && !hasTimers() && !hasRequests()) {
+    if (importing !== undefined && !hasTimers() && !hasRequests() && isAtRest()) {
       importing.fail(new CallError('tool_error', 'its top-level await waits for something that never happens'));
-    } else if (cutOff.retired && isStalled()) {
+    } else if (cutOff.retired && isStalled() && isAtRest()) {
       const message = 'the tool has started, but waits for the work of another call, which was stopped';
       for (const call of inFlight.values()) call.fail(new CallError('unavailable', message));
     }

@@ -17,9 +17,22 @@ interface Core {
   runNextTicks(): void;
   setUnhandledPromiseRejectionHandler(handler: (promise: unknown, reason: unknown) => boolean): void;
   setReportExceptionCallback(handler: (error: unknown) => void): void;
+  /** Sets what runs around each tick, immediate and timer. */
+  setAsyncHooksEmit(before: () => void, after: () => void, destroy: () => void): void;
+  /** Counts the timer that is running, and every operation but those that have been unreferenced. */
+  eventLoopHasMoreWork(): boolean;
+  unrefOpPromise(operation: Promise<unknown>): void;
+  refOpPromise(operation: Promise<unknown>): void;
+  ops: { op_set_exit_code(code: number): void; op_exit(): never };
 }
 
-declare const Deno: { internal: symbol; exit(code: number): never } & Record<symbol, { core: Core }>;
+declare const Deno: { internal: symbol } & Record<symbol, { core: Core }>;
 
 export const deno = Deno;
 export const { core } = deno[deno.internal];
+
+/** `Deno.exit` would first send an event to the global object, which no longer takes any. */
+export function exit(code: number): never {
+  core.ops.op_set_exit_code(code);
+  return core.ops.op_exit();
+}

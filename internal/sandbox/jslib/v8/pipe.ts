@@ -1,6 +1,6 @@
 // The worker's end of its connection to the host. The Go package `wire` describes the frames.
 import type { Body } from '../runtime/engine';
-import { core, deno } from './deno';
+import { core, exit } from './deno';
 
 export interface Frame {
   kind: number;
@@ -14,7 +14,7 @@ const headerSize = 17;
 const bufferSize = 64 << 10;
 const largestFrame = (64 << 20) + (1 << 16);
 
-const hostHasGone = (): never => deno.exit(0);
+const hostHasGone = (): never => exit(0);
 
 const input = new Uint8Array(bufferSize);
 const inputView = new DataView(input.buffer);
@@ -25,17 +25,27 @@ let end = 0;
 // in the background. That byte is a frame's kind, which is never 0, so a blocking request can see when it has come.
 const firstByte = new Uint8Array(1);
 let listening = false;
+let reading: Promise<number>;
 const nap = new Int32Array(new SharedArrayBuffer(4));
 
 /** Calls `arrived` once a frame has begun to come, or a blocking request has read it. No frame may be waiting. */
 export function listen(arrived: () => void): void {
   firstByte[0] = 0;
   listening = true;
-  core.read(0, firstByte).then((count) => {
+  reading = core.read(0, firstByte);
+  reading.then((count) => {
     if (count === 0) hostHasGone();
     if (listening) takeFirstByte();
     arrived();
   });
+}
+
+/** Says whether Deno has anything to wait for but the host. */
+export function awaitsMoreThanInput(): boolean {
+  core.unrefOpPromise(reading);
+  const more = core.eventLoopHasMoreWork();
+  core.refOpPromise(reading);
+  return more;
 }
 
 function takeFirstByte(): void {

@@ -4,12 +4,14 @@ import { greeting, Kind } from 'toolrack:library';
 import type { Body, Engine, Unit } from '../runtime/engine';
 import type { Frame as CallFrame } from '../runtime/frame';
 import type { worker as Runtime } from '../runtime/worker';
-import { core, deno } from './deno';
+import { core, exit } from './deno';
 import { clearGlobals, newRealm, ownCrypto, ownModule, ownTimers, uptime } from './globals';
 import { nativeFunctions } from './natives';
-import { append, type Frame, flush, hasInput, listen, queue, receive } from './pipe';
+import { append, awaitsMoreThanInput, type Frame, flush, hasInput, listen, queue, receive } from './pipe';
 
 const { queueMicrotask } = globalThis;
+
+const nothing = (): void => {};
 
 let runtime: typeof Runtime;
 /** Frames that came while the worker waited for another. */
@@ -34,7 +36,7 @@ let needsIdle = false;
 
 function needIdle(): void {
   // Deno runs code by itself too, as when a compression ends.
-  if (!inTurn && !needsIdle) ownTimers.setImmediate(turn, () => {});
+  if (!inTurn && !needsIdle) ownTimers.setImmediate(turn, nothing);
   needsIdle = true;
 }
 
@@ -55,6 +57,27 @@ function turn(task: () => void): void {
     queue(Kind.Running, 0, 0, '');
   }
   if (!hasInput()) flush();
+}
+
+let looking = false;
+let atRest = false;
+/** How many milliseconds pass between two looks at Deno's own work. */
+const lookEvery = 20;
+
+/** Deno can tell this only between turns. Until it has, the answer is no, and the runtime is made to ask again. */
+function isAtRest(): boolean {
+  if (!atRest && !looking) {
+    looking = true;
+    ownTimers.setTimeout(ownTimers.setImmediate, lookEvery, look);
+  }
+  return atRest;
+}
+
+function look(): void {
+  looking = false;
+  atRest = !awaitsMoreThanInput();
+  turn(needIdle);
+  atRest = false;
 }
 
 function handle({ kind, id, arg, head, body }: Frame): void {
@@ -137,14 +160,15 @@ function fireTimer(): void {
 const engine: Engine = {
   send(kind, id, call, head, body) {
     queue(kind, id, call, head, body);
-    // An outcome can wait for the word that the next call is running. Anything else may come before a long computation.
-    if (!inTurn || (kind !== Kind.Result && kind !== Kind.Failure)) flush();
+    // A result can wait for the word that the next call is running. Anything else may come before a long computation.
+    if (!inTurn || kind !== Kind.Result) flush();
   },
   wait: (id, call, head, body) => ask(Kind.Wait, id, call, head, body),
   link,
   wake(milliseconds) {
     ownTimers.clearTimeout(timer);
-    if (milliseconds > 0) timer = ownTimers.setTimeout(fireTimer, Math.ceil(milliseconds));
+    // The runtime knows of its own timers, so they are not to count as Deno's work.
+    if (milliseconds > 0) timer = ownTimers.setTimeout(fireTimer, Math.ceil(milliseconds)).unref();
     else if (milliseconds === 0 && !timerIsDue) {
       timerIsDue = true;
       ownTimers.setImmediate(fireTimer);
@@ -164,6 +188,7 @@ const engine: Engine = {
     nextTick: (callback) => core.queueNextTick({ callback }),
     announce,
     needIdle,
+    isAtRest,
     module: ownModule,
     crypto: ownCrypto,
   },
@@ -184,6 +209,7 @@ function start(settings: string): void {
     if (call !== undefined) announce(call.id);
   };
   core.setPromiseHooks(null, noteCall, null, null);
+  core.setAsyncHooksEmit(noteCall, nothing, nothing);
   runtime.start(module.exports, settings, link('bundle') as Parameters<typeof runtime.start>[2]);
 }
 
@@ -194,10 +220,10 @@ function orFail<T>(entry: (argument: T) => void, argument: T): void {
   } catch (error) {
     flush();
     core.writeSync(2, core.encode(`the runtime failed: ${error}\n`));
-    deno.exit(1);
+    exit(1);
   }
 }
 
-clearGlobals();
+clearGlobals((error) => runtime.uncaught(error));
 append(core.encode(greeting));
 core.queueNextTick({ callback: serve });
