@@ -42,6 +42,12 @@ func LongSuite(m *testing.M) {
 	}
 }
 
+// OnV8 says whether TOOLRACK_ENGINE has the tests' toolsets run on V8.
+func OnV8() bool { return os.Getenv("TOOLRACK_ENGINE") == "v8" }
+
+// Embedded keeps a test's toolsets on the embedded engine, whatever the others run on.
+func Embedded(t testing.TB) { t.Setenv("TOOLRACK_ENGINE", "embedded") }
+
 // Program gives the path of a program on PATH. Without it the test is skipped, or fails when CI is set.
 func Program(t testing.TB, name string) string {
 	t.Helper()

@@ -6,12 +6,19 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/toolrack/toolrack/internal/testenv"
 )
 
 const tightLimits = "[limits]\ncpu = \"400ms\"\nmemory = \"48MB\"\n"
 
 // Each fault gets its code, a call that was waiting meanwhile still finishes, and the next call works.
+// V8 cannot be interrupted, so there a limit ends the worker, and with it the call that was waiting.
 func TestFaults(t *testing.T) {
+	overflow := "InternalError: stack overflow"
+	if testenv.OnV8() {
+		overflow = "RangeError: Maximum call stack size exceeded"
+	}
 	for _, c := range []struct {
 		name, execute, want string
 		killsWorker         bool
@@ -24,8 +31,10 @@ func TestFaults(t *testing.T) {
 		{name: "backtracking pattern", execute: `() => /^(a+)+$/.test('a'.repeat(60) + '!')`, want: "timeout"},
 		{name: "one endless operation", execute: `() => Array.prototype.lastIndexOf.call({ length: 2 ** 50 }, 1) + (7n ** 300000n).toString()`, want: "timeout", killsWorker: true},
 		{name: "hoarding", execute: `() => { const kept = []; for (;;) try { kept.push({ n: kept.length }); } catch {} }`, want: "memory_limit: bad needed more than its toolset's 48 MB"},
-		{name: "one huge string", execute: `() => 'x'.repeat(2 ** 28).length`, want: "memory_limit"},
-		{name: "recursion", execute: `function again() { return 1 + again(); }`, want: "tool_error: InternalError: stack overflow"},
+		{name: "one huge string", execute: `() => { const text = 'x'.repeat(2 ** 28).toUpperCase(); for (;;) text.length; }`, want: "memory_limit"},
+		{name: "hoarding buffers", execute: `() => { const kept = []; for (;;) try { kept.push(new Uint8Array(1 << 20).fill(1)); } catch {} }`, want: "memory_limit"},
+		{name: "hoarding between waits", execute: `async () => { for (const kept = []; ; await sleep(120)) kept.push(new Uint8Array(12 << 20).fill(1)); }`, want: "memory_limit"},
+		{name: "recursion", execute: `function again() { return 1 + again(); }`, want: "tool_error: " + overflow},
 		{name: "exit", execute: `() => { try { process.exit(3); } catch {} return 'went on'; }`, want: "tool_error: the tool called process.exit(3)"},
 		{name: "rejection left behind", execute: `() => { Promise.reject(new Error('stray')); return 'left'; }`, want: "tool_error: stray"},
 		{name: "throwing timer", execute: `() => new Promise(() => setTimeout(() => { throw new Error('late'); }))`, want: "tool_error: late"},
@@ -51,7 +60,8 @@ func TestFaults(t *testing.T) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 			f.expect("ping", "", "pong")
-			if got := bystander(); got != "unharmed" && (!c.killsWorker || !strings.HasPrefix(got, "unavailable")) {
+			killsWorker := c.killsWorker || testenv.OnV8() && !strings.HasPrefix(c.want, "tool_error")
+			if got := bystander(); got != "unharmed" && (!killsWorker || !strings.HasPrefix(got, "unavailable")) {
 				t.Errorf("the bystander got %q", got)
 			}
 		})
@@ -113,7 +123,11 @@ func TestTimeIsChargedToTheCallThatSpendsIt(t *testing.T) {
 		export const opener = make(async () => { gate.resolve(); await sleep(5); return 'opened'; });`})
 	spinner := f.start(t.Context(), "spinner")
 	f.eventuallyLogs("waiting")
-	f.expect("opener", "", "opened")
+	if testenv.OnV8() {
+		f.expectParts("opener", "", "unavailable", "other work passed the cpu limit")
+	} else {
+		f.expect("opener", "", "opened")
+	}
 	f.contains(spinner(), "timeout")
 }
 

@@ -29,7 +29,7 @@ func TestBrokenFileIsReportedAndTheRestServed(t *testing.T) {
 		"loop":              {files{"tools/bad.ts": "for (;;);"}, []string{"tools/bad.ts", "ran JavaScript for more than"}},
 		"endless await":     {files{"tools/bad.ts": "await new Promise(() => {}); export {};"}, []string{"tools/bad.ts", "never happens"}},
 		"long await":        {files{"tools/bad.ts": "await new Promise((r) => setTimeout(r, 1e9)); export {};"}, []string{"tools/bad.ts", "did not finish"}},
-		"hoard":             {files{"tools/bad.ts": "export const a = new ArrayBuffer(1e9);"}, []string{"tools/bad.ts", "memory"}},
+		"hoard":             {files{"tools/bad.ts": "export const a = new Uint8Array(2e9).fill(1);"}, []string{"tools/bad.ts", "memory"}},
 		"exit":              {files{"tools/bad.ts": "process.exit(1);"}, []string{"tools/bad.ts", "process.exit(1)"}},
 		"withheld variable": {files{".env": "KEY=1", "tools/bad.ts": "if (!process.env.KEY) throw new Error('unset');"}, []string{"unset", "toolrack allow env KEY"}},
 		"secret file":       {files{".env.json": `"hush"`, "tools/bad.ts": "import '../.env.json';"}, []string{"tools/bad.ts:1", "may hold secrets"}},
@@ -38,7 +38,7 @@ func TestBrokenFileIsReportedAndTheRestServed(t *testing.T) {
 		"bad function":      {files{"tools/bad.js": "const x = require('./gone');\nfunction execute() {}"}, []string{"tools/bad.js:1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c.files["toolrack.toml"] = "[limits]\ncpu = \"500ms\"\ntimeout = \"2s\""
+			c.files["toolrack.toml"] = "[limits]\nmemory = \"48MB\"\ncpu = \"500ms\"\ntimeout = \"2s\""
 			c.files["tools/a.ts"], c.files["tools/z.ts"] = oneTool(`() => 'a'`), oneTool(`() => 'z'`)
 			first := open(t, c.files)
 			// The second opening meets whatever the first one cached.

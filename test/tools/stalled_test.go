@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 	"testing"
+
+	"github.com/toolrack/toolrack/internal/testenv"
 )
 
 func TestWaitingForAStoppedCallFailsSoon(t *testing.T) {
@@ -13,6 +15,9 @@ func TestWaitingForAStoppedCallFailsSoon(t *testing.T) {
 		"exit":   `setTimeout(() => process.exit(1)); await sleep(60_000);`,
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name != "exit" {
+				testenv.Embedded(t) // On V8, a limit ends the worker and every call that it has begun.
+			}
 			f := open(t, files{"toolrack.toml": "[limits]\ncpu = '300ms'\nmemory = '64MB'", "tools/t.js": preamble + `
 				const gate = Promise.withResolvers();
 				let token;

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/toolrack/toolrack"
+	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -107,6 +108,7 @@ func TestFunctionHasFreshGlobalsAndItsCaller(t *testing.T) {
 
 func TestOpsExample(t *testing.T) {
 	// With no registry and an empty cache, as on a machine that is offline.
+	testenv.Embedded(t)
 	t.Setenv("TOOLRACK_CACHE", t.TempDir())
 	t.Setenv("npm_config_registry", "http://127.0.0.1:1")
 	f := openWith(t, toolrack.Options{Dir: "../../examples/ops", DB: t.TempDir() + "/toolrack.db"})

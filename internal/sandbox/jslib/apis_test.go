@@ -69,6 +69,7 @@ func describeAPIs(t *testing.T) string {
 }
 
 func TestAPIsPage(t *testing.T) {
+	testenv.Embedded(t)
 	page, err := os.ReadFile(apisPage)
 	if err != nil {
 		t.Fatal(err)

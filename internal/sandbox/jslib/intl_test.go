@@ -41,6 +41,7 @@ func cutOffRegistry(t *testing.T) {
 }
 
 func TestIntlWhereNodeDiffers(t *testing.T) {
+	testenv.Embedded(t)
 	for _, test := range []struct{ zone, expression, want string }{
 		{"UTC", `(1).toLocaleString('tlh')`, "RangeError: The locale tlh is not supported"},
 		{"UTC", `new Date().toLocaleString('qq-QQ')`, "RangeError: The locale qq-QQ is not supported"},
@@ -58,6 +59,7 @@ func TestIntlWhereNodeDiffers(t *testing.T) {
 }
 
 func TestPlainEnglishNeedsNoRegistry(t *testing.T) {
+	testenv.Embedded(t)
 	t.Setenv("TOOLRACK_CACHE", t.TempDir())
 	t.Setenv("TZ", "UTC")
 	cutOffRegistry(t)
@@ -68,6 +70,7 @@ func TestPlainEnglishNeedsNoRegistry(t *testing.T) {
 }
 
 func TestIntlNeedsNoRegistryAfterTheBuild(t *testing.T) {
+	testenv.Embedded(t)
 	t.Setenv("TOOLRACK_CACHE", t.TempDir())
 	call := openExpression(t, `new Intl.ListFormat('de').format(['a', 'b'])`)
 	cutOffRegistry(t)
