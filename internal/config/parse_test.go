@@ -161,7 +161,7 @@ func TestParseErrors(t *testing.T) {
 		{"[limits]\nTimeout = '1s' #!", "Did you mean timeout?"},
 		{"[tools.'a b']\nlimits = { cup = '1s' } #!", `tools."a b".limits.cup. Did you mean cpu?`},
 		{"[secrets.A]\nreveal = true\nhost = [] #!", "Did you mean hosts?"},
-		{"[marketplace] #!", "The keys here are include, allow"},
+		{"[marketplace] #!", "The keys here are include, engine, allow"},
 		{"net = [] #!", "belongs in [allow]"},
 		{"[allow]\ninclude = [] #!", "belongs at the top"},
 		{"[tools.a]\ntimeout = '1s' #!", "belongs in [limits]"},

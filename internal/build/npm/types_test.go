@@ -86,7 +86,7 @@ func TestPruneTypes(t *testing.T) {
 
 // This test fetches the real frameworks from the registry in the machine's npm settings.
 func TestTypeScriptChecksAgainstInstalledTypes(t *testing.T) {
-	tsc, err := filepath.Abs("../../node_modules/.bin/tsc")
+	tsc, err := filepath.Abs("../../../node_modules/.bin/tsc")
 	must(t, err)
 	if err := exec.CommandContext(t.Context(), tsc, "--version").Run(); err != nil {
 		if os.Getenv("CI") != "" {
