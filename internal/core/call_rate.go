@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolrack/toolrack/internal/duration"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -59,8 +60,8 @@ func (r *rates) take(ctx context.Context, entry *Entry) error {
 		return nil
 	}
 	wait = (wait + time.Second - 1).Truncate(time.Second)
-	failure := tool.Errorf(tool.RateLimited, "%s has not run: its rate is %d in %v. Try again in %v",
-		entry.Name, entry.Rate.Calls, entry.Rate.Period, wait)
+	failure := tool.Errorf(tool.RateLimited, "%s has not run: its rate is %d %s. Try again in %s",
+		entry.Name, entry.Rate.Calls, duration.Per(entry.Rate.Period), duration.Text(wait))
 	failure.RetryAfter = wait
 	return failure
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/toolrack/toolrack/internal/duration"
 	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/sandbox/wire"
@@ -116,7 +117,7 @@ func (w *Worker) do(ctx context.Context, frame wire.Frame, job Job) (Outcome, er
 				continue
 			}
 			return w.cancel(frame.ID, p, tool.Errorf(tool.Timeout,
-				"%s did not finish within %s. To give it longer, %s", job.Subject, job.Timeout, w.howToRaise("timeout")))
+				"%s did not finish within %s. To give it longer, %s", job.Subject, duration.Text(job.Timeout), w.howToRaise("timeout")))
 		case <-ctx.Done():
 			return w.cancel(frame.ID, p, Interrupted(ctx.Err(), job.Subject, true))
 		}

@@ -85,7 +85,7 @@ func TestEveryInterfaceGivesTheSameOutcome(t *testing.T) {
 		check("scarce", `{"n":"x"}`, false, outcome{code: tool.InvalidInput})
 		check("scarce", "", false, outcome{text: "ran"})
 		check("scarce", "", false, outcome{text: "ran"})
-		check("scarce", "", false, outcome{code: tool.RateLimited, text: "2 in 1h"})
+		check("scarce", "", false, outcome{code: tool.RateLimited, text: "2 per hour"})
 
 		var calls sync.WaitGroup
 		for range 8 {

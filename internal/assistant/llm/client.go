@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/toolrack/toolrack/internal/duration"
 )
 
 const (
@@ -239,7 +241,7 @@ func refusal(response *http.Response) *Error {
 		e.RetryAfter = wait
 	}
 	if e.RetryAfter = max(e.RetryAfter, 0); e.RetryAfter > longestWait {
-		e.Message, e.final = fmt.Sprintf("%s. Try again in %v", strings.TrimSuffix(e.Message, "."), e.RetryAfter.Round(time.Second)), true
+		e.Message, e.final = fmt.Sprintf("%s. Try again in %v", strings.TrimSuffix(e.Message, "."), duration.Text(e.RetryAfter.Round(time.Second))), true
 	}
 	return e
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/toolrack/toolrack/internal/build/cache"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/duration"
 	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/sandbox"
@@ -126,7 +127,7 @@ func (m *Modes) runScript(ctx context.Context, in scriptInput) (tool.Result, err
 	}
 	// The first script of a machine has the library compiled, which is no fault of its own. So its time starts when it asks for its source.
 	r.clock.set(limits.Timeout, func() {
-		r.abort(tool.Errorf(tool.Timeout, "the script did not finish within %s. Have it do less, and go on in another", limits.Timeout))
+		r.abort(tool.Errorf(tool.Timeout, "the script did not finish within %s. Have it do less, and go on in another", duration.Text(limits.Timeout)))
 	})
 	defer r.clock.pause()
 	outcome, err := worker.Do(r.ctx, sandbox.Job{

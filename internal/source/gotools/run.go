@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolrack/toolrack/internal/duration"
 	"github.com/toolrack/toolrack/internal/sandbox"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -57,7 +58,7 @@ func (r *runner) call(caller context.Context, call tool.Call) (tool.Result, erro
 		return tool.Result{}, sandbox.Interrupted(err, call.Tool, true)
 	}
 	return tool.Result{}, tool.Errorf(tool.Timeout,
-		"%s did not finish within %s. To give it longer, raise its timeout in toolrack.toml or in Go", call.Tool, r.timeout)
+		"%s did not finish within %s. To give it longer, raise its timeout in toolrack.toml or in Go", call.Tool, duration.Text(r.timeout))
 }
 
 // growStack has a new goroutine's stack enlarged while there is nothing on it to move.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/toolrack/toolrack/internal/duration"
 	"github.com/toolrack/toolrack/internal/source/upload"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/tool"
@@ -242,14 +243,14 @@ func (f *findings) namespaces(live, next content) {
 
 func describeLimits(l upload.Limits) string {
 	return fmt.Sprintf("timeout %v, cpu %v, memory %dMB, result %dKB",
-		time.Duration(l.TimeoutMS)*time.Millisecond, time.Duration(l.CPUMS)*time.Millisecond, l.MemoryBytes>>20, l.ResultBytes>>10)
+		duration.Text(time.Duration(l.TimeoutMS)*time.Millisecond), duration.Text(time.Duration(l.CPUMS)*time.Millisecond), l.MemoryBytes>>20, l.ResultBytes>>10)
 }
 
 func describeRate(t upload.ToolSummary) string {
 	if t.RateCalls == 0 {
 		return "none"
 	}
-	return fmt.Sprintf("%d in %v", t.RateCalls, time.Duration(t.RatePeriodMS)*time.Millisecond)
+	return fmt.Sprintf("%d %s", t.RateCalls, duration.Per(time.Duration(t.RatePeriodMS)*time.Millisecond))
 }
 
 func diff(before, after upload.Files) string {
