@@ -1,6 +1,9 @@
 // @module @openassistant/utils
 import { currentCall } from '../runtime';
 
+export * from './openassistant/data';
+export * from './openassistant/stores';
+
 interface Options {
   toolCallId?: string;
   abortSignal?: AbortSignal;
@@ -12,6 +15,7 @@ interface OpenAssistantTool {
   description: string;
   parameters: unknown;
   context?: object;
+  onToolCompleted?(toolCallId: string, additionalData: unknown): void;
   execute(args: unknown, options: Options): Promise<{ llmResult: unknown; additionalData?: unknown }>;
 }
 
@@ -22,6 +26,7 @@ async function run(tool: OpenAssistantTool, args: unknown, options: Options, con
   const { llmResult, additionalData } = await tool.execute(args, { ...options, context: merged });
   const call = currentCall();
   if (call !== undefined && additionalData !== undefined) call.data = additionalData;
+  if (options.toolCallId) tool.onToolCompleted?.(options.toolCallId, additionalData);
   return llmResult;
 }
 
@@ -33,6 +38,30 @@ export function convertToVercelAiTool(tool: OpenAssistantTool): object {
     execute: (args: unknown, options: Options & { experimental_context?: object } = {}) =>
       run(tool, args, options, options.context ?? options.experimental_context),
   };
+}
+
+type GetToolOptions = { toolContext?: object; isExecutable?: boolean } & Pick<OpenAssistantTool, 'onToolCompleted'>;
+
+/** Returns a tool for version 4 of the AI SDK. */
+export function getTool({ tool, options = {} }: { tool: OpenAssistantTool; options?: GetToolOptions }): object {
+  const { toolContext: context, onToolCompleted, isExecutable } = options;
+  const execute = (args: unknown, given: Options = {}) => run({ ...tool, context, onToolCompleted }, args, given);
+  return { description: tool.description, parameters: tool.parameters, ...(isExecutable && { execute }) };
+}
+
+interface AiTool {
+  description?: string;
+  inputSchema?: unknown;
+  parameters?: unknown;
+  execute?(args: unknown, options: object): unknown;
+}
+
+export function convertFromVercelAiTool(tool: AiTool): object {
+  const execute = async (args: unknown, options?: Options): Promise<object> => ({
+    llmResult: await tool.execute?.(args, { toolCallId: '', messages: [], ...options }),
+  });
+  const parameters = tool.inputSchema ?? tool.parameters;
+  return { description: tool.description ?? '', parameters, ...(tool.execute && { execute }) };
 }
 
 interface LangchainConfig {
