@@ -1,7 +1,6 @@
 // @module node:net
 // Sockets are a unit of their own, so that importing this module does not link node:stream.
 import { lazy, link, native } from '../runtime';
-import { lacking } from './misuse';
 import { cannotListen } from './net/server';
 
 const sockets = (): typeof import('./net-socket') => link('node/net-socket');
@@ -22,8 +21,8 @@ const net = {
   getDefaultAutoSelectFamilyAttemptTimeout: (): number => 250,
   setDefaultAutoSelectFamilyAttemptTimeout(): void {},
   ...cannotListen('net'),
-  ...lacking('net', ['BlockList', 'SocketAddress']),
 };
 for (const name of ['Socket', 'Stream']) lazy(net, name, () => sockets().Socket, true);
+for (const name of ['BlockList', 'SocketAddress']) lazy(net, name, () => link('node/net-blocklist')[name], true);
 
 export default net;

@@ -1,6 +1,6 @@
 // The classes of node:zlib, in a unit of their own so that `gunzipSync` does not link node:stream.
 import { Transform, type TransformCallback } from 'node:stream';
-import { nextTick } from '../runtime';
+import { lazy, nextTick } from '../runtime';
 import { type Codec, CodecStream } from '../web/compression/codec';
 import { joinBytes } from '../web/idl/conventions';
 import { coded, notSupported } from './misuse';
@@ -9,10 +9,22 @@ import { codecOf, finishOf, kinds, maxOutput, type Options, withErrno } from './
 /** Written like a chunk, so that a flush keeps its place among the writes. */
 const flushMark = Buffer.alloc(0);
 
-class Zlib extends Transform {
+/** A base class that makes no object, so that the fields of the class which extends it go on `self`. */
+function Adopting(self: object, options: object): object {
+  Reflect.apply(Transform, self, [options]);
+  return self;
+}
+Adopting.prototype = Transform.prototype;
+
+class Zlib extends (Adopting as unknown as new (self: object, options: object) => Transform) {
   bytesWritten = 0;
-  /** Private in Node, like `_processChunk`, but the `tar` package uses both. */
-  _handle = { close: (): void => this.#codec.close() };
+  /** These are private in Node, like `_processChunk`, but the packages `tar` and `pngjs` use them. */
+  _handle = { close: (): void => this.#codec.close(), writeSync: this.#writeSync.bind(this) };
+  _writeState = [0, 0];
+  _chunkSize: number;
+  _outOffset = 0;
+  /** Output for which `writeSync` had no room. */
+  #left: Uint8Array | undefined;
   params = notSupported('changing the params of a zlib stream');
   readonly #settings: Codec;
   #codec: CodecStream;
@@ -20,8 +32,10 @@ class Zlib extends Transform {
   /** Ends the write whose output is waiting for the reader. */
   #paused: TransformCallback | undefined;
 
-  constructor(kind: string, options?: Options) {
-    super({ ...options, flush: undefined });
+  constructor(self: object, kind: string, options?: Options & { chunkSize?: number }) {
+    super(self, { ...options, flush: undefined });
+    this._chunkSize = options?.chunkSize ?? 16 << 10;
+    lazy(this, '_outBuffer', () => Buffer.alloc(this._chunkSize));
     this.#settings = codecOf(kind, options);
     this.#codec = new CodecStream(this.#settings);
     this.#alwaysFlushes = !!options?.flush;
@@ -69,9 +83,27 @@ class Zlib extends Transform {
     done(error);
   }
 
-  _processChunk(chunk: Buffer, flush: number): Buffer {
+  #feed(chunk: Buffer, flush: number): void {
     const then = flush === finishOf(this.#settings[0]) ? 'end' : 'flush';
     this.#codec.write(chunk, flush ? then : undefined);
+  }
+
+  /** Takes all of the input, and leaves in `_writeState` how much room is left for output. */
+  #writeSync(flush: number, input: Buffer, from: number, size: number, out: Buffer, at: number, room: number): void {
+    if (this.#left === undefined) this.#feed(input.subarray(from, from + size), flush);
+    let used = 0;
+    this.#left ??= this.#codec.read();
+    while (this.#left !== undefined && used < room) {
+      const piece = this.#left.subarray(0, room - used);
+      out.set(piece, at + used);
+      used += piece.length;
+      this.#left = used === room ? this.#left.subarray(piece.length) : this.#codec.read();
+    }
+    this._writeState = [room - used, 0];
+  }
+
+  _processChunk(chunk: Buffer, flush: number): Buffer {
+    this.#feed(chunk, flush);
     const pieces: Uint8Array[] = [];
     let size = 0;
     for (let piece = this.#codec.read(); piece !== undefined; piece = this.#codec.read()) {
@@ -105,10 +137,10 @@ class Zlib extends Transform {
 
 export const classes: Record<string, new (options?: Options) => Zlib> = {};
 for (const kind of Object.keys(kinds)) {
-  classes[kind] = class extends Zlib {
-    constructor(options?: Options) {
-      super(kind, options);
-    }
-  };
-  Object.defineProperty(classes[kind], 'name', { value: kind });
+  // As in Node, it may be called without `new`, and on an object that inherits from it.
+  function Kind(this: unknown, options?: Options): Zlib {
+    return new Zlib(this instanceof Kind ? this : Object.create(Kind.prototype), kind, options);
+  }
+  Object.setPrototypeOf(Kind.prototype, Zlib.prototype);
+  classes[kind] = Object.defineProperty(Kind, 'name', { value: kind }) as never;
 }

@@ -81,3 +81,26 @@ export function misuse() {
     }
   });
 }
+
+export function blockList() {
+  const list = new net.BlockList();
+  list.addAddress('192.0.2.7');
+  list.addRange('198.51.100.5', '198.51.100.9');
+  list.addSubnet('203.0.113.77', 28);
+  list.addSubnet(new net.SocketAddress({ address: '2001:DB8:0::', family: 'ipv6' }), 32);
+  const v4 = ['192.0.2.7', '192.0.2.8', '198.51.100.9', '198.51.100.10', '203.0.113.64', '203.0.113.80', 'x', '::1'];
+  const v6 = ['::ffff:192.0.2.7', '::ffff:c000:208', '2001:db8:1:2:3:4:5:6', '2001:db9::', '::'];
+  const faults = [
+    () => list.addAddress('x'),
+    () => list.addSubnet('::', 129, 'ipv6'),
+    () => list.addRange('2.0.0.0', '1.0.0.0'),
+  ];
+  const codes = faults.map((fault) => {
+    try {
+      return fault();
+    } catch (error) {
+      return error.code;
+    }
+  });
+  return [list.rules, v4.map((one) => list.check(one)), v6.map((one) => list.check(one, 'ipv6')), codes];
+}

@@ -97,3 +97,15 @@ export const streamFaults = () =>
   );
 
 export const checksums = () => [zlib.crc32('héllo'), zlib.crc32(Buffer.from('b'), zlib.crc32('a')), zlib.codes];
+
+export async function withoutNew() {
+  function Heir(options) {
+    zlib.Inflate.call(this, options);
+  }
+  Object.setPrototypeOf(Heir.prototype, zlib.Inflate.prototype);
+  const packed = Buffer.concat(await zlib.Deflate().end('the old way').toArray());
+  const heir = new Heir({ chunkSize: 64 });
+  heir._handle.writeSync(zlib.constants.Z_FINISH, packed, 0, packed.length, heir._outBuffer, 0, heir._chunkSize);
+  const direct = heir._outBuffer.toString('utf8', 0, 64 - heir._writeState[0]);
+  return [direct, heir instanceof zlib.Inflate, String(await new Heir().end(packed).toArray())];
+}
