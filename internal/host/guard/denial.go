@@ -16,6 +16,9 @@ type Denial struct {
 	Hint string
 	// Routine is set for what a library tries unasked and does without. It is refused like the rest, but is no news to the author.
 	Routine bool
+	// Probe is set for what packages commonly look for and do without. Stacks then has the places in the code that asked.
+	Probe  bool
+	Stacks []string
 }
 
 func (g *Guard) deny(action, kind, value string) *Denial {

@@ -160,6 +160,7 @@ func (g *Guard) denyProtected(verb, path string) *Denial {
 	f := g.files()
 	denial := &Denial{Action: verb + " " + filepath.ToSlash(f.short(path))}
 	if f.unreadable(path) {
+		denial.Probe = verb == "read" && isAmbient(f.short(path))
 		denial.Hint = "No grant covers it, since it may hold credentials. To give the tool a variable, list it under env in [allow], or under " + g.secretsTable()
 	} else {
 		denial.Hint = "No grant covers it, since a tool could use it to change its own code or grants"
@@ -179,10 +180,14 @@ func (g *Guard) denyPath(kind, path string, access Access) *Denial {
 	if err == nil && Within(f.dir, path) {
 		isFolder = info.IsDir()
 	}
-	if isFolder || Within(proposal, f.dir) || Within(proposal, home) {
+	if isFolder || Within(proposal, f.dir) || Within(proposal, home) || holdsCredentials(proposal) {
 		proposal = path
 	}
 	denial := g.deny(kind+" "+filepath.ToSlash(f.short(path)), kind, filepath.ToSlash(f.short(proposal)))
+	if isCredentials(f.short(path)) {
+		denial.Grant, denial.Hint = nil, "It may hold credentials. Give the tool only the key that it needs, under "+g.secretsTable()
+	}
+	denial.Probe = access <= Read && isAmbient(f.short(path))
 	// LangChain asks whether its tracing profile exists, though nothing is traced. The name alone decides:
 	// a report that came only when the file is there would tell a caller what lies outside the grants.
 	denial.Routine = access == Peek && (path == filepath.Join(home, tracingProfile) || path == Real(filepath.Join(home, tracingProfile)))
@@ -270,6 +275,7 @@ func (g *Guard) admit(path string, access Access, follow bool) (resolved, grant 
 	}
 	if g.options.Upload != nil {
 		denial := denyUpload("use the file "+path, "read", path)
+		denial.Probe = access <= Read && isAmbient(path)
 		denial.Routine = access == Peek && strings.HasSuffix(filepath.ToSlash(path), "/"+tracingProfile)
 		return "", "", denial
 	}

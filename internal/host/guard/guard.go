@@ -89,7 +89,7 @@ func (g *Guard) withholds(name string) bool {
 }
 
 // CheckVariable returns a [Denial] if .env sets the variable and no grant allows it.
-func (g *Guard) CheckVariable(name string) error {
+func (g *Guard) CheckVariable(name string) *Denial {
 	if !g.withholds(name) {
 		return nil
 	}
@@ -99,6 +99,8 @@ func (g *Guard) CheckVariable(name string) error {
 func (g *Guard) denyVariable(name string) *Denial {
 	denial := g.deny("read the variable "+name, "env", name)
 	denial.Hint = "If it is a credential, list it under " + g.secretsTable() + " instead"
+	// A package that reads a key which .env sets hardly does without it.
+	denial.Probe = kindOfName([]byte(name)) == noCredential && !strings.HasSuffix(name, "KEY")
 	return denial
 }
 

@@ -36,6 +36,16 @@ func notice[A any](serve func(s *Scope, args A) error) handler {
 	return typed(func(s *Scope, args A, _ []byte) (reply, error) { return reply{}, serve(s, args) })
 }
 
-func noteWithheld(s *Scope, args struct{ Name string }) error {
-	return s.guard.CheckVariable(args.Name)
+func noteWithheld(s *Scope, args struct{ Name, Stack string }) error {
+	if denial := s.guard.CheckVariable(args.Name); denial != nil {
+		s.record(denial)
+		s.traceProbe(denial.Error(), args.Stack)
+	}
+	return nil
+}
+
+// noteStack is told where the request was made that was denied with a message.
+func noteStack(s *Scope, args struct{ Message, Stack string }) error {
+	s.traceProbe(args.Message, args.Stack)
+	return nil
 }

@@ -54,6 +54,7 @@ func (op Operation) Is(trait Trait) bool { return op.traits&trait != 0 }
 var operations = map[string]Operation{
 	"close":        {serve: notice(closeHandle), traits: neverBlocks | harmless | AfterCancel},
 	"env.withheld": {serve: notice(noteWithheld), traits: neverBlocks | harmless | NoIO},
+	"denial.stack": {serve: notice(noteStack), traits: neverBlocks | harmless | NoIO},
 	"form.parse":   {serve: typed(parseMultipart), traits: harmless | NoIO},
 
 	// http.open gives a handle beforehand, to abort with close or to stream a body with http.write,

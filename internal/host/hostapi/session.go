@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,8 @@ const (
 	maxRequestBytes = 256 << 20
 	// maxDenials bounds the denials that are kept for one call.
 	maxDenials = 10
+	// maxStacks bounds the places that are kept for one probe, and maxStackSize the text of each.
+	maxStacks, maxStackSize = 32, 8 << 10
 )
 
 // A Session serves one worker.
@@ -174,8 +177,22 @@ func (s *Scope) record(denial *guard.Denial) {
 	s.session.mu.Lock()
 	defer s.session.mu.Unlock()
 	same := func(d *guard.Denial) bool { return d.Action == denial.Action }
-	if !s.ended && !denial.Routine && len(s.denials) < maxDenials && !slices.ContainsFunc(s.denials, same) {
+	// Probes are counted apart, so that they cannot crowd the others out.
+	alike := slices.DeleteFunc(slices.Clone(s.denials), func(d *guard.Denial) bool { return d.Probe != denial.Probe })
+	if !s.ended && !denial.Routine && len(alike) < maxDenials && !slices.ContainsFunc(s.denials, same) {
 		s.denials = append(s.denials, denial)
+	}
+}
+
+// traceProbe adds a stack to the denial that has a message, if that may be a probe.
+func (s *Scope) traceProbe(message, stack string) {
+	s.session.mu.Lock()
+	defer s.session.mu.Unlock()
+	stack = stack[:min(len(stack), maxStackSize)]
+	for _, d := range s.denials {
+		if !s.ended && d.Probe && strings.Contains(message, "may not "+d.Action+". ") && len(d.Stacks) < maxStacks && !slices.Contains(d.Stacks, stack) {
+			d.Stacks = append(d.Stacks, stack)
+		}
 	}
 }
 

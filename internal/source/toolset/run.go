@@ -129,7 +129,7 @@ func (r *runner) send(ctx context.Context, call tool.Call, active *replay.Active
 }
 
 func (r *runner) result(outcome sandbox.Outcome) (tool.Result, error) {
-	result := tool.Result{Notices: r.notices(outcome.Denials)}
+	result := tool.Result{Notices: r.notices(slices.DeleteFunc(outcome.Denials, r.isPackageProbe))}
 	var beside struct {
 		Data, ForModel json.RawMessage
 		Attachments    []tool.Attachment
@@ -176,6 +176,14 @@ func (r *runner) failure(outcome sandbox.Outcome) *tool.Error {
 	failure.Message, failure.Stack = r.redact(failure.Message), r.redact(r.bundle.Stack(failure.Stack))
 	failure.Notices = r.notices(denials)
 	return failure
+}
+
+// isPackageProbe says whether only packages asked for what was denied, and may well have done without it.
+func (r *runner) isPackageProbe(denial *guard.Denial) bool {
+	return len(denial.Stacks) > 0 && !slices.ContainsFunc(denial.Stacks, func(stack string) bool {
+		innermost, _, _ := strings.Cut(r.bundle.Stack(stack), "\n")
+		return !strings.Contains(innermost, "node_modules/")
+	})
 }
 
 func (r *runner) notices(denials []*guard.Denial) []string {

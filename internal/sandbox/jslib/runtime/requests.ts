@@ -14,7 +14,7 @@ export interface HostError extends Error {
   code: string;
 }
 
-type Waiter = [resolve: (reply: Reply<never>) => void, reject: (error: Error) => void, Error, Clock | undefined];
+type Waiter = [resolve: (reply: Reply<never>) => void, reject: (error: Error) => void, Error, number, Clock?];
 
 const pending = new Map<number, Waiter>();
 let lastId = 0;
@@ -42,15 +42,23 @@ function headOf(op: string, args: unknown): string {
   return args === undefined ? op : `${op} ${JSON.stringify(args)}`;
 }
 
+/** Fills in the error of a request. The host tells a package's probe from the tool's own request by its stack. */
+function refusal(error: Error, head: string, call: number): Error {
+  const { code, message, stack } = Object.assign(error, JSON.parse(head));
+  if (code === 'ERR_ACCESS_DENIED') engine.send(Kind.Notify, 0, call, headOf('denial.stack', { message, stack }));
+  return error;
+}
+
 /** Asks the host to do something. Requests are served side by side, so await one that another must follow. */
 export function request<T = undefined>(op: string, args?: unknown, body?: Body): Promise<Reply<T>> {
   // Made now, while the stack still shows the author's line.
   const error = new BareError();
   return new Promise((resolve, reject) => {
     const id = nextId();
-    engine.send(Kind.Request, id, callId(op), headOf(op, args), body);
+    const call = callId(op);
+    engine.send(Kind.Request, id, call, headOf(op, args), body);
     // Opening an exchange takes no time, and a version that adds a signal to a fetch is to see the same clock.
-    pending.set(id, [resolve, reject, error, op === 'http.open' ? undefined : currentCall()?.clock]);
+    pending.set(id, [resolve, reject, error, call, op === 'http.open' ? undefined : currentCall()?.clock]);
   });
 }
 
@@ -58,7 +66,7 @@ export function request<T = undefined>(op: string, args?: unknown, body?: Body):
 export function requestSync<T = undefined>(op: string, args?: unknown, body?: Body): Reply<T> {
   const [ok, head, bytes] = engine.wait(nextId(), callId(op), headOf(op, args), body);
   currentCall()?.clock?.answered();
-  if (!ok) throw Object.assign(new Error(), JSON.parse(head));
+  if (!ok) throw refusal(new Error(), head, currentCall()?.id ?? 0);
   return { value: head === '' ? undefined : JSON.parse(head), body: bytes };
 }
 
@@ -71,13 +79,13 @@ export function deliver(id: number, ok: boolean, head: string, body: Uint8Array)
   const waiter = pending.get(id);
   if (waiter === undefined) return;
   pending.delete(id);
-  const [resolve, reject, error, clock] = waiter;
+  const [resolve, reject, error, call, clock] = waiter;
   clock?.answered();
   if (ok) {
     resolve({ value: (head === '' ? undefined : JSON.parse(head)) as never, body });
     return;
   }
-  Object.assign(error, JSON.parse(head));
+  refusal(error, head, call);
   error.stack = `${error}\n${error.stack}`;
   reject(error);
 }

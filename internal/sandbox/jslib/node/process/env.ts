@@ -5,10 +5,12 @@ const reported = new WeakMap<object, Set<string>>();
 
 function report(name: string): void {
   const reader = currentCall() ?? withheld;
-  const names = reported.get(reader) ?? new Set();
-  if (names.has(name)) return;
-  reported.set(reader, names.add(name));
-  notify('env.withheld', { name });
+  const reads = reported.get(reader) ?? new Set();
+  // The host tells a package's reads from the tool's own by the stack.
+  const { stack } = new Error();
+  if (reads.has(name + stack)) return;
+  reported.set(reader, reads.add(name + stack));
+  notify('env.withheld', { name, stack });
 }
 
 /** The granted variables. What a tool writes here stays in its worker. */
