@@ -58,6 +58,7 @@ type exchange struct {
 	feed     *io.PipeWriter
 	sent     atomic.Bool
 	download atomic.Pointer[download]
+	upgrade  atomic.Pointer[upgrade]
 }
 
 func newExchange(s *Scope) *exchange {
@@ -175,7 +176,11 @@ func (x *exchange) run(s *Scope, args *sendArgs, body []byte) (head *responseHea
 		response.Header.Del("Content-Length")
 	}
 	concealer := s.guard.ConcealerFor(endpointOf(request.url))
-	if finished = response.Body == http.NoBody; !finished {
+	if response.StatusCode == http.StatusSwitchingProtocols {
+		if err := request.upgrade.accept(x, response); err != nil {
+			return nil, nil, false, err
+		}
+	} else if finished = response.Body == http.NoBody; !finished {
 		d := startDownload(s.guard, concealer, x, response, codings)
 		x.download.Store(d)
 		first, finished = d.first(response.Header.Get("Content-Type"))

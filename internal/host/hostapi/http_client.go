@@ -93,7 +93,7 @@ func (c *client) follow(o *outgoing) (*http.Response, error) {
 		}
 		status, location := response.StatusCode, response.Header.Get("Location")
 		switch {
-		case status == http.StatusSwitchingProtocols:
+		case status == http.StatusSwitchingProtocols && o.upgrade == nil:
 			err = errors.New("the server switched protocols unasked")
 		case !slices.Contains([]int{301, 302, 303, 307, 308}, status), o.args.Redirect == "manual":
 			return response, nil

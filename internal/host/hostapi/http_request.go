@@ -31,6 +31,8 @@ type outgoing struct {
 	headers  []header
 	body     []byte
 	streamed bool
+	// upgrade is set if the request asks for one.
+	upgrade *upgrade
 
 	redirects int
 	// diverted is set once the request has left the host that the tool asked for.
@@ -79,6 +81,8 @@ func newOutgoing(s *Scope, args *sendArgs, body []byte, x *exchange) (*outgoing,
 	}
 	if !args.Raw {
 		o.addFetchHeaders()
+	} else if protocol := o.find("upgrade"); protocol != nil {
+		o.askForUpgrade(protocol.value)
 	}
 	return o, nil
 }
@@ -157,7 +161,7 @@ func (o *outgoing) shownURL() string {
 func endpointOf(u *whatwg.Url) guard.Endpoint {
 	port, err := strconv.Atoi(u.Port())
 	if err != nil {
-		if port = 80; u.Scheme() == "https" {
+		if port = 80; u.Scheme() == "https" || u.Scheme() == "wss" {
 			port = 443
 		}
 	}
@@ -200,6 +204,9 @@ func (o *outgoing) prepare(to guard.Endpoint) (*http.Request, error) {
 	if err := o.setBody(request, swap, declared); err != nil {
 		return nil, err
 	}
+	if o.upgrade != nil {
+		o.upgrade.swap = swap
+	}
 	guard.Reached(o.call, to)
 	return request, nil
 }
@@ -226,7 +233,10 @@ func (o *outgoing) setHeaders(request *http.Request, swap guard.Swap) (declared 
 				return 0, &Error{Code: "UND_ERR_INVALID_ARG", Message: "invalid content-length header"}
 			}
 		case "upgrade":
-			return 0, &Error{Code: "UND_ERR_INVALID_ARG", Message: "invalid upgrade header"}
+			if o.upgrade == nil {
+				return 0, &Error{Code: "UND_ERR_INVALID_ARG", Message: "invalid upgrade header"}
+			}
+			request.Header.Set(h.name, h.value)
 		case "transfer-encoding", "trailer":
 			// The transport frames the body. A second opinion could hide another request inside it.
 		case "user-agent", "connection":

@@ -63,6 +63,9 @@ var operations = map[string]Operation{
 	"http.send":  {serve: typed(sendRequest), traits: HTTPHead, check: checkSend, Unmatched: "handle"},
 	"http.write": {serve: typed(writeRequestBody), Unmatched: "handle"},
 	"http.read":  {serve: typed(readResponseBody), traits: AfterCancel | Optional, Unmatched: "whole"},
+	// After a response that switches protocols, its handle serves these.
+	"upgrade.read":  {serve: onUpgrade((*upgrade).read), traits: Optional},
+	"upgrade.write": {serve: onUpgrade((*upgrade).write)},
 
 	// dns.lookup finds addresses as a connection would. dns.resolve asks for the records of one type.
 	"dns.lookup":  {serve: typed(lookupName)},

@@ -7,13 +7,16 @@ import {
   nextTick,
   notify,
   type Reply,
+  require,
   runTask,
 } from '../runtime';
+import { FramedUpgrade } from './http/frames';
 import { IncomingMessage, joinHeaders } from './http/incoming';
 import { OutgoingMessage } from './http/outgoing';
 import { type RequestOptions, requestArguments, type Target, targetOf, urlOf } from './http/target';
 import type { Agent } from './http-agent';
-import { abortError, coded, notSupported } from './misuse';
+import { abortError, coded } from './misuse';
+import { Upgrade } from './net/upgrade';
 import { Socket } from './net-socket';
 
 export { IncomingMessage, OutgoingMessage };
@@ -125,11 +128,13 @@ export class ClientRequest extends OutgoingMessage {
   }
 
   #sendArguments(): object {
-    if (this.hasHeader('upgrade')) notSupported('Upgrading an HTTP request, as a WebSocket does,')();
     const headers = this.rawHeaders();
     // The host spells the usual Host itself, as the URL has it once it is normalised.
     const host = headers.findIndex((name, i) => i % 2 === 0 && name.toLowerCase() === 'host');
     if (host >= 0 && headers[host + 1] === this.#target.authority) headers.splice(host, 2);
+    // The host makes a WebSocket's key, so that a recording does not depend on it.
+    const key = headers.findIndex((name, i) => i % 2 === 0 && name.toLowerCase() === 'sec-websocket-key');
+    if (key >= 0) headers.splice(key, 2);
     if (!this.hasHeader('connection')) {
       headers.push(
         'Connection',
@@ -224,6 +229,10 @@ export class ClientRequest extends OutgoingMessage {
     res.statusMessage = head.statusText;
     res.rawHeaders = head.headers === '' ? [] : head.headers.split('\n');
     res.headers = joinHeaders(res.rawHeaders);
+    if (head.status === 101) {
+      this.#upgrade(res);
+      return;
+    }
     let reading = false;
     const take = (piece: Uint8Array, last: boolean): void => {
       reading = last;
@@ -245,6 +254,28 @@ export class ClientRequest extends OutgoingMessage {
     const heard = this.emit('response', res);
     if (!this.destroyed) take(body, head.handle === undefined);
     if (!heard) res.resume();
+  }
+
+  #upgrade(res: IncomingMessage): void {
+    const isWebSocket = String(this.getHeader('upgrade')).toLowerCase() === 'websocket';
+    if (isWebSocket) {
+      const hash = (require('node:crypto') as typeof import('node:crypto')).createHash('sha1');
+      const proof = hash.update(`${this.getHeader('sec-websocket-key')}258EAFA5-E914-47DA-95CA-C5AB0DC85B11`);
+      res.rawHeaders.push('Sec-WebSocket-Accept', proof.digest('base64'));
+      res.headers = joinHeaders(res.rawHeaders);
+    }
+    const socket = Socket.over((fail) => {
+      const connection = new (isWebSocket ? FramedUpgrade : Upgrade)(fail);
+      connection.adopt(this.#handle);
+      return connection;
+    });
+    this.#handle = 0;
+    this.socket.setTimeout(0);
+    this.socket = res.socket = socket;
+    res.complete = true;
+    res.push(null);
+    if (!this.emit('upgrade', res, socket, Buffer.alloc(0))) socket.destroy();
+    this.destroy();
   }
 
   #release(): void {

@@ -66,6 +66,14 @@ export class Socket extends Duplex {
     return this;
   }
 
+  /** Makes a socket of a connection that is open already. */
+  static over(make: (fail: (error: Error) => void) => Connection): Socket {
+    const socket = new Socket();
+    socket.#connection = make((error) => socket.destroy(error));
+    socket.#ready = true;
+    return socket;
+  }
+
   #connected(connection: Connection): void {
     this.connecting = false;
     this._unrefTimer();

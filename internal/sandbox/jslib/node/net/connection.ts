@@ -119,32 +119,56 @@ export class Connection {
     );
   }
 
+  /** Takes over what the host has open already. */
+  adopt(handle: number): void {
+    this.#handle = handle;
+  }
+
   /** Makes a request in `frame`, whose call is told of a denial. The reply does not depend on that call. */
-  #ask<T>(frame: Frame, op: string, args: object, body: Body | undefined, done: (reply: Reply<T>) => void): void {
+  protected ask<T>(
+    frame: Frame,
+    op: string,
+    args: object,
+    body: Body | undefined,
+    done: (reply: Reply<T>) => void,
+  ): void {
     const asked = runIn(frame, request<T>, op, { ...args, handle: this.#handle }, body);
     runIn(noFrame, () => asked.then(done, this.#failed));
   }
 
   read(done: (piece: Uint8Array, ended: boolean) => void): void {
-    this.#ask<boolean>(noFrame, 'socket.read', { secure: this.secure }, undefined, ({ value, body }) => {
-      this.#waiting = undefined;
-      this.#report(() => done(body, value));
-    });
+    this.ask<boolean>(noFrame, 'socket.read', { secure: this.secure }, undefined, ({ value, body }) =>
+      this.received(() => done(body, value)),
+    );
+  }
+
+  protected received(task: () => void): void {
+    this.#waiting = undefined;
+    this.#report(task);
   }
 
   /** Sends bytes, or without any ends this direction. */
   write(bytes: Uint8Array | undefined, done: () => void): void {
+    const next = bytes && bytes.length > pieceSize ? () => this.write(bytes.subarray(pieceSize), done) : done;
+    this.writePiece(bytes?.subarray(0, pieceSize), next);
+  }
+
+  protected writePiece(bytes: Uint8Array | undefined, done: () => void): void {
+    this.transmit('socket.write', { end: bytes === undefined }, bytes, done);
+  }
+
+  protected transmit(op: string, args: object, bytes: Uint8Array | undefined, done: () => void): void {
     this.#writing = true;
-    this.#ask(liveFrame(), 'socket.write', { end: bytes === undefined }, bytes?.subarray(0, pieceSize), () => {
+    this.ask(liveFrame(), op, args, bytes, () => {
       this.#writing = false;
       if (this.#closed) this.#release();
-      this.#report(bytes && bytes.length > pieceSize ? () => this.write(bytes.subarray(pieceSize), done) : done);
+      this.#report(done);
     });
   }
 
   startTLS<T>(options: object, done: (session: T) => void): void {
     this.secure = true;
-    this.#ask<T>(liveFrame(), 'socket.secure', options, undefined, ({ value }) => this.#report(() => done(value)));
+    this.ask<T>(liveFrame(), 'socket.secure', options, undefined, ({ value }) => this.#report(() => done(value)));
   }
 
   set(options: object): void {

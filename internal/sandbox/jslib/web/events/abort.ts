@@ -2,7 +2,8 @@ import { invalidType } from '../../node/misuse';
 import { timers } from '../../runtime';
 import { checkInteger, defineInterfaces, illegalConstructor, inspect } from '../idl/conventions';
 import { DOMException } from './exception';
-import { defineHandler, EventTarget, listenersChanged, listenersOf, trustedEvent } from './target';
+import { defineHandler } from './handler';
+import { EventTarget, listenersChanged, listenersOf, trustedEvent } from './target';
 
 const permit = Symbol('permit');
 let abort: (signal: AbortSignal, reason: unknown) => void;
