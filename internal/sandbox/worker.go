@@ -209,6 +209,9 @@ const (
 	compileTime   = time.Minute
 )
 
+// ErrTooLarge is the error for a script that does not fit in a frame.
+var ErrTooLarge = errors.New("the code and its packages are larger than 64 MB")
+
 // A SyntaxError is a script that the engine refuses. Stack gives its place.
 type SyntaxError struct {
 	Message, Stack string
@@ -219,11 +222,22 @@ func (e *SyntaxError) Error() string { return e.Message }
 // Compile turns a script into bytecode. It has a worker of its own: the engine's parser is not memory safe,
 // and bytecode from a worker that has run a tool could not be trusted.
 func Compile(ctx context.Context, name string, source []byte) ([]byte, error) {
+	return compile(ctx, Options{}, name, source)
+}
+
+// CheckOnV8 has V8 parse a script, in a worker of its own. link is [Options.Link].
+func CheckOnV8(ctx context.Context, deno string, link func(unit string) ([]byte, error), name string, source []byte) error {
+	_, err := compile(ctx, Options{V8: &V8{Deno: deno}, Link: link}, name, source)
+	return err
+}
+
+func compile(ctx context.Context, options Options, name string, source []byte) ([]byte, error) {
 	frame := wire.Frame{Kind: wire.Compile, Head: []byte(name), Body: source}
 	if frame.Size() > wire.MaxSize {
-		return nil, errors.New("the code and its packages are larger than 64 MB")
+		return nil, ErrTooLarge
 	}
-	w, err := Start(Options{Memory: compileMemory, CPU: compileTime})
+	options.Memory, options.CPU = compileMemory, compileTime
+	w, err := Start(options)
 	if err != nil {
 		return nil, err
 	}

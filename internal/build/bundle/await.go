@@ -11,13 +11,15 @@ type awaitPatterns struct{ module, unhandled, loader, call, awaited *regexp.Rege
 
 // A helper of esbuild's gets a number where a file that uses eval has taken its name.
 var awaitForms = sync.OnceValue(func() awaitPatterns {
-	const imports = `(?:    (?:"use [^"\n]*"|(?:await )?init_[^\s(]+\(\)|import_[^\s(]+ = (?:__toESM\d*\()?require_[^\s(]+\(\).*|__reExport\d*\(.*);\n)*`
+	// This is how a stub waits for a file of the packages' script.
+	packageFile := regexp.QuoteMeta(packageLoader) + `\.loader\("\w+"\)`
+	imports := `(?:    (?:"use [^"\n]*"|await ` + packageFile + `\(\)|(?:await )?init_[^\s(]+\(\)|import_[^\s(]+ = (?:__toESM\d*\()?require_[^\s(]+\(\).*|__reExport\d*\(.*);\n)*`
 	return awaitPatterns{
 		module:    regexp.MustCompile(`(\nvar init_[^\s(]+ = )__esm\d*\(\{\n  (async ["'](.*)["']\(\) \{)\n(` + imports + `)`),
 		unhandled: regexp.MustCompile(`\nvar \S+ = __esm\d*\(\{\n  async `),
 		loader:    regexp.MustCompile(`\nvar (init_[^\s(]+) = __esm\d*\(`),
 		call:      regexp.MustCompile(`(?m)^    (?:await )?(init_[^\s(]+)\(`),
-		awaited:   regexp.MustCompile(`await (init_[^\s(]+)\(\)`),
+		awaited:   regexp.MustCompile(`await (init_[^\s(]+|` + packageFile + `)\(\)`),
 	}
 })
 

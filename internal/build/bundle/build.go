@@ -3,7 +3,6 @@ package bundle
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -19,13 +18,14 @@ import (
 	"github.com/toolrack/toolrack/internal/build/npm"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
-	"github.com/toolrack/toolrack/internal/sandbox"
 )
 
 // What stack traces call the scripts.
 const (
 	scriptPrefix = "toolrack:"
 	bundleScript = scriptPrefix + "bundle"
+	// madeUp is the name of code that is no file's.
+	madeUp = "<toolrack>"
 )
 
 // Every script is one function, which the runtime calls. Its engine.ts describes the arguments.
@@ -34,6 +34,7 @@ const (
 	strictOpening = `(function (module, require, Deno) { "use strict";`
 	sloppyOpening = `(function (module, require, Deno) {`
 	closing       = `})`
+	entryOpening  = "__exports({\n"
 )
 
 // A build is the work of compiling one toolset once.
@@ -51,6 +52,20 @@ type build struct {
 	manifests sync.Map
 	// written has a function for each source that gives its lines as they were before the loader changed any.
 	written sync.Map
+	// exactFiles has the whole path of each problem's file. Two versions of a package share their short paths.
+	exactFiles sync.Map
+
+	compileScript scriptCompiler
+	// salvaging is set once some file has had a problem.
+	salvaging bool
+
+	// remembered is nil unless the packages get a script of their own. The rest serves only then.
+	remembered *rememberedPackages
+	// lastImports are the package files of the last build that had no problem.
+	lastImports []string
+	// newPackages are the scripts that this build has made. afterLock caches them, once the lock file has been written.
+	newPackages map[string]*packageScript
+	afterLock   []func()
 }
 
 // A packageSource is an [npm.Resolver], in this process or in its host.
@@ -64,10 +79,13 @@ type script struct {
 }
 
 type output struct {
-	id             string
-	code, bytecode []byte
+	name, id string
+	// compiled is code, made ready for the engine.
+	code, compiled []byte
 	maps           map[string][]byte
 	builtins       []string
+	// packages is nil if they are in code.
+	packages *packageScript
 }
 
 func newBuild(ctx context.Context, c *Compiler, packages *npm.Resolver, engine config.Engine) *build {
@@ -88,7 +106,7 @@ func baseOptions(dir string, plugins ...api.Plugin) api.BuildOptions {
 }
 
 func (j *build) options(plugins ...api.Plugin) api.BuildOptions {
-	options := baseOptions(j.compiler.Dir, append(plugins, j.resolver(), j.loader())...)
+	options := baseOptions(j.compiler.Dir, askingOnce(append(plugins, j.resolver(), j.loader()))...)
 	options.Define = map[string]string{"import.meta": metaName, "__filename": "__ownFile", "__dirname": "__ownDir"}
 	options.Loader = map[string]api.Loader{".md": api.LoaderText, ".html": api.LoaderText, ".sql": api.LoaderText, ".css": api.LoaderEmpty}
 	options.Sourcemap, options.SourcesContent = api.SourceMapExternal, api.SourcesContentExclude
@@ -115,69 +133,106 @@ func (j *build) compile(files []string) (*output, []diag.Problem) {
 	if out == nil {
 		return nil, problems
 	}
-	return j.compiler.assemble(j.ctx, out, j.engine)
+	if problems := j.compiler.assemble(j.ctx, out, j.compileScript); problems != nil {
+		return nil, problems
+	}
+	return out, nil
 }
 
-// link makes one script of files. Each is behind a dynamic import, so that one which throws spares the others.
+// link makes one script of files.
 func (j *build) link(files []string) (*output, []diag.Problem) {
 	if len(files) == 0 {
 		return nil, nil
 	}
 	j.findFunctions(files)
-	out := &output{maps: map[string][]byte{}}
+	out := &output{name: bundleScript, maps: map[string][]byte{}}
 	var problems []diag.Problem
-	entry := "__exports({\n"
 	for _, file := range files {
 		if function := j.functions[file]; function != nil {
 			problems = append(problems, function.problems...)
 			out.maps[functionScript(file)] = function.sourceMap
-			entry += fmt.Sprintf("%s: %s,\n", quote(file), quote([]string{string(function.code), functionScript(file)}))
-		} else {
-			entry += fmt.Sprintf("%s: () => import(%s),\n", quote(file), quote("./"+file))
 		}
 	}
-	options := j.options(append(j.mockPlugins(), j.linkLoader())...)
-	options.Stdin = &api.StdinOptions{Contents: entry + "});", ResolveDir: j.compiler.Dir, Sourcefile: "<toolrack>"}
+	var linked *script
+	if j.remembered != nil {
+		linked, out.packages = j.linkApart(j.entry(files))
+	} else {
+		linked = j.run(j.linkOptions(j.entry(files)))
+	}
+	if problems = append(problems, linked.problems...); len(problems) == 0 {
+		problems = j.finish(out, linked)
+	}
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	return out, nil
+}
+
+// entry lists files as a script exports them. Each is behind a dynamic import, so that one which throws spares the others.
+func (j *build) entry(files []string) string {
+	var members strings.Builder
+	for _, file := range files {
+		if function := j.functions[file]; function != nil {
+			fmt.Fprintf(&members, "%s: %s,\n", quote(file), quote([]string{string(function.code), functionScript(file)}))
+		} else {
+			fmt.Fprintf(&members, "%s: () => import(%s),\n", quote(file), quote("./"+file))
+		}
+	}
+	return members.String()
+}
+
+// linkOptions describe a script that exports an object with the members in entry.
+func (j *build) linkOptions(entry string, plugins ...api.Plugin) api.BuildOptions {
+	options := j.options(append(append(plugins, j.mockPlugins()...), j.linkLoader())...)
+	options.Stdin = &api.StdinOptions{Contents: entryOpening + entry + "});", ResolveDir: j.compiler.Dir, Sourcefile: madeUp}
 	options.Format = api.FormatESModule
 	options.Supported = unsupported(j.engine)
 	// Each top-level await comes to stand inside the function that loads its file.
 	options.Banner = map[string]string{"js": strictOpening + "const __builtin = require, __exports = (files) => { module.exports = files; }; {"}
 	options.Footer = map[string]string{"js": "}" + closing}
-	linked := j.run(options)
-	if problems = append(problems, linked.problems...); len(problems) > 0 {
-		return nil, problems
-	}
+	return options
+}
 
+// finish gives out the code that esbuild has linked, and what follows from it.
+func (j *build) finish(out *output, linked *script) []diag.Problem {
 	code, moved, err := rewrite(linked.code, j.engine)
 	if err != nil {
-		return nil, []diag.Problem{{Message: err.Error()}}
+		return []diag.Problem{{Message: err.Error()}}
 	}
-	out.code, out.maps[bundleScript] = code, withMovedLines(linked.sourceMap, moved)
+	out.code, out.maps[out.name] = code, withMovedLines(linked.sourceMap, moved)
 	// The maps count too: a comment that is added above a tool changes only its lines.
 	parts := [][]byte{[]byte(j.engine), out.code}
 	for _, name := range slices.Sorted(maps.Keys(out.maps)) {
 		parts = append(parts, out.maps[name])
 	}
+	if p := out.packages; p != nil {
+		parts, out.builtins = append(parts, []byte(p.ID)), slices.Clone(p.Builtins)
+	}
 	out.id = cache.Digest(parts...)
 	for _, match := range builtinImport().FindAllSubmatch(out.code, -1) {
-		out.builtins = append(out.builtins, string(match[1]))
+		if name := string(match[1]); name != packagesScript {
+			out.builtins = append(out.builtins, name)
+		}
 	}
 	slices.Sort(out.builtins)
 	out.builtins = slices.Compact(out.builtins)
-	return out, nil
+	return nil
 }
 
-// assemble gives a linked script its bytecode.
-func (c *Compiler) assemble(ctx context.Context, out *output, engine config.Engine) (*output, []diag.Problem) {
-	var err error
-	if out.bytecode, err = c.compileFor(ctx, engine, "code "+out.id, bundleScript, out.code); err != nil {
-		problem := diag.Problem{Message: err.Error(), Transient: true}
-		if syntax, ok := errors.AsType[*sandbox.SyntaxError](err); ok {
-			problem = parseMaps(out.maps).problem(syntax.Message, syntax.Stack)
-		}
-		return nil, []diag.Problem{problem}
+// relative names a file as esbuild does.
+func (j *build) relative(path string) string {
+	if relative, err := filepath.Rel(j.compiler.Dir, path); err == nil {
+		path = relative
 	}
-	return out, nil
+	return filepath.ToSlash(path)
+}
+
+// absolute undoes [build.relative], which leaves a file on another drive as it is.
+func (c *Compiler) absolute(file string) string {
+	if filepath.IsAbs(file) {
+		return file
+	}
+	return filepath.Join(c.Dir, file)
 }
 
 func functionScript(file string) string { return scriptPrefix + "function/" + url.QueryEscape(file) }
@@ -200,7 +255,7 @@ func (j *build) problems(messages []api.Message) []diag.Problem {
 		if better, ok := j.undeclared.Load(message.Text); ok {
 			problem.Message = better.(string)
 		}
-		if at := message.Location; at != nil && at.File != "<toolrack>" {
+		if at := message.Location; at != nil && at.File != madeUp {
 			problem.File, problem.Line = shortPath(at.File), at.Line
 			line := at.LineText
 			if shift := preludeLength(line); shift > 0 {
@@ -214,6 +269,7 @@ func (j *build) problems(messages []api.Message) []diag.Problem {
 			if problem.Column = at.Column + 1; len(line) <= longestExcerpt {
 				problem.Detail = strings.TrimSpace(line)
 			}
+			j.exactFiles.Store(problem, at.File)
 		}
 		problems = append(problems, problem)
 	}

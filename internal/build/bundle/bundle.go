@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -16,7 +17,6 @@ import (
 	"github.com/toolrack/toolrack/internal/build/npm"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
-	"github.com/toolrack/toolrack/internal/sandbox"
 )
 
 // A Compiler compiles the code of one project.
@@ -44,11 +44,16 @@ type Bundle struct {
 	Inputs Inputs
 	// Builtins are the built-in modules that it imports, and Units those of the library that it may come to link.
 	Builtins, Units []string
+	// PackagesID names the script of its packages, if they have their own. PackageFiles are those that the project imports from it.
+	PackagesID   string
+	PackageFiles []string
 
 	// Problems say why other files were left out.
 	Problems []diag.Problem `json:"-"`
 	// Code is bytecode for the embedded engine, and a script for V8.
 	Code []byte `json:"-"`
+	// PackageCode is the script of its packages, if they have their own.
+	PackageCode []byte `json:"-"`
 	// Rebuilt is false when the bundle came from the cache.
 	Rebuilt bool `json:"-"`
 
@@ -70,14 +75,12 @@ func (c *Compiler) Deno(ctx context.Context) (string, error) {
 // Build compiles files, which are relative to the project. Those that do not compile are left out, each with a problem.
 func (c *Compiler) Build(ctx context.Context, files []string, engine config.Engine) (*Bundle, error) {
 	key := "bundle\x00" + string(engine) + "\x00" + c.Dir + "\x00" + strings.Join(files, "\x00")
-	if b := new(Bundle); c.Cache.GetJSON(key, b) && b.Inputs.Current() {
-		var ok bool
-		if b.Code, ok = c.Cache.Get("code " + b.ID); ok {
-			b.maps = sync.OnceValue(func() sourceMaps { return c.cachedMaps(b) })
-			return b, nil
-		}
+	last := new(Bundle)
+	if c.Cache.GetJSON(key, last) && last.Inputs.Current() && c.restoreCode(last) {
+		last.maps = sync.OnceValue(func() sourceMaps { return c.cachedMaps(last) })
+		return last, nil
 	}
-	b, err := c.rebuild(ctx, files, engine)
+	b, err := c.rebuild(ctx, files, engine, last)
 	// A problem may have its cause outside the inputs, in the network for one.
 	if err == nil && len(b.Problems) == 0 {
 		_ = c.Cache.PutJSON(key, b)
@@ -85,40 +88,71 @@ func (c *Compiler) Build(ctx context.Context, files []string, engine config.Engi
 	return b, err
 }
 
+func (c *Compiler) restoreCode(b *Bundle) (ok bool) {
+	if b.Code, ok = c.Cache.Get("code " + b.ID); ok && b.PackagesID != "" {
+		b.PackageCode, ok = c.Cache.Get("code " + b.PackagesID)
+	}
+	return ok
+}
+
 func (c *Compiler) cachedMaps(b *Bundle) sourceMaps {
 	var stored map[string][]byte
 	if c.Cache.GetJSON("maps "+b.ID, &stored) {
-		return parseMaps(stored)
+		return c.withPackageMap(b, parseMaps(stored))
 	}
-	if again, err := c.rebuild(context.Background(), b.Files, b.Engine); err == nil && again.ID == b.ID {
+	if again, err := c.rebuild(context.Background(), b.Files, b.Engine, b); err == nil && again.ID == b.ID {
 		return again.maps()
 	}
 	return nil
 }
 
-func (c *Compiler) rebuild(ctx context.Context, files []string, engine config.Engine) (*Bundle, error) {
+// withPackageMap adds the largest map, which is read only when a stack leads into it.
+func (c *Compiler) withPackageMap(b *Bundle, parsed sourceMaps) sourceMaps {
+	parsed[packagesScript] = sync.OnceValues(func() (sourceMap, error) {
+		data, _ := c.Cache.Get("map " + b.PackagesID) // without it, a stack has no frames in packages
+		return parseMap(data)
+	})
+	return parsed
+}
+
+// rebuild is given the last bundle of these files that had no problem, which may be empty.
+func (c *Compiler) rebuild(ctx context.Context, files []string, engine config.Engine, last *Bundle) (*Bundle, error) {
 	packages, err := c.Packages()
 	if err != nil {
 		return nil, err
 	}
 	job := newBuild(ctx, c, packages, engine)
+	job.compileScript, job.lastImports = c.scriptCompiler(ctx, engine), last.PackageFiles
+	// A test file is run once, and starts sooner with only what it uses of each package.
+	if engine == config.V8 && c.test == "" {
+		job.remembered, job.newPackages = c.rememberPackages(packages), map[string]*packageScript{}
+	}
 	b := &Bundle{Engine: engine, Rebuilt: true}
 	out := job.salvage(files, b)
 	if err := errors.Join(packages.Close(), ctx.Err()); err != nil {
 		return nil, err
 	}
 	b.Inputs = job.inputs.finish()
+	for _, keep := range job.afterLock {
+		keep()
+	}
 	if out == nil {
 		return b, nil
 	}
 	job.describe(b, out)
 	c.keep(b, out)
+	if out.packages != nil {
+		job.remembered.keep(c, b)
+	}
 	return b, nil
 }
 
 // describe fills in what a linked script shows.
 func (j *build) describe(b *Bundle, out *output) {
 	b.ID, b.Builtins = out.id, out.builtins
+	if p := out.packages; p != nil {
+		b.PackagesID, b.PackageFiles, b.PackageCode = p.ID, slices.Sorted(maps.Keys(p.Shapes)), p.code
+	}
 	if j.engine != config.V8 {
 		b.Units = append(unitsFor(out.code), dataFor(out.code, b.Inputs)...)
 	}
@@ -132,73 +166,5 @@ func (j *build) describe(b *Bundle, out *output) {
 // keep gives a bundle its bytecode and maps.
 func (c *Compiler) keep(b *Bundle, out *output) {
 	_ = c.Cache.PutJSON("maps "+b.ID, out.maps)
-	b.Code, b.maps = out.bytecode, sync.OnceValue(func() sourceMaps { return parseMaps(out.maps) })
-}
-
-// salvage compiles as many of the files as it can.
-func (j *build) salvage(files []string, b *Bundle) *output {
-	out, problems := j.compile(files)
-	if len(problems) > 0 {
-		files = j.sift(files, problems, b)
-		if out, problems = j.compile(files); len(problems) > 0 {
-			b.Problems = append(b.Problems, problems...)
-			return nil
-		}
-	}
-	b.Files = files
-	return out
-}
-
-// sift returns the sound ones of files, which together gave the problems. A problem in something imported does
-// not say who imported it, so the files are halved until it does.
-func (j *build) sift(files []string, problems []diag.Problem, b *Bundle) []string {
-	if len(problems) == 0 {
-		return files
-	}
-	rest := slices.DeleteFunc(slices.Clone(files), func(file string) bool {
-		return len(files) == 1 || slices.ContainsFunc(problems, func(p diag.Problem) bool { return p.File == file })
-	})
-	groups := [][]string{rest}
-	if len(rest) == len(files) {
-		groups = [][]string{files[:len(files)/2], files[len(files)/2:]}
-	} else {
-		b.report(files, problems)
-	}
-	var sound []string
-	for _, group := range groups {
-		_, problems := j.compile(group)
-		sound = append(sound, j.sift(group, problems, b)...)
-	}
-	return sound
-}
-
-// report records the problems that are known to leave out one of files.
-func (b *Bundle) report(files []string, problems []diag.Problem) {
-	for _, problem := range problems {
-		if !slices.Contains(files, problem.File) {
-			if len(files) > 1 {
-				continue
-			}
-			problem.Detail = strings.TrimPrefix(problem.Detail+"\nThis leaves out "+files[0]+".", "\n")
-		}
-		if !slices.Contains(b.Problems, problem) {
-			b.Problems = append(b.Problems, problem)
-		}
-	}
-}
-
-// compileFor makes a script ready for an engine, and caches the result. V8 takes the script itself.
-func (c *Compiler) compileFor(ctx context.Context, engine config.Engine, key, name string, code []byte) ([]byte, error) {
-	if engine == config.V8 {
-		_ = c.Cache.Put(key, code)
-		return code, nil
-	}
-	if bytecode, ok := c.Cache.Get(key); ok {
-		return bytecode, nil
-	}
-	bytecode, err := sandbox.Compile(ctx, name, code)
-	if err == nil {
-		_ = c.Cache.Put(key, bytecode)
-	}
-	return bytecode, err
+	b.Code, b.maps = out.compiled, sync.OnceValue(func() sourceMaps { return c.withPackageMap(b, parseMaps(out.maps)) })
 }

@@ -3,6 +3,7 @@ package bundle
 import (
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -28,6 +29,20 @@ type Inputs struct {
 var settingFiles = []string{"package.json", "tsconfig.json", "jsconfig.json"}
 
 const lockFile = "toolrack.lock"
+
+func newInputs() Inputs {
+	return Inputs{Sources: map[string]string{}, Installed: map[string]string{}, Folders: map[string]string{}}
+}
+
+// settings returns the stamps of the sources that decide which packages are imported.
+func (in Inputs) settings() map[string]string {
+	stamps := maps.Clone(in.Sources)
+	maps.DeleteFunc(stamps, func(path, _ string) bool {
+		name := filepath.Base(path)
+		return name != lockFile && !slices.Contains(settingFiles, name) && !slices.Contains(npm.LockNames, name)
+	})
+	return stamps
+}
 
 // Current says whether everything is as it was.
 func (in Inputs) Current() bool {
@@ -91,7 +106,7 @@ type recorder struct {
 
 func newRecorder(dir, store string) *recorder {
 	r := &recorder{dir: dir, workspace: workspaceOf(dir), store: store}
-	r.inputs = Inputs{Sources: map[string]string{}, Installed: map[string]string{}, Folders: map[string]string{}}
+	r.inputs = newInputs()
 	r.addFolder(dir)
 	return r
 }
@@ -153,6 +168,18 @@ func (r *recorder) findInstalled(dir, name string) bool {
 	return false
 }
 
+// isPackage says whether a file is of a fetched or an installed package. A workspace's is not.
+func (r *recorder) isPackage(path string) bool {
+	return within(r.store, path) || inPackage(path) && !inPackage(r.dir+"/")
+}
+
+// include adds the inputs of a script that the bundle needs.
+func (r *recorder) include(other Inputs) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.Copy(r.inputs.Installed, other.Installed)
+}
+
 func (r *recorder) addFile(path string, info fs.FileInfo, content []byte) {
 	// A fetched package never changes, and the lock file says which were fetched.
 	if within(r.store, path) {
@@ -160,7 +187,7 @@ func (r *recorder) addFile(path string, info fs.FileInfo, content []byte) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if inPackage(path) && !inPackage(r.dir+"/") {
+	if r.isPackage(path) {
 		r.inputs.Installed[path] = infoStamp(info)
 		return
 	}

@@ -92,8 +92,8 @@ func (c *Compiler) BuildSealed(ctx context.Context, store string, files []string
 	if len(b.Problems) == 0 {
 		b = last.Bundle
 		b.Engine = engine
-		var out *output
-		if out, b.Problems = c.assemble(ctx, &output{id: b.ID, code: last.Code, maps: last.Maps}, engine); out != nil {
+		out := &output{name: bundleScript, id: b.ID, code: last.Code, maps: last.Maps}
+		if b.Problems = c.assemble(ctx, out, c.scriptCompiler(ctx, engine)); b.Problems == nil {
 			c.keep(b, out)
 		}
 	}
@@ -101,14 +101,13 @@ func (c *Compiler) BuildSealed(ctx context.Context, store string, files []string
 }
 
 // Restore gives a sealed bundle that was kept as JSON its bytecode again, and says whether the cache had it.
-func (c *Compiler) Restore(b *Bundle) (ok bool) {
+func (c *Compiler) Restore(b *Bundle) bool {
 	b.maps = sync.OnceValue(func() sourceMaps {
 		var stored map[string][]byte
 		c.Cache.GetJSON("maps "+b.ID, &stored) // without them, a stack has no frames
 		return parseMaps(stored)
 	})
-	b.Code, ok = c.Cache.Get("code " + b.ID)
-	return ok
+	return c.restoreCode(b)
 }
 
 // A supplier is the host's end of a bundling process.

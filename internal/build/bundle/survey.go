@@ -62,7 +62,7 @@ func (c *Compiler) Survey(ctx context.Context, files []string) (reason string, e
 	s := &surveyor{build: newBuild(ctx, c, packages, config.V8), files: files}
 	reason, imports := s.ownCode()
 	// An edit that changes neither imports nor settings does not have large packages read again.
-	packagesKey := func() string { return key + cache.Digest(imports, settingStamps(s.inputs.finish())) }
+	packagesKey := func() string { return key + cache.Digest(imports, fmt.Sprint(s.inputs.finish().settings())) }
 	known := false
 	if reason == "" && imports != "" {
 		var cached []byte
@@ -105,15 +105,6 @@ func (j *build) surveyForHost(files []string) report {
 		reason = s.packageCode()
 	}
 	return report{Reason: reason}
-}
-
-func settingStamps(in Inputs) string {
-	stamps := maps.Clone(in.Sources)
-	maps.DeleteFunc(stamps, func(path, _ string) bool {
-		name := filepath.Base(path)
-		return name != lockFile && !slices.Contains(settingFiles, name) && !slices.Contains(npm.LockNames, name)
-	})
-	return fmt.Sprint(stamps)
 }
 
 // A surveyor bundles files only to see what they hold.

@@ -12,6 +12,7 @@ import (
 	"github.com/go-sourcemap/sourcemap"
 
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/sandbox"
 )
 
 // sourceMaps lead from places in scripts, by name, back to the author's files.
@@ -32,17 +33,19 @@ func withMovedLines(data []byte, moved int) []byte {
 func parseMaps(stored map[string][]byte) sourceMaps {
 	parsed := sourceMaps{}
 	for name, data := range stored {
-		parsed[name] = sync.OnceValues(func() (m sourceMap, err error) {
-			_, _ = fmt.Fscanf(bytes.NewReader(data), movedField, &m.moved) // a function's map has none
-			m.Consumer, err = sourcemap.Parse("", data)
-			return m, err
-		})
+		parsed[name] = sync.OnceValues(func() (sourceMap, error) { return parseMap(data) })
 	}
 	return parsed
 }
 
+func parseMap(data []byte) (m sourceMap, err error) {
+	_, _ = fmt.Fscanf(bytes.NewReader(data), movedField, &m.moved) // a function's map has none
+	m.Consumer, err = sourcemap.Parse("", data)
+	return m, err
+}
+
 var scriptPlace = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(` + scriptPrefix + `(?:bundle|function/[\w%.+~-]+)):(\d+):(\d+)`)
+	return regexp.MustCompile(`(` + scriptPrefix + `(?:bundle|packages|function/[\w%.+~-]+)):(\d+):(\d+)`)
 })
 
 // place returns where the first place in text is in the source, if it is anywhere.
@@ -61,7 +64,7 @@ func (m sourceMaps) place(text string) (diag.Problem, bool) {
 		line -= consumer.moved
 	}
 	file, _, line, column, ok := consumer.Source(line, max(column-1, 0))
-	if file = unescapePath(file); !ok || file == "" || strings.HasPrefix(file, "<") || strings.HasPrefix(file, builtinNamespace+":") {
+	if file = unescapePath(file); !ok || file == "" || strings.HasSuffix(file, madeUp) || strings.HasPrefix(file, "<") || strings.HasPrefix(file, builtinNamespace+":") {
 		return diag.Problem{}, false
 	}
 	return diag.Problem{File: shortPath(file), Line: line, Column: column + 1}, true
@@ -108,6 +111,13 @@ func (m sourceMaps) problem(message, stack string) diag.Problem {
 		problem.Detail = ""
 	}
 	problem.Message = message
+	return problem
+}
+
+// syntaxProblem places an engine's refusal of a script, in a package too.
+func (m sourceMaps) syntaxProblem(refusal *sandbox.SyntaxError) diag.Problem {
+	problem, _ := m.place(refusal.Stack)
+	problem.Message = refusal.Message
 	return problem
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/build/npm"
 	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/sandbox"
 	"github.com/toolrack/toolrack/internal/sandbox/jslib"
 	"github.com/toolrack/toolrack/internal/sandbox/wire"
 )
@@ -41,7 +42,11 @@ func (c *Compiler) Unit(ctx context.Context, name string, engine config.Engine) 
 		if err != nil {
 			return nil, err
 		}
-		return c.compileFor(ctx, engine, key, scriptPrefix+name, code)
+		if engine == config.V8 {
+			_ = c.Cache.Put(key, code)
+			return code, nil
+		}
+		return c.compiled(ctx, sandbox.Compile, key, scriptPrefix+name, code)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot prepare the sandbox's %s: %w", name, err)

@@ -72,7 +72,7 @@ func Kinds() map[string]Kind {
 	return map[string]Kind{
 		"Unit": Unit, "Start": Start, "Call": Call, "Cancel": Cancel, "Revoke": Revoke, "Reply": Reply, "Refusal": Refusal,
 		"Result": Result, "Failure": Failure, "Request": Request, "Log": Log, "Progress": Progress, "Notify": Notify,
-		"Wait": Wait, "Link": Link, "Running": Running, "Compute": Compute,
+		"Wait": Wait, "Link": Link, "Running": Running, "Compute": Compute, "Compile": Compile,
 	}
 }
 

@@ -165,6 +165,9 @@ func (in *instance) startWorker(ctx context.Context, b *bundle.Bundle, watchCloc
 		PassedLimit: passedLimit,
 		CPU:         limits.CPU,
 		Link: func(unit string) ([]byte, error) {
+			if unit == bundle.PackagesUnit {
+				return b.PackageCode, nil
+			}
 			bytecode, err := compiler.Unit(ctx, unit, b.Engine)
 			if err != nil {
 				in.linkFailed.Store(true)

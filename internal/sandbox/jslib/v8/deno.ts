@@ -7,6 +7,7 @@ interface Core {
   encode(text: string): Uint8Array;
   decode(bytes: Uint8Array): string;
   evalContext(source: string, name: string): [value: unknown, failure: { thrown: unknown } | null];
+  destructureError(error: unknown): { frames: { lineNumber: number; columnNumber: number }[] };
   /** V8 carries this value from where a promise is awaited to where the work goes on. */
   getAsyncContext(): object | undefined;
   setAsyncContext(context: object | undefined): void;

@@ -91,6 +91,10 @@ function handle({ kind, id, arg, head, body }: Frame): void {
       runtime.call(id, head.slice(0, space), head.slice(space + 1), core.decode(body));
       break;
     }
+    case Kind.Compile:
+      announce(id);
+      check(id, head, core.decode(body));
+      break;
     case Kind.Cancel:
       runtime.cancel(id);
       break;
@@ -105,6 +109,20 @@ function handle({ kind, id, arg, head, body }: Frame): void {
     default:
       throw new Error(`the host sent a frame of kind ${kind}`);
   }
+}
+
+/** Says whether V8 accepts a script. A worker that is asked this is asked nothing else. */
+function check(id: number, name: string, source: string): void {
+  // Deno gives the place in the script only for an error that has no frames.
+  Error.stackTraceLimit = 0;
+  const [, failure] = core.evalContext(source, name);
+  if (!failure) {
+    queue(Kind.Result, id, 0, '');
+    return;
+  }
+  const [at] = core.destructureError(failure.thrown).frames;
+  const stack = at && `at ${name}:${at.lineNumber}:${at.columnNumber}`;
+  queue(Kind.Failure, id, 0, JSON.stringify({ message: String(failure.thrown), stack }));
 }
 
 function serve(): void {
