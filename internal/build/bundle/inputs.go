@@ -102,10 +102,12 @@ type recorder struct {
 	inputs Inputs
 	// roots are the installed packages that have been imported, wherever their links lead.
 	roots []string
+	// installed has the answers of findInstalled, by folder and name.
+	installed map[[2]string]bool
 }
 
 func newRecorder(dir, store string) *recorder {
-	r := &recorder{dir: dir, workspace: workspaceOf(dir), store: store}
+	r := &recorder{dir: dir, workspace: workspaceOf(dir), store: store, installed: map[[2]string]bool{}}
 	r.inputs = newInputs()
 	r.addFolder(dir)
 	return r
@@ -151,6 +153,15 @@ func (r *recorder) permits(path string) bool {
 func (r *recorder) findInstalled(dir, name string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	found, known := r.installed[[2]string{dir, name}]
+	if !known {
+		found = r.lookForInstalled(dir, name)
+		r.installed[[2]string{dir, name}] = found
+	}
+	return found
+}
+
+func (r *recorder) lookForInstalled(dir, name string) bool {
 	for folder := range Ancestors(dir) {
 		installed := filepath.Join(folder, "node_modules", name)
 		manifest := filepath.Join(installed, "package.json")

@@ -55,6 +55,7 @@ func (j *build) packageScript(files []string) (*packageScript, []diag.Problem) {
 	project := j.inputs
 	j.inputs = newRecorder(project.dir, project.store)
 	j.inputs.roots = slices.Clone(project.roots)
+	j.inputs.include(project.inputs)
 	// The project's own files come and go, and decide nothing here.
 	clear(j.inputs.inputs.Folders)
 	p, problems := j.bundlePackages(files)

@@ -25,6 +25,8 @@ const (
 	// Packages beyond lightPackages are parsers, codecs or SDKs, which the embedded engine is slow to compile and to run.
 	lightPackages = 48 << 10
 	lightSource   = 512 << 10
+	// lightFiles files take the embedded engine seconds to compile, however short they are.
+	lightFiles = 1000
 	// readEnough is how much of the packages is read before they count as large, however little of them is used.
 	readEnough = 3 << 20
 )
@@ -51,6 +53,9 @@ type verdict struct {
 // Survey says why files need V8, or returns "" if they do not. It costs far less than a build for the wrong engine.
 // What does not compile is passed over, and left for the build to report.
 func (c *Compiler) Survey(ctx context.Context, files []string) (reason string, err error) {
+	if len(files) > lightFiles {
+		return fmt.Sprintf("it has %d files", len(files)), nil
+	}
 	key := "survey\x00" + c.Dir + "\x00" + strings.Join(files, "\x00")
 	if v := new(verdict); c.Cache.GetJSON(key, v) && v.Inputs.Current() {
 		return v.Reason, nil

@@ -7,11 +7,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/evanw/esbuild/pkg/api"
 )
 
-type zodPatterns struct{ statement, member, use, export *regexp.Regexp }
+type zodPatterns struct{ statement, member, use, export, head, call *regexp.Regexp }
 
 var zodForms = sync.OnceValue(func() zodPatterns {
 	return zodPatterns{
@@ -19,6 +20,8 @@ var zodForms = sync.OnceValue(func() zodPatterns {
 		member:    regexp.MustCompile(`(^|,)(\s*)z(?: +as +([\w$]+))?(\s*)(?:,|$)`),
 		// The groups are the member, and an assignment to it.
 		use:    regexp.MustCompile(`__zod(\.[\w$]+)?( [|&?]*= )?`),
+		head:   regexp.MustCompile(`^(?:\s|//.*\n|import [\w$\s,{}*]*["'][^"'\n]*["'];?)*__import\(\)$`),
+		call:   regexp.MustCompile(`^\.(?:[a-ce-y]|date|discr)\w*[(.<]`),
 		export: regexp.MustCompile(`export\s*\{[^}]*\}`),
 	}
 })
@@ -64,6 +67,9 @@ func withZodNamespace(b api.PluginBuild, path, source string, loader api.Loader)
 	if statements == 0 {
 		return source
 	}
+	if statements == 1 && define["z"] != "" && onlyCallsMembers(probe.String(), source[copied:]) {
+		return rewritten.String() + source[copied:]
+	}
 	// A definition replaces a name only in code, and only where nothing shadows it.
 	printed := string(api.Transform(probe.String()+source[copied:], api.TransformOptions{Loader: loader, Define: define}).Code)
 	exported := func(clause string) bool {
@@ -80,4 +86,18 @@ func withZodNamespace(b api.PluginBuild, path, source string, loader api.Loader)
 		}
 	}
 	return rewritten.String() + source[copied:]
+}
+
+// onlyCallsMembers spares the usual file a parse. It has nothing but imports before zod's, and every z after it, in
+// code or not, is followed by a member that is called or looked into.
+func onlyCallsMembers(before, after string) bool {
+	inName := func(at int) bool {
+		return at >= 0 && at < len(after) && after[at] < unicode.MaxASCII && unicode.IsLetter(rune(after[at]))
+	}
+	for at := range len(after) {
+		if after[at] == 'z' && !inName(at-1) && !inName(at+1) && !zodForms().call.MatchString(after[at+1:min(at+40, len(after))]) {
+			return false
+		}
+	}
+	return zodForms().head.MatchString(before)
 }
