@@ -64,13 +64,6 @@ func (a *app) itemsFile(name string) string {
 	return filepath.Join(a.options.Dir, name)
 }
 
-func countItems(count int64) string {
-	if count == 1 {
-		return "1 item"
-	}
-	return fmt.Sprint(count, " items")
-}
-
 // showProgress prints what status says every so often until stop: in place on a terminal, and otherwise a line at a time.
 func showProgress(ctx context.Context, status func(context.Context) string) (stop func()) {
 	interval, format, last := 5*time.Second, "%s\n", ""
@@ -141,7 +134,7 @@ func (a *app) itemsImportCommand() *cobra.Command {
 		for _, note := range report.Notes {
 			fmt.Fprintln(os.Stderr, "Note:", printable(note))
 		}
-		fmt.Printf("Imported %s into %s\n", countItems(report.Imported), args[0])
+		fmt.Printf("Imported %s into %s\n", count(report.Imported, "item"), args[0])
 		return nil
 	})
 }
@@ -151,7 +144,7 @@ func importStatus(ctx context.Context, c *client, collection string) string {
 	if c.do(ctx, http.MethodGet, "/v1/imports", nil, &list) == nil {
 		for _, running := range list.Imports {
 			if running.Collection == collection {
-				return "Importing: " + countItems(running.Items) + " so far"
+				return "Importing: " + count(running.Items, "item") + " so far"
 			}
 		}
 	}
@@ -263,7 +256,7 @@ func (a *app) itemsDeleteCommand() *cobra.Command {
 		if err := c.do(ctx, http.MethodPost, address(args[0], "/changes", url.Values{}), changes, &outcome); err != nil {
 			return err
 		}
-		fmt.Printf("Deleted %s from %s\n", countItems(int64(outcome.Modified)), args[0])
+		fmt.Printf("Deleted %s from %s\n", count(outcome.Modified, "item"), args[0])
 		return nil
 	})
 }

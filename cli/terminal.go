@@ -75,7 +75,7 @@ func warn(message any) {
 	fmt.Fprintln(os.Stderr, "warning:", message)
 }
 
-func count(n int, noun string) string {
+func count[N int | int64](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-
-	"github.com/toolrack/toolrack/internal/jsonvalue"
 )
 
 const byteOrderMark = "\uFEFF"
@@ -48,6 +46,3 @@ func exists(path string) bool {
 func readOnly(err error) bool {
 	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
 }
-
-// readableJSON encodes strings, numbers and maps of them, leaving the < and > of a range as they are.
-func readableJSON(v any) []byte { return jsonvalue.Indented(v) }

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
+
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 )
 
 const (
@@ -116,8 +118,8 @@ func updateLock(dir string, choices map[choiceKey]choice) error {
 		return err
 	}
 	next := old.merged(newProject(dir), choices)
-	data := readableJSON(next)
-	if len(old.Packages)+len(next.Packages) == 0 || bytes.Equal(data, readableJSON(old)) {
+	data := jsonvalue.Indented(next)
+	if len(old.Packages)+len(next.Packages) == 0 || bytes.Equal(data, jsonvalue.Indented(old)) {
 		return nil
 	}
 	if err := replaceFile(filepath.Join(dir, lockName), data, 0o644); err != nil {

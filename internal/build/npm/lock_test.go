@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 )
 
 func TestLockHoldsVersionsUntilTheRangeChanges(t *testing.T) {
@@ -64,7 +66,7 @@ func TestDocumentedLockIsValid(t *testing.T) {
 	example, _, _ = strings.Cut(example, "```")
 	lock, err := readLock(newFixture(t, files{lockName: example}).Dir)
 	must(t, err)
-	equal(t, string(readableJSON(lock.merged(newProject(t.TempDir()), nil))), example)
+	equal(t, string(jsonvalue.Indented(lock.merged(newProject(t.TempDir()), nil))), example)
 }
 
 func TestLockedFrameworkNeedsNoNetwork(t *testing.T) {

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
+
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 )
 
 const (
@@ -138,7 +140,7 @@ func (s *store) install(ctx context.Context, rel release, folder string) error {
 	if err != nil {
 		return fmt.Errorf("its archive cannot be unpacked: %w", err)
 	}
-	if err := os.WriteFile(filepath.Join(built, receiptName), readableJSON(receipt{rel, sums}), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(built, receiptName), jsonvalue.Indented(receipt{rel, sums}), 0o644); err != nil {
 		return err
 	}
 

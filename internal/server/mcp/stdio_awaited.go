@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -52,9 +53,7 @@ func (c *lineConn) expect(messages []jsonrpc.Message, r *reply) error {
 		}
 	}
 	r.missing = len(calls)
-	for id, call := range calls {
-		c.awaited[id] = call
-	}
+	maps.Copy(c.awaited, calls)
 	return nil
 }
 
