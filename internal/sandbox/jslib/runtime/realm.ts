@@ -10,7 +10,7 @@ import { carryFrames } from './promises';
 import { timers } from './timers';
 
 /** Turns a bare global object into the one that tools see. */
-export function furnish(global: typeof globalThis): void {
+export function installGlobals(global: typeof globalThis): void {
   if (embedded) {
     completeLanguage(global);
     carryFrames(global);

@@ -5,7 +5,7 @@ import { isAtRest, needIdle } from './engine';
 import { enter, noFrame } from './frame';
 import { link, provide, require } from './link';
 import { reportError, runTicks, settle, trackRejection } from './loop';
-import { furnish } from './realm';
+import { installGlobals } from './realm';
 import { deliver, hasRequests } from './requests';
 import { runTool } from './run';
 import { type Settings, settings } from './settings';
@@ -84,7 +84,7 @@ export const worker = {
     const { watchesClock, ...rest } = JSON.parse(given) as Settings & { watchesClock: boolean };
     Object.assign(settings, rest);
     provide('runtime/index', self);
-    furnish(globalThis);
+    installGlobals(globalThis);
     if (watchesClock) watchClock();
     const module = { exports: {} };
     bundle(module, require);

@@ -1,7 +1,7 @@
 import type { Call } from '../runtime/call';
 import { engine } from '../runtime/engine';
 import { require } from '../runtime/link';
-import { furnish } from '../runtime/realm';
+import { installGlobals } from '../runtime/realm';
 import { schemaOf } from '../runtime/schema';
 import { mark, type Style } from './style';
 
@@ -18,7 +18,7 @@ export function functionTool(source: string, name: string): StoredFunction {
     [mark]: 'octopus',
     run(input, { head: { caller } }) {
       const [global, run] = engine.realm();
-      furnish(global);
+      installGlobals(global);
       Object.assign(global, { __tenantId: caller.tenant, __agentId: caller.agent, __userId: caller.user });
       const module: Parameters<Script>[0] = {};
       (run(source, name) as Script)(module, require);

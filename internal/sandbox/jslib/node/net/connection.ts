@@ -24,7 +24,7 @@ export interface Address {
 /** The most that one request to the host carries. */
 const pieceSize = 1 << 20;
 /** How many milliseconds a write that is under way may hold up a close. */
-const linger = 250;
+const closeTimeout = 250;
 
 /** The frame to work in: the current one, unless its call is over. */
 export function liveFrame(): Frame {
@@ -179,7 +179,7 @@ export class Connection {
     this.#closed = true;
     for (const call of this.#users.keys()) usedBy.get(call)?.delete(this);
     // Node has handed a write to the system by the time it returns, so `destroy` does not take it back.
-    if (this.#writing) runIn(noFrame, () => setTimeout(() => this.#release(), linger));
+    if (this.#writing) runIn(noFrame, () => setTimeout(() => this.#release(), closeTimeout));
     else this.#release();
   }
 
