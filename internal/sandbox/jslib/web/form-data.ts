@@ -91,9 +91,22 @@ const withCRLF = (text: string): string => text.replace(/\r\n?|\n/g, '\r\n');
 const escapeName = (name: string): string => name.replace(/[\r\n"]/g, encodeURIComponent);
 const unescapeName = (name: string): string => name.replace(/%0A|%0D|%22/g, decodeURIComponent);
 
+/**
+ * The fewest digits in base 36 that name a fraction. `toString(36)` gives these on the embedded engine and only nearly
+ * these on V8, and a recorded form has to replay on either.
+ */
+function digitsOf(fraction: number): string {
+  const whole = 2 ** 128;
+  const exact = BigInt(fraction * whole);
+  for (let count = 1, scale = 36n; ; count++, scale *= 36n) {
+    const digits = (exact * scale + (1n << 127n)) >> 128n;
+    if (Number((digits << 128n) / scale) / whole === fraction) return digits.toString(36).padStart(count, '0');
+  }
+}
+
 /** The form as `multipart/form-data`. The blob's type has the boundary. */
 export function encodeForm(form: Iterable<Entry>): Blob {
-  const boundary = `----formdata-${Math.random().toString(36).slice(2)}${Math.random().toString(36).slice(2)}`;
+  const boundary = `----formdata-${digitsOf(Math.random())}${digitsOf(Math.random())}`;
   const parts: unknown[] = [];
   for (const [name, value] of form) {
     const head = `--${boundary}\r\nContent-Disposition: form-data; name="${escapeName(withCRLF(name))}"`;
