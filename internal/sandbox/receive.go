@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolrack/toolrack/internal/duration"
 	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/rawio"
 	"github.com/toolrack/toolrack/internal/sandbox/launch"
@@ -154,7 +155,7 @@ func (w *Worker) overLimit(p *pending, limit string) *tool.Error {
 	if limit == wire.LimitMemory {
 		return tool.Errorf(tool.MemoryLimit, "%s needed more than its toolset's %d MB of memory. To allow more, %s", p.Subject, w.options.Memory>>20, w.howToRaise(limit))
 	}
-	return tool.Errorf(tool.Timeout, "%s ran JavaScript for more than %s. To allow more, %s", p.Subject, p.CPU, w.howToRaise(wire.LimitCPU))
+	return tool.Errorf(tool.Timeout, "%s ran JavaScript for more than %s. To allow more, %s", p.Subject, duration.Text(p.CPU), w.howToRaise(wire.LimitCPU))
 }
 
 func (w *Worker) howToRaise(limit string) string {
