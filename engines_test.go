@@ -1,6 +1,7 @@
 package toolrack_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -107,16 +108,16 @@ func TestEngineIsV8TheNextTimeWhenBusy(t *testing.T) {
 	wantAnswer(t, openRack(t, options), "where", "v8 1")
 }
 
-// stallRegistry gives a test an empty cache, and a registry that reports a request for Deno and never answers it.
-func stallRegistry(t *testing.T) (asked <-chan struct{}) {
+// stallRegistry gives a test an empty cache, and a registry that reports a request for Deno and holds it until refuse is called.
+func stallRegistry(t *testing.T) (asked <-chan struct{}, refuse func()) {
+	held, refuse := context.WithCancel(t.Context())
 	requests := make(chan struct{}, 16)
 	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !strings.Contains(r.URL.Path, "@deno") {
-			http.NotFound(w, r)
-			return
+		if strings.Contains(r.URL.Path, "@deno") {
+			requests <- struct{}{}
+			<-held.Done()
 		}
-		requests <- struct{}{}
-		<-r.Context().Done()
+		http.NotFound(w, r)
 	}))
 	t.Cleanup(registry.Close)
 	for name, value := range map[string]string{
@@ -124,11 +125,11 @@ func stallRegistry(t *testing.T) (asked <-chan struct{}) {
 	} {
 		t.Setenv(name, value)
 	}
-	return requests
+	return requests, refuse
 }
 
 func TestEngineIsFetchedInTheBackgroundAfterALimit(t *testing.T) {
-	asked := stallRegistry(t)
+	asked, _ := stallRegistry(t)
 	rack := openRack(t, toolrack.Options{Dir: testenv.Project(t, map[string]string{"tools/t.js": engineTools})})
 	wantAnswer(t, rack, "where", "embedded 1")
 	if len(asked) > 0 {
@@ -157,4 +158,26 @@ func TestEngineWithoutDeno(t *testing.T) {
 			t.Errorf("with %s, want one warning and one error, got %v", deno, problems)
 		}
 	}
+}
+
+func TestEngineDownloadHoldsUpNoOtherToolset(t *testing.T) {
+	asked, refuse := stallRegistry(t)
+	dir := testenv.Project(t, map[string]string{
+		"tools/light.js": "function execute() { return 'first'; }", "heavy/wasm.js": usesWebAssembly, "toolrack.toml": "[toolsets.heavy]\ninclude = ['heavy/*']",
+	})
+	rack := openRack(t, toolrack.Options{Dir: dir, Watch: true})
+	<-asked
+	wantAnswer(t, rack, "light", "first")
+	if err := os.WriteFile(filepath.Join(dir, "tools/light.js"), []byte("function execute() { return 'second'; }"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	for answer := ""; answer != "second"; {
+		result, err := rack.Call(t.Context(), "light", nil)
+		if answer = result.Text(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	// The call waits for its toolset, which falls back once the registry refuses.
+	refuse()
+	wantAnswer(t, rack, "wasm", "WebAssembly")
 }

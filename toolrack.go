@@ -100,7 +100,8 @@ func (r *Rack) open(ctx context.Context) (err error) {
 	} else {
 		r.project, err = project.Open(ctx, project.Options{
 			Dir: options.Dir, Data: options.dataFiles(), Services: r.services, Log: options.Log, Progress: options.Progress, Fresh: options.Fresh, Warm: options.Warm,
-			Workers: r.workers,
+			// A plugin may call any tool as it starts, which is before the watching does.
+			Workers: r.workers, Watched: options.Watch && len(options.Plugins) == 0,
 		})
 		if err != nil {
 			return err
@@ -133,6 +134,7 @@ func (r *Rack) publish() {
 		tools = append(tools, r.wrapSandboxed(t))
 	}
 	r.catalog.Replace(core.NewSource(core.KindProject, tool.Audience{Tenant: tool.DefaultTenant}, tools))
+	r.catalog.Expect(r.project.Starting())
 }
 
 func (r *Rack) logProblems() {
@@ -192,6 +194,7 @@ func (r *Rack) shutDown() error {
 	r.goTools.Close()
 	if r.project != nil {
 		err = errors.Join(err, r.project.Close())
+		r.catalog.Expect(false)
 	}
 	r.workers.Close()
 	// A rack that failed before it came to its database must not open one now.

@@ -18,6 +18,7 @@ type Catalog struct {
 	// Calls read them without a lock.
 	everyone atomic.Pointer[index]
 	indexes  sync.Map
+	expected atomic.Pointer[expectation]
 
 	// mu orders changes, and guards subscribers, which are kept by tenant.
 	mu          sync.Mutex
@@ -105,6 +106,9 @@ func (c *Catalog) Subscribe(ctx context.Context, changed func()) (stop func()) {
 
 // List returns the tools that the context's caller may call, sorted by name. The slice is shared: do not change it.
 func (c *Catalog) List(ctx context.Context) []*Entry {
+	if e := c.expected.Load(); e != nil && tool.CallerFrom(ctx).Tenant == tool.DefaultTenant {
+		waitFor(ctx, e.overdue)
+	}
 	v := c.viewForList(ctx)
 	entries := v.listing().entries
 	builtIns, err := v.builtIns(ctx)
@@ -124,6 +128,8 @@ func (c *Catalog) Lookup(ctx context.Context, name string) (*Entry, error) {
 	if err := c.load(ctx, caller.Tenant); err != nil {
 		return nil, tool.AsError(err)
 	}
+	// This is read before the view, so that tools which arrive in between are not missed.
+	expected := c.expected.Load()
 	v := c.view(caller)
 	if found := v.named(make([]*Entry, 0, 1), name); len(found) == 1 {
 		return found[0], nil
@@ -134,6 +140,9 @@ func (c *Catalog) Lookup(ctx context.Context, name string) (*Entry, error) {
 	}
 	if entry := findEntry(builtIns, name); entry != nil {
 		return entry, nil
+	}
+	if expected != nil && caller.Tenant == tool.DefaultTenant && waitFor(ctx, expected.arrived) {
+		return c.Lookup(ctx, name)
 	}
 	return nil, tool.Errorf(tool.NotFound, "there is no tool named %q", name)
 }

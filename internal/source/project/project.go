@@ -14,8 +14,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/toolrack/toolrack/internal/build/bundle"
 	"github.com/toolrack/toolrack/internal/build/cache"
 	"github.com/toolrack/toolrack/internal/build/npm"
@@ -43,6 +41,8 @@ type Options struct {
 	Fresh bool
 	// Warm starts the workers now, in the background, and not at their first call.
 	Warm bool
+	// Watched promises a call of [Project.Watch], so that Open need not wait for a slow toolset.
+	Watched bool
 	// Workers bounds the workers of callers with namespaces. Closing it ends them.
 	Workers *workers.Budget
 }
@@ -60,6 +60,10 @@ type Project struct {
 	watching sync.WaitGroup
 	// draining are replaced toolsets that may still have calls in flight. Only the watcher uses it, until it has ended.
 	draining []*toolset.Toolset
+	// late are the toolsets that the latest load did not wait for. The watcher hears when one
+	// has arrived, and when it is outdated already.
+	late              map[string]*loading
+	arrived, outdated chan struct{}
 }
 
 // A state is the project as it was at one load.
@@ -67,8 +71,11 @@ type state struct {
 	config   *config.Config
 	layout   layout
 	toolsets map[string]*toolset.Toolset
+	specs    map[string]toolset.Spec
 	tools    []tool.Tool
 	problems []diag.Problem
+	// starting is set while a toolset is at its first load.
+	starting bool
 }
 
 func newCompiler(dir string, progress io.Writer) (*bundle.Compiler, error) {
@@ -106,9 +113,10 @@ func Open(ctx context.Context, options Options) (*Project, error) {
 	}
 	options.Log = cmp.Or(options.Log, slog.Default())
 	p := &Project{options: options, compiler: compiler, protection: &protection{dir: compiler.Dir, cache: compiler.Cache.Dir(), data: options.Data}}
+	p.arrived, p.outdated = make(chan struct{}, 1), make(chan struct{}, 1)
 	p.life, p.end = context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, p.end)()
-	loaded, err := p.load(&state{}, false)
+	loaded, err := p.load(&state{starting: true}, onChange)
 	if err != nil {
 		p.end()
 		return nil, err
@@ -131,7 +139,7 @@ func (p *Project) Ready() bool {
 			return false
 		}
 	}
-	return len(s.tools) > 0 || !s.hasErrors()
+	return !s.starting && (len(s.tools) > 0 || !s.hasErrors())
 }
 
 func (s *state) hasErrors() bool {
@@ -156,8 +164,7 @@ func (p *Project) Close() error {
 	return nil
 }
 
-// load with retry also runs the files that have not changed, where one had a transient problem.
-func (p *Project) load(previous *state, retry bool) (*state, error) {
+func (p *Project) load(previous *state, why occasion) (*state, error) {
 	dir := p.compiler.Dir
 	settings, err := config.Load(dir)
 	if err != nil {
@@ -167,13 +174,11 @@ func (p *Project) load(previous *state, retry bool) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &state{config: settings, layout: findLayout(dir, settings), toolsets: map[string]*toolset.Toolset{}}
+	s := &state{config: settings, layout: findLayout(dir, settings), toolsets: map[string]*toolset.Toolset{}, specs: map[string]toolset.Spec{}}
 	scan := p.protection.begin(s.layout)
 
-	configs := append([]config.Toolset{settings.Project}, settings.Toolsets...)
-	loaded := make([]*toolset.Toolset, len(configs))
-	var group errgroup.Group
-	for i, c := range configs {
+	var loadings []*loading
+	for _, c := range append([]config.Toolset{settings.Project}, settings.Toolsets...) {
 		if len(s.layout.files[c.Name]) == 0 {
 			continue
 		}
@@ -181,22 +186,29 @@ func (p *Project) load(previous *state, retry bool) (*state, error) {
 		if c.Added() {
 			services = nil
 		}
-		group.Go(func() (err error) {
-			loaded[i], err = toolset.Load(p.life, toolset.Spec{
-				Compiler: p.compiler, Files: s.layout.files[c.Name], Config: c, Tools: settings.Tools, Env: env, Services: services,
-				Protected: p.protection, Bundled: scan.add, Log: p.options.Log, Fresh: p.options.Fresh, Warm: p.options.Warm,
-				Retry: retry, Workers: p.options.Workers,
-			}, previous.toolsets[c.Name])
-			return err
-		})
-	}
-	err = group.Wait()
-	s.problems = s.layout.problems
-	for i, t := range loaded {
-		if t != nil {
-			s.toolsets[configs[i].Name] = t
-			s.tools, s.problems = append(s.tools, ownTools(dir, t, loaded)...), appendNew(s.problems, t.Problems)
+		s.specs[c.Name] = toolset.Spec{
+			Compiler: p.compiler, Files: s.layout.files[c.Name], Config: c, Tools: settings.Tools, Env: env, Services: services,
+			Protected: p.protection, Log: p.options.Log, Fresh: p.options.Fresh, Warm: p.options.Warm, Retry: why == onRetry, Workers: p.options.Workers,
 		}
+		loadings = append(loadings, p.begin(s.specs[c.Name], previous, why, scan))
+	}
+	p.abandonLate()
+	p.await(loadings, previous)
+	var loaded []*toolset.Toolset
+	for _, l := range loadings {
+		t := l.previous
+		if p.late[l.spec.Config.Name] == nil {
+			t, err = l.toolset, cmp.Or(err, l.err)
+		} else if t == nil {
+			s.starting = previous.starting
+		}
+		if t != nil {
+			s.toolsets[l.spec.Config.Name], loaded = t, append(loaded, t)
+		}
+	}
+	s.problems = s.layout.problems
+	for _, t := range loaded {
+		s.tools, s.problems = append(s.tools, ownTools(dir, t, loaded)...), appendNew(s.problems, t.Problems)
 	}
 	if err != nil {
 		p.yield(s, previous)
@@ -225,7 +237,7 @@ func (p *Project) yield(old, next *state) {
 // holds: its approval or limit would silently not apply.
 func (p *Project) StraySettings(elsewhere func(name string) bool) []diag.Problem {
 	s := p.current.Load()
-	if s.toolsets == nil {
+	if s.toolsets == nil || s.starting {
 		return nil
 	}
 	var problems []diag.Problem

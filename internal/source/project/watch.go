@@ -63,8 +63,8 @@ func (p *Project) watch(changed func()) {
 	due := time.NewTimer(0)
 	// A file may have changed between the load and the first watch. A cached bundle makes looking cheap.
 	w.follow()
-	reload := func(retry bool) {
-		p.reload(retry, changed)
+	reload := func(why occasion) {
+		p.reload(why, changed)
 		w.planRetry()
 		if w.follow() {
 			due.Reset(settle)
@@ -85,15 +85,19 @@ func (p *Project) watch(changed func()) {
 				first = time.Now()
 			}
 			due.Reset(min(settle, longestSettle-time.Since(first)))
+		case <-p.arrived:
+			reload(onArrival)
+		case <-p.outdated:
+			due.Reset(0)
 		case <-failures:
 			// Events have been lost.
 			due.Reset(settle)
 		case <-due.C:
 			first = time.Time{}
-			reload(false)
+			reload(onChange)
 		case <-w.retry:
 			w.retry = nil
-			reload(true)
+			reload(onRetry)
 		}
 	}
 }
@@ -196,9 +200,9 @@ func allFolders(dir string) []string {
 	return folders
 }
 
-func (p *Project) reload(retry bool, changed func()) {
+func (p *Project) reload(why occasion, changed func()) {
 	previous := p.current.Load()
-	next, err := p.load(previous, retry)
+	next, err := p.load(previous, why)
 	if p.life.Err() != nil && err != nil {
 		return
 	}
@@ -222,7 +226,7 @@ func (s *state) same(other *state) bool {
 			return false
 		}
 	}
-	return reflect.DeepEqual(s.config, other.config) && slices.Equal(s.problems, other.problems) &&
+	return s.starting == other.starting && reflect.DeepEqual(s.config, other.config) && slices.Equal(s.problems, other.problems) &&
 		slices.EqualFunc(s.tools, other.tools, func(a, b tool.Tool) bool {
 			// The rest of a tool follows from its worker and the settings. These may come from a descriptor.
 			return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.InputSchema, b.InputSchema)
