@@ -30,6 +30,9 @@ func (c *Catalog) Expect(more bool) {
 	}
 }
 
+// Expects says whether tools are still to come.
+func (c *Catalog) Expects() bool { return c.expected.Load() != nil }
+
 func waitFor(ctx context.Context, event <-chan struct{}) (happened bool) {
 	select {
 	case <-event:

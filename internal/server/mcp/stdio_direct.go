@@ -16,6 +16,10 @@ func (c *lineConn) takeCall(line []byte) (run func()) {
 	if client == nil || message.method != "tools/call" || !message.isPlain() {
 		return nil
 	}
+	// Resolving may then wait, and would keep the messages behind this one from being read.
+	if c.server.core.Expects() {
+		return nil
+	}
 	call := message.request()
 	entry, err := c.server.core.Resolve(c.ctx, &call)
 	var written any

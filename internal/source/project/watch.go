@@ -214,7 +214,11 @@ func (p *Project) reload(why occasion, changed func()) {
 	}
 	p.current.Store(next)
 	if !next.same(previous) {
-		p.options.Log.Info("the project was reloaded", "tools", len(next.tools))
+		if why == onArrival && previous.starting {
+			p.options.Log.Info("a slow toolset has loaded", "tools", len(next.tools))
+		} else {
+			p.options.Log.Info("the project was reloaded", "tools", len(next.tools))
+		}
 		changed()
 	}
 	p.yield(previous, next)

@@ -173,7 +173,7 @@ func (r *runner) failure(outcome sandbox.Outcome) *tool.Error {
 		failure.Code, failure.Message, failure.Grant = tool.Denied, denials[cause].Message(r.name), denials[cause].Grant
 		denials = slices.Delete(denials, cause, cause+1)
 	}
-	failure.Message, failure.Stack = r.redact(failure.Message), r.redact(r.bundle.Stack(failure.Stack))
+	failure.Message, failure.Stack = r.redact(failure.Message), r.redact(r.bundleOf(outcome.Worker).Stack(failure.Stack))
 	failure.Notices = r.notices(denials)
 	return failure
 }
