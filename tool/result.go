@@ -16,6 +16,9 @@ type Result struct {
 	Notices []string `json:"notices,omitempty"`
 	// ForModel, when set, is the JSON value that a model is handed in place of Value.
 	ForModel json.RawMessage `json:"-"`
+	// Blocks, when set, are the `content` that a mounted server answered with, of which the other fields are a plainer form.
+	// An MCP client gets them as they are if the result is within its limit, and gets Data as the result's `_meta`.
+	Blocks json.RawMessage `json:"-"`
 }
 
 // An Attachment is a file that a tool returned.

@@ -11,6 +11,11 @@ import (
 type Tool struct {
 	Name        string
 	Description string
+	// Title is the name that a client shows to people.
+	Title       string
+	Annotations Annotations
+	// Icons and Meta are the tool's `icons` and `_meta` in an MCP list, as JSON.
+	Icons, Meta json.RawMessage
 	// InputSchema is the JSON Schema of the input. Nil accepts any object.
 	InputSchema json.RawMessage
 	// FullSchema is set on a tool as it is listed. It is the schema that was written, which input is held to,
@@ -44,6 +49,25 @@ type Tool struct {
 	ResultLimit int
 	Origin      Origin
 	Run         Func
+}
+
+// Annotations tell a client what a tool does, so that it knows when to ask its person. They enforce nothing.
+// A client takes a tool that has none to be destructive.
+type Annotations struct {
+	// ReadOnly says that the tool changes nothing.
+	ReadOnly bool `json:"readOnlyHint,omitempty"`
+	// Destructive is false for a tool that only adds. Nil counts as true, unless the tool is read-only.
+	Destructive *bool `json:"destructiveHint,omitempty"`
+	// Idempotent says that to repeat a call has no further effect. Only [Tool.Idempotent] has toolrack repeat one.
+	Idempotent bool `json:"idempotentHint,omitempty"`
+	// OpenWorld is false for a tool that reaches only a closed set of things, such as one database. Nil counts as true.
+	OpenWorld *bool `json:"openWorldHint,omitempty"`
+}
+
+// Hints returns the annotations that the tool is listed with.
+func (t Tool) Hints() Annotations {
+	t.Annotations.Idempotent = t.Annotations.Idempotent || t.Idempotent
+	return t.Annotations
 }
 
 // A Rate is a number of calls in a period. The zero Rate is no limit.

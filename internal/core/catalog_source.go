@@ -34,6 +34,8 @@ type Source struct {
 
 	// Tools come from [Entries].
 	Tools []*Entry
+	// Extras are the prompts and resources of its mounted servers.
+	Extras []Extra
 	// Agents are those of the audience's tenant.
 	Agents map[string]*Agent
 
@@ -51,5 +53,5 @@ func NewSource(kind Kind, audience tool.Audience, tools []tool.Tool) Source {
 }
 
 func (s *Source) empty() bool {
-	return len(s.Tools) == 0 && len(s.Agents) == 0 && s.Load == nil && s.OnDemand == nil
+	return len(s.Tools) == 0 && len(s.Extras) == 0 && len(s.Agents) == 0 && s.Load == nil && s.OnDemand == nil
 }
