@@ -40,7 +40,7 @@ type Toolset struct {
 
 // Allow lists a toolset's grants.
 type Allow struct {
-	Net, Read, Write, Run, Env, SQL, Items []string
+	Net, Read, Write, Run, Env, SQL, Items, Native []string
 }
 
 // A Secret is a variable whose value is kept from the tool, unless Reveal is set.

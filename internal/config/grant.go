@@ -31,6 +31,7 @@ var grantKinds = [...]grantKind{
 	{"env", `["REGION"]`, parseVariable, func(a *Allow) *[]string { return &a.Env }},
 	{"sql", `["orders"]`, parseDatabaseName, func(a *Allow) *[]string { return &a.SQL }},
 	{"items", `["assets"]`, parseCollection, func(a *Allow) *[]string { return &a.Items }},
+	{"native", `["sharp"]`, parsePackage, func(a *Allow) *[]string { return &a.Native }},
 }
 
 // GrantKinds lists the keys of [allow], which are the kinds that [AddGrant] takes.
@@ -137,6 +138,14 @@ func parseCollection(text string) (string, error) {
 		return "", fmt.Errorf("%q is not a collection. Write its name, which is up to 64 letters, digits, _, . and -", text)
 	}
 	return text, nil
+}
+
+func parsePackage(text string) (string, error) {
+	scope, name, scoped := strings.Cut(text, "/")
+	if isWord(text, "_.-") || scoped && strings.HasPrefix(scope, "@") && isWord(scope[1:], "_.-") && isWord(name, "_.-") {
+		return text, nil
+	}
+	return "", fmt.Errorf(`%q is not a package. Write its name with no version, such as "sharp" or "@napi-rs/canvas"`, text)
 }
 
 func coversVariable(grant, name string) bool {

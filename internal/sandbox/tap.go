@@ -45,11 +45,16 @@ func (w *Worker) pass(tap hostapi.Tap, scope *hostapi.Scope, f wire.Frame, op st
 		a.Value, a.Body, a.Failure = scope.Serve(op, args, f.Body)
 		return a
 	}
-	if request.Notice {
+	switch untapped := w.options.Session.ReadsPackage(request); {
+	case untapped && request.Notice:
+		serve()
+	case untapped:
+		go w.serve(scope, f, op, args)
+	case request.Notice:
 		tap.Pass(request, serve, nil)
-		return
+	default:
+		tap.Pass(request, serve, func(a hostapi.Answer) { w.answer(f, a.Value, a.Body, a.Failure) })
 	}
-	tap.Pass(request, serve, func(a hostapi.Answer) { w.answer(f, a.Value, a.Body, a.Failure) })
 }
 
 // Settle gives the timers that calls have left behind a moment to fire. It starts no worker.

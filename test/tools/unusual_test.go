@@ -93,16 +93,16 @@ func TestFilesInUTF16(t *testing.T) {
 	openWith(t, toolrack.Options{Dir: f.dir}).expect("module", "", "à Zürich")
 }
 
-func TestUnlinkedWorkspacePackageIsNotFetched(t *testing.T) {
+func TestWorkspacePackageNeedsNoLink(t *testing.T) {
 	root := testenv.Project(t, files{
 		"package.json":                 `{ "workspaces": ["./packages/*"] }`,
-		"packages/shared/package.json": `{ "name": "ms" }`,
+		"packages/shared/package.json": `{ "name": "ms", "exports": "./own.ts" }`,
+		"packages/shared/own.ts":       `export default 'own' as string;`,
 		"packages/app/package.json":    `{ "dependencies": { "ms": "*" } }`,
-		"packages/app/tools/t.ts":      `import ms from 'ms';` + oneTool(`() => typeof ms`),
+		"packages/app/tools/t.ts":      `import ms from 'ms';` + oneTool(`() => ms`),
 	})
 	f := openWith(t, toolrack.Options{Dir: filepath.Join(root, "packages/app")})
-	f.expectNames("")
-	f.contains(f.problems(), "tools/t.ts:1", "ms is a package of this workspace")
+	f.expect("t", "", "own")
 }
 
 func TestErrorsShowTheirCausesAndOnlyTheAuthorsFrames(t *testing.T) {

@@ -16,7 +16,7 @@ func TestAProblemQuotesItsLineAsWritten(t *testing.T) {
 	}
 	for _, test := range []struct{ before, line string }{
 		{"\ufeff// A\r\n\r\n", `import { z } from 'zod'; import gone from './gone'; gone(z.string());`},
-		{"import { createRequire } from 'node:module';\n", `const require = createRequire(import.meta.url); require('./gone');`},
+		{"", `import gone from './gone'; gone(require.resolve('./a'));`},
 		{"", `import gone from './gone'; gone(__dirname);`},
 	} {
 		dir, err := filepath.EvalSymlinks(testenv.Project(t, map[string]string{"a.ts": test.before + test.line + "\n"}))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/build/cache"
 	"github.com/toolrack/toolrack/internal/build/npm"
+	"github.com/toolrack/toolrack/internal/host/guard"
 )
 
 // Inputs are the files and folders that a bundle depends on, by absolute path, each with a stamp of how it was.
@@ -23,6 +24,10 @@ type Inputs struct {
 	Installed map[string]string
 	// Folders are stamped by the names in them that could change what an import means.
 	Folders map[string]string
+	// Packages are the folders of those that it imports or resolves, whose files it may read. Their package.json stamps them.
+	Packages map[string]string
+	// Store is set for a sealed bundle, whose code is told that its packages lie elsewhere.
+	Store string
 }
 
 // settingFiles decide how the files beside and below them are resolved.
@@ -31,7 +36,7 @@ var settingFiles = []string{"package.json", "tsconfig.json", "jsconfig.json"}
 const lockFile = "toolrack.lock"
 
 func newInputs() Inputs {
-	return Inputs{Sources: map[string]string{}, Installed: map[string]string{}, Folders: map[string]string{}}
+	return Inputs{Sources: map[string]string{}, Installed: map[string]string{}, Folders: map[string]string{}, Packages: map[string]string{}}
 }
 
 // settings returns the stamps of the sources that decide which packages are imported.
@@ -54,7 +59,12 @@ func (in Inputs) Current() bool {
 		}
 		return true
 	}
-	return same(in.Sources, contentStamp) && same(in.Folders, folderStamp) && same(in.Installed, statStamp)
+	return same(in.Sources, contentStamp) && same(in.Folders, folderStamp) && same(in.Installed, statStamp) && same(in.Packages, packageStamp)
+}
+
+// Readable returns the packages as a guard needs them.
+func (in Inputs) Readable() guard.Packages {
+	return guard.Packages{Folders: slices.Sorted(maps.Keys(in.Packages)), Store: in.Store, ShownStore: sealedStore}
 }
 
 // The stamp of something that is missing is empty.
@@ -66,6 +76,8 @@ func contentStamp(path string) string {
 	}
 	return cache.Digest(content)
 }
+
+func packageStamp(dir string) string { return contentStamp(filepath.Join(dir, "package.json")) }
 
 func statStamp(path string) string {
 	info, err := os.Stat(path)
@@ -189,9 +201,21 @@ func (r *recorder) include(other Inputs) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	maps.Copy(r.inputs.Installed, other.Installed)
+	maps.Copy(r.inputs.Packages, other.Packages)
+}
+
+// addPackage records the package that a file is in, unless the project is in it too.
+func (r *recorder) addPackage(file string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	dir := packageOf(file)
+	if _, seen := r.inputs.Packages[dir]; !seen && dir != "" && !within(dir, r.dir) {
+		r.inputs.Packages[dir] = packageStamp(dir)
+	}
 }
 
 func (r *recorder) addFile(path string, info fs.FileInfo, content []byte) {
+	r.addPackage(path)
 	// A fetched package never changes, and the lock file says which were fetched.
 	if within(r.store, path) {
 		return

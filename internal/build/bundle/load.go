@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -38,7 +39,11 @@ func (j *build) loader() api.Plugin {
 // linkLoader takes the loader's place for the files that [build.link] makes one script of.
 func (j *build) linkLoader() api.Plugin {
 	return api.Plugin{Name: "linked files", Setup: func(b api.PluginBuild) {
+		companions := j.companions(b)
 		b.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: "file"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
+			if companion, ok := companions.load(args); ok {
+				return companion, nil
+			}
 			result, err := j.load(args)
 			if result.Contents == nil || !IsSource(args.Path) {
 				return result, err
@@ -47,7 +52,7 @@ func (j *build) linkLoader() api.Plugin {
 			if j.compiler.test == "" {
 				*result.Contents = withZodNamespace(b, args.Path, *result.Contents, result.Loader)
 			}
-			*result.Contents = j.withSloppyMark(args.Path, *result.Contents)
+			*result.Contents = j.withSloppyMark(args.Path, companions.attach(args.Path, *result.Contents, result.Loader))
 			return result, err
 		})
 	}}
@@ -61,17 +66,31 @@ func (j *build) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	var contents string
 	loader, isSource := loaders[filepath.Ext(args.Path)]
 	switch ext := filepath.Ext(args.Path); {
-	case ext == ".node" || ext == ".wasm":
-		// A package may try one and fall back to JavaScript.
-		message := filepath.Base(args.Path) + " cannot run: the sandbox has neither native addons nor WebAssembly"
-		contents, loader = fmt.Sprintf(`throw Object.assign(new Error(%s), { code: "ERR_NOT_SUPPORTED" });`, quote(message)), api.LoaderJS
+	case ext == ".node":
+		contents, loader = fmt.Sprintf(`module.exports = __builtin("toolrack:require").addon(%s);`, quote(j.shownPath(args.Path))), api.LoaderJS
+	case ext == ".wasm" && len(args.With) == 0:
+		contents, loader = wasmModule(args.Path, source), api.LoaderJS
 	case !isSource || len(args.With) > 0:
 		return api.OnLoadResult{}, nil
 	default:
 		j.written.Store(args.Path, sync.OnceValue(func() []string { return lineEnd().Split(string(decode(source)), -1) }))
-		contents = withPrelude(j.shownPath(args.Path), j.isCommonJS(args.Path), withLoneArgument(args.Path, withBundledRequire(withoutSourceMap(decode(source)))))
+		contents = withPrelude(j.shownPath(args.Path), j.isCommonJS(args.Path), withLoneArgument(args.Path, withoutSourceMap(decode(source))))
 	}
 	return api.OnLoadResult{Contents: &contents, Loader: loader}, nil
+}
+
+// wasmModule is the module that an import of WebAssembly gives: the exports of an instance. It names the scripts
+// that it imports near its start, in plain text.
+func wasmModule(path string, binary []byte) string {
+	var imports strings.Builder
+	for _, name := range slices.Compact(requireForms().script.FindAllString(string(binary[:min(len(binary), 64<<10)]), -1)) {
+		if statStamp(filepath.Join(filepath.Dir(path), name)) != "" {
+			fmt.Fprintf(&imports, "%s: require(%[1]s),", quote(name))
+		}
+	}
+	const module = `if (typeof WebAssembly === "undefined") throw Object.assign(new Error(%s), { code: "ERR_NOT_SUPPORTED" });
+module.exports = new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(%s, "base64")), {%s}).exports;`
+	return fmt.Sprintf(module, quote(filepath.Base(path)+` is WebAssembly, which needs engine = "v8"`), quote(binary), &imports)
 }
 
 // lineEnd matches what ends a line of JavaScript.
@@ -106,30 +125,6 @@ func (j *build) read(path string) ([]byte, error) {
 // decode returns a source as UTF-8 with no byte order mark. Windows PowerShell saves UTF-16.
 func decode(source []byte) []byte {
 	return textfile.Decode(source)
-}
-
-type requirePatterns struct{ declaration, use, literalCall *regexp.Regexp }
-
-var requireForms = sync.OnceValue(func() requirePatterns {
-	return requirePatterns{
-		declaration: regexp.MustCompile(`(?m)^(?:const|let|var) (require) = (?:\w+\.)?createRequire\(import\.meta\.url\)`),
-		use:         regexp.MustCompile(`\brequire\s*(?:[(,;)}]|\.\w)`),
-		literalCall: regexp.MustCompile(`\brequire\(\s*(?:"[^"\n]+"|'[^'\n]+')\s*\)`),
-	}
-})
-
-// withBundledRequire renames a module's own `require`, made by createRequire, so that esbuild takes the calls for
-// imports. A file that also computes a name keeps it, since only that one can read a JSON file when it runs.
-func withBundledRequire(source []byte) []byte {
-	if !bytes.Contains(source, []byte("createRequire(")) {
-		return source
-	}
-	forms := requireForms()
-	at := forms.declaration.FindSubmatchIndex(source)
-	if at != nil && len(forms.use.FindAllIndex(source, -1)) == len(forms.literalCall.FindAllIndex(source, -1)) {
-		copy(source[at[2]:at[3]], "__spare")
-	}
-	return source
 }
 
 // withoutSourceMap disarms a file's link to a source map, which esbuild would follow anywhere on the disk.
@@ -185,6 +180,14 @@ func withPrelude(path string, commonJS bool, source []byte) string {
 	}
 	if prelude == "" {
 		return text
+	}
+	return extendPrelude(text, prelude)
+}
+
+// extendPrelude adds statements to those that come before a file's own.
+func extendPrelude(text, prelude string) string {
+	if at := strings.Index(text, preludeEnd); at >= 0 {
+		return text[:at] + prelude + text[at:]
 	}
 	if strings.HasPrefix(text, "#!") {
 		text = "//" + text[2:]

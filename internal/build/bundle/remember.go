@@ -17,13 +17,15 @@ func askingOnce(plugins []api.Plugin) []api.Plugin {
 	type question struct {
 		specifier, dir string
 		kind           api.ResolveKind
+		// A plugin may ask the same of esbuild alone while it answers a question.
+		delegated bool
 	}
 	var answers sync.Map
 	for i, plugin := range plugins {
 		plugins[i].Setup = func(b api.PluginBuild) {
 			resolve := b.Resolve
 			b.Resolve = func(specifier string, o api.ResolveOptions) api.ResolveResult {
-				answer, _ := answers.LoadOrStore(question{specifier, o.ResolveDir, o.Kind}, sync.OnceValue(func() api.ResolveResult { return resolve(specifier, o) }))
+				answer, _ := answers.LoadOrStore(question{specifier, o.ResolveDir, o.Kind, o.PluginData != nil}, sync.OnceValue(func() api.ResolveResult { return resolve(specifier, o) }))
 				return answer.(func() api.ResolveResult)()
 			}
 			plugin.Setup(b)

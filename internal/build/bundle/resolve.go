@@ -17,6 +17,8 @@ import (
 
 const (
 	builtinNamespace = "builtin"
+	// missingNamespace holds modules that throw their path as a message.
+	missingNamespace = "missing"
 	// bareImport matches what is neither a relative nor an absolute path.
 	bareImport = `^[^./]`
 	// replaceable is built in only for a project that has no package of that name.
@@ -48,6 +50,10 @@ func (j *build) resolver() api.Plugin {
 			}
 			return result, nil
 		})
+		b.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: missingNamespace}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
+			contents := fmt.Sprintf(`module.exports = {}; throw Object.assign(new Error(%s), { code: "ERR_MODULE_NOT_FOUND" });`, quote(args.Path))
+			return api.OnLoadResult{Contents: &contents}, nil
+		})
 		b.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: builtinNamespace}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
 			contents := fmt.Sprintf("module.exports = __builtin(%s);", quote(args.Path))
 			return api.OnLoadResult{Contents: &contents}, nil
@@ -63,7 +69,7 @@ func (j *build) resolve(b api.PluginBuild, args api.OnResolveArgs) (api.OnResolv
 	}
 	name := npm.PackageOf(args.Path)
 	if !isBuiltin && (strings.Contains(name, ":") || strings.HasPrefix(name, "@dtplatform/") || name == "toolrack") {
-		return unlessOptional(args, fmt.Errorf("toolrack has no module %q", args.Path))
+		return j.missing(args, fmt.Errorf("toolrack has no module %q", args.Path))
 	}
 	switch {
 	case j.inputs.sealed:
@@ -87,14 +93,27 @@ func (j *build) resolve(b api.PluginBuild, args api.OnResolveArgs) (api.OnResolv
 	switch {
 	case err != nil && isBuiltin && !errors.Is(err, npm.ErrDamaged):
 		return builtin, nil
-	case errors.Is(err, npm.ErrUndeclared) && args.Kind != api.ResolveJSImportStatement && !inPackage(args.Importer) && !j.inputs.sealed:
-		// Only esbuild knows whether a try stands around it. If none does, its complaint is reworded.
-		j.undeclared.Store(fmt.Sprintf("Could not resolve %q", args.Path), err.Error())
-		return api.OnResolveResult{}, nil
 	case errors.Is(err, npm.ErrUndeclared):
-		return unlessOptional(args, err)
+		return j.missing(args, err)
 	}
 	return result, err
+}
+
+// missing answers an import of something that is not there. As in Node, it fails only when it is reached, unless the
+// project itself imports it with no guard.
+func (j *build) missing(args api.OnResolveArgs, err error) (api.OnResolveResult, error) {
+	switch static := args.Kind == api.ResolveJSImportStatement; {
+	case static && inPackage(args.Importer):
+		return api.OnResolveResult{Path: err.Error(), Namespace: missingNamespace}, nil
+	case static || inPackage(args.Importer):
+		return unlessOptional(args, err)
+	case j.inputs.sealed:
+		// esbuild would search the server's folders for it.
+		return api.OnResolveResult{Path: args.Path, External: true}, nil
+	}
+	// Only esbuild knows whether a try stands around it. If none does, its complaint is reworded.
+	j.undeclared.Store(fmt.Sprintf("Could not resolve %q", args.Path), err.Error())
+	return api.OnResolveResult{}, nil
 }
 
 // unlessOptional leaves a package's `require` or `import()` of something missing to fail when it runs, as in Node.
@@ -119,6 +138,28 @@ func isMissingFromPackage(b api.PluginBuild, args api.OnResolveArgs) bool {
 
 func inPackage(path string) bool { return strings.Contains(filepath.ToSlash(path), "/node_modules/") }
 
+// packageOf returns the folder of the package that a file is in, or nothing for a file outside node_modules.
+func packageOf(path string) string {
+	if !inPackage(path) {
+		return ""
+	}
+	inside := strings.TrimPrefix(shortPath(path), "node_modules/")
+	if name := npm.PackageOf(inside); name != inside && !strings.HasPrefix(name, ".") {
+		return path[:len(path)-len(inside)+len(name)]
+	}
+	return ""
+}
+
+// installedDir returns the folder that a node_modules at or above dir has for a package, if there is one.
+func installedDir(dir, name string) string {
+	for folder := range Ancestors(dir) {
+		if installed := filepath.Join(folder, "node_modules", name); statStamp(installed) != "" {
+			return installed
+		}
+	}
+	return ""
+}
+
 func delegate(b api.PluginBuild, args api.OnResolveArgs, specifier, dir string) api.ResolveResult {
 	return b.Resolve(specifier, api.ResolveOptions{Importer: args.Importer, ResolveDir: dir, Kind: args.Kind, PluginData: delegated{}})
 }
@@ -130,8 +171,20 @@ func fetch(ctx context.Context, packages packageSource, b api.PluginBuild, args 
 	if err != nil {
 		return api.OnResolveResult{}, err
 	}
-	store := strings.TrimSuffix(pkg.Dir, filepath.Join("node_modules", pkg.Name))
-	found := delegate(b, args, pkg.Name+strings.TrimPrefix(args.Path, name), store)
+	subpath := strings.TrimPrefix(args.Path, name)
+	specifier, from := pkg.Name+subpath, strings.TrimSuffix(pkg.Dir, filepath.Join("node_modules", pkg.Name))
+	if pkg.Own {
+		// From inside, a package with exports goes by its own name, and any other by a path.
+		var manifest struct {
+			Name    string
+			Exports any
+		}
+		content, _ := os.ReadFile(filepath.Join(pkg.Dir, "package.json")) // the resolver has read it
+		if specifier, from = "."+subpath, pkg.Dir; json.Unmarshal(content, &manifest) == nil && manifest.Exports != nil {
+			specifier = manifest.Name + subpath
+		}
+	}
+	found := delegate(b, args, specifier, from)
 	if len(found.Errors) > 0 || found.Path == "" {
 		return unlessOptional(args, fmt.Errorf("%s %s does not have or export %q", pkg.Name, pkg.Version, args.Path))
 	}
@@ -148,10 +201,9 @@ func answer(found api.ResolveResult) api.OnResolveResult {
 
 // leavesToProject says whether the package that importer is in has name as a peer, or does not declare it at all.
 func leavesToProject(importer, name string) bool {
-	inside := strings.TrimPrefix(shortPath(importer), "node_modules/")
-	owner := npm.PackageOf(inside)
+	owner := npm.PackageOf(strings.TrimPrefix(shortPath(importer), "node_modules/"))
 	var manifest struct{ Dependencies, OptionalDependencies, PeerDependencies map[string]string }
-	content, err := os.ReadFile(filepath.Join(importer[:len(importer)-len(inside)], owner, "package.json"))
+	content, err := os.ReadFile(filepath.Join(packageOf(importer), "package.json"))
 	if err != nil || json.Unmarshal(content, &manifest) != nil || name == owner {
 		return false
 	}

@@ -74,7 +74,7 @@ func withRegExpStatics(code []byte) []byte {
 }
 
 var namespaceHelper = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\nvar __toESM\d* = \(mod, isNodeMode, target\) => \(target = mod != null \? __create\d*\((__getProtoOf\d*\(mod\))`)
+	return regexp.MustCompile(`\nvar __toESM\d* = \((mod\d*), isNodeMode\d*, target\d*\) => \(target\d* = mod\d* != null \? __create\d*\((__getProtoOf\d*\(mod\d*\))`)
 })
 
 // withoutInheritedThen keeps the namespace of a CommonJS file from passing for a promise. esbuild gives it the
@@ -88,6 +88,6 @@ func withoutInheritedThen(code []byte) ([]byte, error) {
 		}
 		return code, nil
 	}
-	members := fmt.Appendf(nil, `, "then" in Object(%s) && !Object.hasOwn(mod, "then") ? { then: {} } : {}`, code[at[2]:at[3]])
+	members := fmt.Appendf(nil, `, "then" in Object(%s) && !Object.hasOwn(%s, "then") ? { then: {} } : {}`, code[at[4]:at[5]], code[at[2]:at[3]])
 	return slices.Concat(code[:at[1]], members, code[at[1]:]), nil
 }

@@ -24,6 +24,9 @@ import (
 // SealedDir is where the code of a sealed build is told that it lies.
 const SealedDir = "/toolset"
 
+// sealedStore is where it is told that its packages lie.
+const sealedStore = SealedDir + "/.packages"
+
 // The bounds of a sealed build. Its time includes downloads.
 const (
 	sealedTime     = 2 * time.Minute
@@ -91,6 +94,7 @@ func (c *Compiler) BuildSealed(ctx context.Context, store string, files []string
 	b := &Bundle{Problems: last.Problems}
 	if len(b.Problems) == 0 {
 		b = last.Bundle
+		b.Inputs = Inputs{Packages: s.folders, Store: store}
 		b.Engine = engine
 		out := &output{name: bundleScript, id: b.ID, code: last.Code, maps: last.Maps}
 		if b.Problems = c.assemble(ctx, out, c.scriptCompiler(ctx, engine)); b.Problems == nil {
@@ -107,7 +111,7 @@ func (c *Compiler) Restore(b *Bundle) bool {
 		c.Cache.GetJSON("maps "+b.ID, &stored) // without them, a stack has no frames
 		return parseMaps(stored)
 	})
-	return c.restoreCode(b)
+	return b.Inputs.Current() && c.restoreCode(b)
 }
 
 // A supplier is the host's end of a bundling process.
@@ -117,6 +121,8 @@ type supplier struct {
 	mu       sync.Mutex
 	to       *json.Encoder
 	supplied map[string]bool
+	// folders are those of the supplied packages. The process is not trusted to name what the toolset may read.
+	folders map[string]string
 }
 
 func (s *supplier) run(ctx context.Context, o order) (*report, error) {
@@ -139,7 +145,7 @@ func (s *supplier) run(ctx context.Context, o order) (*report, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the bundler: %w", err)
 	}
-	s.to = json.NewEncoder(in)
+	s.to, s.folders = json.NewEncoder(in), map[string]string{}
 	from := json.NewDecoder(io.LimitReader(out, sealedOutput))
 	var r *report
 	for err = s.to.Encode(o); err == nil; {
@@ -174,7 +180,8 @@ func (s *supplier) supply(ctx context.Context, w packageRequest) {
 	defer s.mu.Unlock()
 	if err != nil {
 		d.Failure, d.Undeclared, d.Damaged = err.Error(), errors.Is(err, npm.ErrUndeclared), errors.Is(err, npm.ErrDamaged)
-	} else {
+	} else if !d.Package.Own {
+		s.folders[d.Package.Dir] = packageStamp(d.Package.Dir)
 		s.supplied[d.Package.Name+"@"+d.Package.Version] = true
 	}
 	_ = s.to.Encode(d) // a process that has ended shows where it is read
@@ -186,7 +193,7 @@ func (j *build) shownPath(path string) string {
 		return path
 	}
 	if within(j.inputs.store, path) {
-		return SealedDir + "/" + shortPath(path)
+		return sealedStore + filepath.ToSlash(strings.TrimPrefix(path, j.inputs.store))
 	}
 	return SealedDir + filepath.ToSlash(strings.TrimPrefix(path, j.compiler.Dir))
 }

@@ -31,8 +31,9 @@ type lockedRequest struct {
 }
 
 type lockedPackage struct {
-	Integrity string            `json:"integrity"`
-	Imports   map[string]string `json:"imports,omitempty"`
+	Integrity string `json:"integrity"`
+	platform
+	Imports map[string]string `json:"imports,omitempty"`
 }
 
 // readLock reads a project's lock, which is empty if there is none.
@@ -89,7 +90,7 @@ func (l *lockFile) check() error {
 
 func (l *lockFile) release(id string) release {
 	name, version := splitName(id)
-	return release{Name: name, Version: version, Integrity: l.Packages[id].Integrity}
+	return release{Name: name, Version: version, Integrity: l.Packages[id].Integrity, platform: l.Packages[id].platform}
 }
 
 // find returns what was chosen for key, unless it was chosen for another range.
@@ -129,9 +130,9 @@ func updateLock(dir string, choices map[choiceKey]choice) error {
 }
 
 func (l *lockFile) merged(p *project, choices map[choiceKey]choice) *lockFile {
-	hashes, imports := map[string]string{}, map[string]map[string]string{}
+	releases, imports := map[string]release{}, map[string]map[string]string{}
 	for id, pkg := range l.Packages {
-		hashes[id], imports[id] = pkg.Integrity, maps.Clone(pkg.Imports)
+		releases[id], imports[id] = l.release(id), maps.Clone(pkg.Imports)
 	}
 	next := &lockFile{lockVersion, map[string]map[string]lockedRequest{}, map[string]lockedPackage{}}
 	addRequest := func(folder, name string, req lockedRequest) {
@@ -146,7 +147,7 @@ func (l *lockFile) merged(p *project, choices map[choiceKey]choice) *lockFile {
 	}
 	for _, c := range choices {
 		id := c.release.id()
-		hashes[id] = l.vouch(c.release).Integrity
+		releases[id] = l.vouch(c.release)
 		if c.parent != "" {
 			put(imports, c.parent, c.name, id)
 		} else {
@@ -159,7 +160,7 @@ func (l *lockFile) merged(p *project, choices map[choiceKey]choice) *lockFile {
 		if _, done := next.Packages[id]; done {
 			return
 		}
-		next.Packages[id] = lockedPackage{hashes[id], imports[id]}
+		next.Packages[id] = lockedPackage{releases[id].Integrity, releases[id].platform, imports[id]}
 		for _, imported := range imports[id] {
 			keep(imported)
 		}

@@ -21,7 +21,10 @@ type packageLock struct {
 	places   map[string]string  // a release's id to its shallowest place
 }
 
-type placedPackage struct{ Name, Version, Integrity, Resolved string }
+type placedPackage struct {
+	Name, Version, Integrity, Resolved string
+	platform
+}
 
 // nestedPackages is how format 1 holds the packages of one node_modules folder.
 type nestedPackages map[string]struct {
@@ -62,7 +65,7 @@ func parsePackageLock(data []byte) (*packageLock, error) {
 			continue
 		}
 		p := file.Packages[place]
-		rel := release{Name: cmp.Or(p.Name, place[i+len(folder):]), Version: p.Version, Integrity: strongestHash(p.Integrity)}
+		rel := release{Name: cmp.Or(p.Name, place[i+len(folder):]), Version: p.Version, Integrity: strongestHash(p.Integrity), platform: p.platform}
 		if !validName(rel.Name) || !validVersion(rel.Version) || strings.HasPrefix(p.Resolved, "git") || strings.HasPrefix(p.Resolved, "file:") {
 			continue // a link, or a package that no registry has
 		}

@@ -43,6 +43,7 @@ type manifest struct {
 	} `json:"peerDependenciesMeta"`
 	Workspaces json.RawMessage `json:"workspaces"`
 	Exports    any             `json:"exports"`
+	platform
 }
 
 // readManifest reads dir's package.json. A folder without one declares nothing.
@@ -115,9 +116,9 @@ func installed(dir string) bool {
 // project answers what the package.json files of a project declare.
 type project struct {
 	dir       string
-	top       func() string          // the root of the workspace, or else dir
-	members   func() map[string]bool // the names of the workspace's own packages
-	manifests sync.Map               // folder to *manifest
+	top       func() string            // the root of the workspace, or else dir
+	members   func() map[string]string // the folders of the workspace's own packages, by name
+	manifests sync.Map                 // folder to *manifest
 }
 
 func newProject(dir string) *project {
@@ -137,22 +138,35 @@ func newProject(dir string) *project {
 	return p
 }
 
-func (p *project) findMembers() map[string]bool {
+func (p *project) findMembers() map[string]string {
 	root, err := p.manifest(p.top())
 	if err != nil {
 		return nil
 	}
-	names := map[string]bool{}
+	names := map[string]string{}
 	for _, pattern := range root.memberPatterns() {
 		files, _ := doublestar.Glob(os.DirFS(p.top()), path.Join(pattern, "package.json")) // a wrong pattern has no members
 		for _, file := range files {
 			dir := filepath.Join(p.top(), path.Dir(file))
 			if m, err := p.manifest(dir); err == nil && !strings.Contains(file, "node_modules/") {
-				names[m.Name] = true
+				names[m.Name] = dir
 			}
 		}
 	}
 	return names
+}
+
+// folderOf returns the folder in the workspace that a request is for, if it is for one.
+func (p *project) folderOf(req request) string {
+	for _, prefix := range []string{"file:", "link:"} {
+		if relative, ok := strings.CutPrefix(req.text, prefix); ok {
+			dir := realPath(filepath.Join(req.dir, relative))
+			if _, inside := below(p.top(), dir); inside && exists(filepath.Join(dir, "package.json")) {
+				return dir
+			}
+		}
+	}
+	return p.members()[req.name]
 }
 
 func (p *project) manifest(dir string) (*manifest, error) {
@@ -180,10 +194,11 @@ func (p *project) upwards(from string) []string {
 
 // request is a package that a project asks for.
 type request struct {
-	dir     string // of the package.json that makes it
-	name    string
-	text    string
-	implied bool // a known framework that nothing declares
+	dir      string // of the package.json that makes it
+	name     string
+	text     string
+	optional bool
+	implied  bool // a known framework that nothing declares
 }
 
 // request finds what entitles a file in the folder from to name.
@@ -194,7 +209,8 @@ func (p *project) request(from, name string) (request, bool, error) {
 			return request{}, false, err
 		}
 		if text, ok := m.declares(name); ok {
-			return request{dir: dir, name: name, text: text}, true, nil
+			_, optional := m.Optional[name]
+			return request{dir: dir, name: name, text: text, optional: optional}, true, nil
 		}
 	}
 	text, ok := frameworkRange(name)
@@ -238,7 +254,7 @@ func (p *project) stillWants(label, name, text string) bool {
 		return current == text
 	}
 	current, ok := frameworkRange(name)
-	return ok && dir == p.dir && current == text
+	return ok && dir == p.dir && current == text || m.leadsTo(text)
 }
 
 // LockNames are the names of npm's own lock. Where a folder has both, the first counts.

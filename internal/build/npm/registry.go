@@ -82,7 +82,10 @@ type indexVersion struct {
 	Tarball    string `json:"t,omitempty"`
 	Deprecated bool   `json:"d,omitzero"`
 	// Published is in Unix milliseconds. It is known only where a setting asks for it.
-	Published int64 `json:"p,omitzero"`
+	Published int64    `json:"p,omitzero"`
+	Platform  platform `json:"m,omitzero"`
+	// Dependencies are parsed only in the search for a hoisted package.
+	Dependencies jsontext.Value `json:"n,omitzero"`
 }
 
 // pick returns the registry's best release for want, of those that the user's settings find old enough.
@@ -119,7 +122,7 @@ func (r *registry) pickUntil(ctx context.Context, want spec, cutoff time.Time) (
 		return release{}, fmt.Errorf("the registry has no version of %s that matches %q; its latest is %q", want.name, want.text, idx.Tags["latest"])
 	}
 	v := idx.Versions[version]
-	rel := release{Name: want.name, Version: version, Integrity: strongestHash(v.Integrity), tarball: v.Tarball}
+	rel := release{Name: want.name, Version: version, Integrity: strongestHash(v.Integrity), tarball: v.Tarball, platform: v.Platform}
 	if !rel.valid() {
 		return release{}, fmt.Errorf("the registry gives no integrity hash for %s, so it cannot be checked. Install it with npm", rel.id())
 	}
@@ -164,7 +167,7 @@ func (r *registry) index(ctx context.Context, name string, refresh bool) (*index
 		if err != nil {
 			return nil, err
 		}
-		accept, key := acceptMetadata, base.String()+name
+		accept, key := acceptMetadata, base.String()+name+" with dependencies"
 		// Only the full metadata has the dates. A faulty setting is reported where a version is picked.
 		if cutoff, _ := c.cutoff(name); !cutoff.IsZero() {
 			accept, key = "application/json", key+" dated"
@@ -230,8 +233,10 @@ func parseIndex(data []byte, base *url.URL, name string) (*index, error) {
 		Tags     map[string]string `json:"dist-tags"`
 		Times    map[string]any    `json:"time"`
 		Versions map[string]struct {
-			Deprecated any `json:"deprecated"`
-			Dist       struct {
+			platform
+			Deprecated   any            `json:"deprecated"`
+			Dependencies jsontext.Value `json:"dependencies"`
+			Dist         struct {
 				Integrity string `json:"integrity"`
 				Shasum    string `json:"shasum"`
 				Tarball   string `json:"tarball"`
@@ -245,6 +250,9 @@ func parseIndex(data []byte, base *url.URL, name string) (*index, error) {
 	own := base.String()
 	for version, v := range doc.Versions {
 		entry := indexVersion{Integrity: v.Dist.Integrity, Deprecated: v.Deprecated != nil && v.Deprecated != false && v.Deprecated != ""}
+		if entry.Platform = v.platform; v.Dependencies.IsValid() {
+			entry.Dependencies = v.Dependencies
+		}
 		if entry.Integrity == "" {
 			sum, _ := hex.DecodeString(v.Dist.Shasum) // a malformed one is refused if its version is picked
 			entry.Integrity = formatHash("sha1", sum)

@@ -40,6 +40,8 @@ type Package struct {
 	Version string
 	// Dir is <Cache>/<key>/node_modules/<Name>, with links resolved. It does not change.
 	Dir string
+	// Own is set for a package of the workspace. Its Dir is its own folder.
+	Own bool
 }
 
 // A Resolver finds and fetches packages. It is safe for concurrent use. It reads
@@ -126,11 +128,11 @@ func newResolver(o Options) (r *Resolver, dir string, err error) {
 // it if the store lacks it or has it damaged. The name has no subpath.
 func (r *Resolver) Resolve(ctx context.Context, importer, name string) (Package, error) {
 	pkg, made, err := r.resolve(ctx, importer, name)
-	if err != nil {
-		return Package{}, err
+	// A package for other machines is locked too, so that the lock serves them.
+	if _, absent := errors.AsType[absence](err); err == nil || absent {
+		r.record(made)
 	}
-	r.record(made)
-	return pkg, nil
+	return pkg, err
 }
 
 // ReadFile returns one file of a package, for a resolver from [OpenPinned]. Unlike Resolve it
@@ -173,10 +175,24 @@ func (r *Resolver) resolve(ctx context.Context, importer, name string) (Package,
 	default:
 		rel, err = s.forFile(ctx, from, name)
 	}
-	if err != nil {
+	switch {
+	case err != nil && s.optional && !Unreachable(err) && ctx.Err() == nil:
+		return Package{}, nil, absence{err}
+	case err != nil:
 		return Package{}, nil, err
+	case rel.folder != "":
+		return Package{Name: rel.Name, Dir: rel.folder, Own: true}, nil, nil
+	case s.optional && !rel.platform.fits(thisMachine()):
+		return Package{}, s.made, forOtherMachines(rel)
 	}
 	pkg, err := r.store.fetch(ctx, rel)
+	if err == nil && s.optional {
+		// Registries leave libc out of their lists of versions.
+		if m, err := readManifest(pkg.Dir); err == nil && !m.fits(thisMachine()) {
+			s.made[len(s.made)-1].release.platform = m.platform
+			return Package{}, s.made, forOtherMachines(rel)
+		}
+	}
 	return pkg, s.made, err
 }
 

@@ -13,6 +13,8 @@ type release struct {
 	Integrity string
 	tarball   string // empty for the registry's usual address
 	file      string // set for an archive that the project holds
+	folder    string // set for a package of the workspace, which has no archive
+	platform  platform
 }
 
 func (r release) id() string { return r.Name + "@" + r.Version }
@@ -36,6 +38,8 @@ type choice struct {
 type selection struct {
 	*Resolver
 	made []choice
+	// optional is set if the importer can do without the package.
+	optional bool
 }
 
 // forFile chooses for a file outside the store.
@@ -51,9 +55,13 @@ func (s *selection) forFile(ctx context.Context, from, name string) (release, er
 	if err != nil {
 		return release{}, err
 	}
-	if !ok {
+	if !ok && s.project.members()[name] == "" {
+		if rel, ok := s.hoisted(ctx, from, name); ok {
+			return rel, nil
+		}
 		return release{}, fmt.Errorf("%w: %s is not in package.json. To use it: toolrack add %s", ErrUndeclared, name, name)
 	}
+	s.optional = req.optional
 	return s.forRequest(ctx, req)
 }
 
@@ -71,10 +79,14 @@ func (s *selection) forPackage(ctx context.Context, m *manifest, key choiceKey) 
 	if err != nil {
 		return release{}, err
 	}
-	declared := hasOwn && !own.implied
 	text, needed := m.needs(name)
+	_, s.optional = m.Optional[name]
+	declared := hasOwn && !own.implied
 	switch {
 	case !declared && (!needed || m.optionalPeer(name)):
+		if rel, ok := s.inProject(ctx, key, own, hasOwn); ok {
+			return rel, nil
+		}
 		return release{}, fmt.Errorf("%w: %s imports %s, which it leaves to the project to provide. To provide it: toolrack add %s",
 			ErrUndeclared, m.Name, name, name)
 	case !needed:
@@ -99,6 +111,21 @@ func (s *selection) forPackage(ctx context.Context, m *manifest, key choiceKey) 
 	return rel, nil
 }
 
+// inProject finds a package that the project has without declaring it: a framework, or one in npm's lock.
+func (s *selection) inProject(ctx context.Context, key choiceKey, own request, isFramework bool) (release, bool) {
+	if npmLock, err := s.npmLock(); err == nil {
+		if rel, ok := npmLock.preferred(s.project.dir, key); ok && rel.valid() {
+			return s.lock.vouch(rel), true
+		}
+	}
+	// Of the frameworks, only zod is taken for granted: the others are large, and packages probe for them.
+	if isFramework && own.name == "zod" {
+		rel, err := s.forRequest(ctx, own)
+		return rel, err == nil
+	}
+	return release{}, false
+}
+
 // worthComparing reports whether to find out the project's own version, which may take the network.
 func (s *selection) worthComparing(own request, want spec, key choiceKey, text string) bool {
 	if want.tag || validVersion(want.text) {
@@ -115,8 +142,8 @@ func (s *selection) keyOf(req request) choiceKey {
 
 func (s *selection) forRequest(ctx context.Context, req request) (release, error) {
 	// A registry's package of that name would be a stranger's.
-	if s.project.members()[req.name] {
-		return release{}, fmt.Errorf("%s is a package of this workspace, and is not linked in node_modules. To link it, run your package manager's install", req.name)
+	if folder := s.project.folderOf(req); folder != "" {
+		return release{Name: req.name, folder: folder}, nil
 	}
 	if file, ok := s.localArchive(req); ok {
 		return s.forArchive(req, file)

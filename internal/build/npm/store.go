@@ -76,7 +76,7 @@ func (e *entry) bundled(from, name string) (Package, bool) {
 	for ; len(from) >= len(e.dir); from = filepath.Dir(from) {
 		if dir := packageDir(from, name); exists(dir) {
 			if m, err := readManifest(dir); err == nil {
-				return Package{name, m.Version, dir}, true
+				return Package{Name: name, Version: m.Version, Dir: dir}, true
 			}
 		}
 	}
@@ -95,7 +95,7 @@ func (s *store) fetch(ctx context.Context, rel release) (Package, error) {
 				return Package{}, fmt.Errorf("fetching %s: %w", rel.id(), err)
 			}
 		}
-		return Package{rel.Name, rel.Version, packageDir(folder, rel.Name)}, nil
+		return Package{Name: rel.Name, Version: rel.Version, Dir: packageDir(folder, rel.Name)}, nil
 	})
 }
 

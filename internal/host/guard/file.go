@@ -273,6 +273,9 @@ func (g *Guard) admit(path string, access Access, follow bool) (resolved, grant 
 	if err := g.CheckUnswapped([]byte(path), "in a file's name"); err != nil {
 		return "", "", err
 	}
+	if resolved, folder := g.packageFile(path, follow); folder != "" && access <= Read {
+		return resolved, folder, nil
+	}
 	if g.options.Upload != nil {
 		denial := denyUpload("use the file "+path, "read", path)
 		denial.Probe = access <= Read && isAmbient(path)

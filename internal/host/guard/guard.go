@@ -22,6 +22,7 @@ type Options struct {
 	Env *config.Env
 	// Protected knows the tools' sources, which no grant lets a tool write. It may be nil.
 	Protected Sources
+	Packages  Packages
 	// Upload is set for a toolset whose grants were written by a tenant.
 	Upload *Upload
 }

@@ -31,5 +31,5 @@ func holdsCredentials(folder string) bool {
 func isAmbient(path string) bool {
 	folded := Fold(path)
 	ofSystem := func(folder string) bool { return strings.HasPrefix(strings.TrimPrefix(folded, "/private"), folder) }
-	return filepath.IsAbs(path) && (strings.Contains(folded, "/.") || isCredentials(path) || slices.ContainsFunc([]string{"/etc/", "/proc/", "/sys/"}, ofSystem))
+	return filepath.IsAbs(path) && (strings.Contains(folded, "/.") || isCredentials(path) || slices.ContainsFunc([]string{"/etc/", "/proc/", "/sys/", "/usr/bin/ldd"}, ofSystem))
 }

@@ -100,7 +100,7 @@ func accessPath(s *Scope, args fileArgs) (any, error) {
 
 func realPath(s *Scope, args fileArgs) (path any, err error) {
 	err = s.guard.At(args.Path, guard.Peek, true, func(p guard.Place) error {
-		path = p.Path
+		path = s.guard.Shown(p.Path)
 		_, err := p.Root.Lstat(p.Name)
 		return err
 	})

@@ -66,6 +66,9 @@ func (s *Scope) hold(resource io.Closer, life lifetime) (int, error) {
 	}
 	session.lastHandle++
 	h := &handle{id: session.lastHandle, resource: resource, owner: s, lifetime: life}
+	if file, ok := resource.(*openFile); ok && s.guard.InPackage(file.path) {
+		h.id += packageHandles
+	}
 	if s.handles == nil {
 		s.handles = map[int]*handle{}
 	}

@@ -55,6 +55,7 @@ var operations = map[string]Operation{
 	"close":        {serve: notice(closeHandle), traits: neverBlocks | harmless | AfterCancel},
 	"env.withheld": {serve: notice(noteWithheld), traits: neverBlocks | harmless | NoIO},
 	"denial.stack": {serve: notice(noteStack), traits: neverBlocks | harmless | NoIO},
+	"addon.check":  {serve: typed(checkAddon), traits: harmless | NoIO},
 	"form.parse":   {serve: typed(parseMultipart), traits: harmless | NoIO},
 
 	// http.open gives a handle beforehand, to abort with close or to stream a body with http.write,

@@ -99,10 +99,18 @@ func hasSeccomp() bool {
 	return err == nil && seccomp.Supported()
 }
 
+func hasLandlock() bool {
+	version, err := landlocksys.LandlockGetABIVersion()
+	return err == nil && version > 0
+}
+
+// Whole says whether this kernel has both Landlock and seccomp, so that its wall holds native code too.
+func Whole() bool { return hasLandlock() && hasSeccomp() }
+
 // Describe says which walls stand around a worker on this machine.
 func Describe() string {
 	walls, lacking := "resource limits", ""
-	if version, err := landlocksys.LandlockGetABIVersion(); err == nil && version > 0 {
+	if hasLandlock() {
 		walls += ", Landlock"
 	} else {
 		lacking += "; this kernel has no Landlock"

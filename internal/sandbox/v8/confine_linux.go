@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
 	seccomp "github.com/elastic/go-seccomp-bpf"
@@ -28,6 +29,9 @@ type walls struct {
 }
 
 func start(options Options, args, env []string) (*launch.Process, error) {
+	if len(options.Addons) > 0 && !confine.Whole() {
+		return nil, errors.New("native addons need a kernel with both Landlock and seccomp. Take native out of [allow] to run without them")
+	}
 	told, err := json.Marshal(walls{os.Getpid(), options.Memory, options.Addons})
 	if err != nil {
 		return nil, err
@@ -99,6 +103,7 @@ func becomeDeno(told string, command []string) error {
 	}
 	// A build of Deno from a package manager has its libraries beside it.
 	readable := slices.Concat(systemFiles, w.Addons, []string{command[0], filepath.Join(command[0], "../../lib")})
+	env := append(os.Environ(), libraryPath(w.Addons)...)
 	err := confine.Self(confine.Walls{
 		// The host keeps the limit. This is for when it cannot, and leaves room for all that V8 only reserves.
 		Data:     2*w.Memory + 4<<30,
@@ -114,5 +119,23 @@ func becomeDeno(told string, command []string) error {
 	if err != nil {
 		return err
 	}
-	return unix.Exec(command[0], command, os.Environ())
+	return unix.Exec(command[0], command, env)
+}
+
+// libraryPath leads an addon to the shared libraries of another package, which npm would have put beside it.
+// The launcher must not have this variable, since it would load them before it is confined.
+func libraryPath(addons []string) []string {
+	var folders []string
+	for _, addon := range addons {
+		for _, folder := range []string{addon, filepath.Join(addon, "lib")} {
+			entries, _ := os.ReadDir(folder) // many have no lib
+			if slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.Contains(entry.Name()+".", ".so.") }) {
+				folders = append(folders, folder)
+			}
+		}
+	}
+	if len(folders) == 0 {
+		return nil
+	}
+	return []string{"LD_LIBRARY_PATH=" + strings.Join(folders, ":")}
 }

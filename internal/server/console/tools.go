@@ -176,6 +176,6 @@ func grantsOf(settings *config.Config, origin tool.Origin) []grant {
 	}
 	a := set.Allow
 	return slices.DeleteFunc([]grant{
-		{"net", a.Net}, {"read", a.Read}, {"write", a.Write}, {"run", a.Run}, {"env", a.Env}, {"sql", a.SQL}, {"items", a.Items}, {"secrets", secrets},
+		{"net", a.Net}, {"read", a.Read}, {"write", a.Write}, {"run", a.Run}, {"env", a.Env}, {"sql", a.SQL}, {"items", a.Items}, {"native", a.Native}, {"secrets", secrets},
 	}, func(g grant) bool { return len(g.Values) == 0 })
 }

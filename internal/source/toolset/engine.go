@@ -50,6 +50,8 @@ func choose(settings config.Toolset, survey func() (string, error)) (Choice, err
 		choice.Reason = config.FileName + " says so"
 	case engine != config.Auto:
 		choice.Reason = "TOOLRACK_ENGINE says so"
+	case len(settings.Allow.Native) > 0:
+		choice.Engine, choice.Reason = config.V8, "it is allowed native addons"
 	default:
 		choice.Engine = config.V8
 		if choice.Reason, err = survey(); choice.Reason == "" {
@@ -130,7 +132,7 @@ func (s Spec) tryV8(ctx context.Context) error {
 	// The toolset's own limits say nothing about Deno.
 	s.Config.Limits, s.MaxMemory = config.DefaultLimits, 0
 	b := bundle.EmptyOnV8()
-	in := &instance{spec: s, bundle: b, guard: s.guard(config.V8)}
+	in := &instance{spec: s, bundle: b, guard: s.guard(b)}
 	worker, err := in.startWorker(ctx, b, false)
 	if err != nil {
 		return err
@@ -165,5 +167,5 @@ func (in *instance) v8(ctx context.Context, b *bundle.Bundle) (*sandbox.V8, erro
 	if err != nil {
 		return nil, fmt.Errorf("V8 cannot be had: %w", err)
 	}
-	return &sandbox.V8{Deno: program, TimeZone: timeZone()}, nil
+	return &sandbox.V8{Deno: program, TimeZone: timeZone(), Addons: in.guard.Addons()}, nil
 }

@@ -31,7 +31,7 @@ func BuildTest(ctx context.Context, spec Spec, file string) (*bundle.Bundle, err
 // StartTest starts a worker for the bundle of a test file. The runtime reports to the spec's services.
 // tap, if set, is given all its requests. Each of the named secrets that has no value gets a stand-in.
 func StartTest(ctx context.Context, spec Spec, b *bundle.Bundle, tap hostapi.Tap, secrets []string) (*TestWorker, error) {
-	in := &instance{spec: spec, bundle: b, guard: spec.guard(b.Engine).WithStandIns(secrets), testTap: tap}
+	in := &instance{spec: spec, bundle: b, guard: spec.guard(b).WithStandIns(secrets), testTap: tap}
 	worker, err := in.startWorker(ctx, b, tap != nil)
 	return &TestWorker{in: in, worker: worker}, err
 }

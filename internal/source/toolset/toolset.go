@@ -54,9 +54,9 @@ type Spec struct {
 	BuildForV8 func(context.Context) (*bundle.Bundle, error)
 }
 
-func (s Spec) guard(engine config.Engine) *guard.Guard {
-	s.Config.Limits.Memory = s.Memory(engine)
-	return guard.New(guard.Options{Dir: s.dir(), Toolset: s.Config, Env: s.Env, Protected: s.Protected, Upload: s.Upload})
+func (s Spec) guard(b *bundle.Bundle) *guard.Guard {
+	s.Config.Limits.Memory = s.Memory(b.Engine)
+	return guard.New(guard.Options{Dir: s.dir(), Toolset: s.Config, Env: s.Env, Protected: s.Protected, Upload: s.Upload, Packages: b.Inputs.Readable()})
 }
 
 // A Toolset is the tools of one [Spec], as its files were when it was loaded.
@@ -127,7 +127,7 @@ func open(ctx context.Context, spec Spec, b *bundle.Bundle, choice Choice, previ
 	if len(b.Files) == 0 {
 		return t, nil
 	}
-	g := spec.guard(b.Engine)
+	g := spec.guard(b)
 	settings, err := json.Marshal(spec.Config)
 	if err != nil {
 		return nil, err

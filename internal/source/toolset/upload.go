@@ -17,7 +17,7 @@ type Prepared struct {
 
 // Prepare runs the files of a sealed build once, in a worker that it then ends, to find their tools.
 func Prepare(ctx context.Context, spec Spec, sealed *bundle.Sealed) (*Prepared, []diag.Problem, error) {
-	in := &instance{spec: spec, bundle: sealed.Bundle, guard: spec.guard(sealed.Bundle.Engine)}
+	in := &instance{spec: spec, bundle: sealed.Bundle, guard: spec.guard(sealed.Bundle)}
 	m, worker, err := in.discover(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -33,7 +33,7 @@ func Prepare(ctx context.Context, spec Spec, sealed *bundle.Sealed) (*Prepared, 
 	// What calls will lack is judged by the grants that they will have.
 	online := *spec.Upload
 	online.Offline, spec.Upload = false, &online
-	return &Prepared{Bundle: in.bundle, Manifest: m}, append(problems, lacks(sealed.Needs, spec.guard(in.bundle.Engine), problems)...), ctx.Err()
+	return &Prepared{Bundle: in.bundle, Manifest: m}, append(problems, lacks(sealed.Needs, spec.guard(in.bundle), problems)...), ctx.Err()
 }
 
 // Namespaces are those that the tools' descriptors name, sorted.
@@ -48,7 +48,7 @@ func (p *Prepared) Namespaces() []string {
 
 // Open returns a toolset with a worker of its own, which starts at the first call and ends with ctx.
 func (p *Prepared) Open(ctx context.Context, spec Spec) *Toolset {
-	in := &instance{id: p.Bundle.ID, version: p.Bundle.ID, spec: spec, bundle: p.Bundle, guard: spec.guard(p.Bundle.Engine), manifest: p.Manifest}
+	in := &instance{id: p.Bundle.ID, version: p.Bundle.ID, spec: spec, bundle: p.Bundle, guard: spec.guard(p.Bundle), manifest: p.Manifest}
 	in.allowPromotion(ctx, p.Bundle.ID, spec.BuildForV8)
 	in.pool = sandbox.NewPool(ctx, 1, in.boot)
 	t := &Toolset{Bundle: p.Bundle, instance: in}

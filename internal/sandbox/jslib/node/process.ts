@@ -125,7 +125,16 @@ export const process = emitter({
   abort: refused('abort'),
   binding: refused('binding'),
   chdir: refused('chdir'),
-  dlopen: refused('dlopen'),
+  dlopen(module: { exports: unknown }, file: string): void {
+    module.exports = link<typeof import('../modules/require')>('modules/require').addon(file);
+  },
+  // Packages read this to pick an addon. Those load only with glibc, and this is the oldest one that Node 22 runs on.
+  report: {
+    getReport: () => ({
+      header: settings.machine.platform === 'linux' ? { glibcVersionRuntime: '2.28' } : {},
+      sharedObjects: [],
+    }),
+  },
   kill: refused('kill'),
 });
 
