@@ -4,7 +4,7 @@ declare module 'toolrack:library' {
   export const builtins: Record<string, string>;
   /** The kinds of frame, which the Go package `wire` numbers and describes. */
   export const Kind: Record<FromHost | FromWorker, number>;
-  type FromHost = 'Unit' | 'Start' | 'Call' | 'Cancel' | 'Revoke' | 'Reply' | 'Refusal';
+  type FromHost = 'Unit' | 'Compile' | 'Start' | 'Call' | 'Cancel' | 'Revoke' | 'Reply' | 'Refusal';
   type FromWorker =
     'Result' | 'Failure' | 'Request' | 'Log' | 'Progress' | 'Notify' | 'Wait' | 'Link' | 'Running' | 'Compute';
   /** The first thing that a worker writes. */
