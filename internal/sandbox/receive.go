@@ -232,7 +232,9 @@ func (w *Worker) dispatch(f wire.Frame) {
 		}
 		return
 	}
-	w.askedForIO.Store(true)
+	if !w.askedForIO.Load() && !w.options.Session.ReadsPackage(hostapi.Request{Op: string(op), Args: args}) {
+		w.askedForIO.Store(true)
+	}
 	switch {
 	case scope == nil:
 		w.refuse(f.ID, &hostapi.Error{Name: "AbortError", Code: "ABORT_ERR", Message: "The call was cancelled"})
