@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/toolrack/toolrack/internal/build/cache"
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/testenv"
 )
 
@@ -28,7 +29,7 @@ func TestAProblemQuotesItsLineAsWritten(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, problems := newBuild(t.Context(), c, packages).link([]string{"a.ts"})
+		_, problems := newBuild(t.Context(), c, packages, config.Embedded).link([]string{"a.ts"})
 		if err := packages.Close(); err != nil || len(problems) != 1 || problems[0].Detail != test.line {
 			t.Errorf("%s: got %#v, %v", test.line, problems, err)
 		}

@@ -3,6 +3,8 @@ package bundle
 import (
 	"strings"
 	"testing"
+
+	"github.com/toolrack/toolrack/internal/config"
 )
 
 func TestARewriteThatMissesIsAnError(t *testing.T) {
@@ -13,7 +15,7 @@ func TestARewriteThatMissesIsAnError(t *testing.T) {
 		"imports CommonJS": "\nvar __toESM = (other) => other;\n\n// a.js\n",
 		`file "a.cjs"`:     "\nvar require_a = __commonJS(() => {\n  " + sloppyMark + "\"a.cjs\";\n});",
 	} {
-		if _, _, err := rewrite([]byte(strictOpening + "{" + printed + "}" + closing)); err == nil || !strings.Contains(err.Error(), what) {
+		if _, _, err := rewrite([]byte(strictOpening+"{"+printed+"}"+closing), config.Embedded); err == nil || !strings.Contains(err.Error(), what) {
 			t.Errorf("%s: got %v", what, err)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/toolrack/toolrack/internal/build/cache"
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/testenv"
 )
 
@@ -33,7 +34,7 @@ func TestUnusedPartsOfZodAreLeftOut(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		out, problems := newBuild(t.Context(), c, packages).link([]string{"a.ts"})
+		out, problems := newBuild(t.Context(), c, packages, config.Embedded).link([]string{"a.ts"})
 		if err := packages.Close(); err != nil || out == nil {
 			t.Fatalf("%s: %v, %v", source, problems, err)
 		}
