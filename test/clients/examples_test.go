@@ -19,10 +19,11 @@ const examples = "../../examples/clients"
 
 // TestExamples has each framework's own client list the tools and call one.
 func TestExamples(t *testing.T) {
-	dir := testenv.Project(t, nil)
-	if err := os.CopyFS(dir, os.DirFS("testdata")); err != nil {
+	desk, err := os.ReadFile("testdata/tools/desk.ts")
+	if err != nil {
 		t.Fatal(err)
 	}
+	dir := testenv.Project(t, map[string]string{"tools/desk.ts": string(desk)})
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
 	env := append(os.Environ(), "TOOLRACK_URL="+serve(ctx, t, testenv.Binary(t), dir), "TOOLRACK_TOKEN="+token,
