@@ -1,4 +1,4 @@
-// Turns Deno's global object into one that the runtime can furnish: what only computes stays, and the rest goes.
+// Turns Deno's global object into one that the runtime can add to: what only computes stays, and the rest goes.
 import type * as Vm from 'node:vm';
 import { core, deno } from './deno';
 
