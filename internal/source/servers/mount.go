@@ -1,0 +1,169 @@
+package servers
+
+import (
+	"context"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolrack/toolrack/internal/build/cache"
+	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/sandbox/workers"
+	"github.com/toolrack/toolrack/tool"
+)
+
+// relistPause keeps a server that announces changes without end from being listed without end.
+const relistPause = 200 * time.Millisecond
+
+// A mount is one version of a server under one set of grants. It lasts through reloads that change neither.
+type mount struct {
+	*backend
+	spec Spec
+	// version is what an approval is for. It leaves out the folder's path, which may differ between replicas.
+	version string
+	// client lists the server, and serves the callers with no namespace. further serves the others, who must not
+	// share what a session remembers. It is nil where callers have been parted before they come here.
+	client  *client
+	further *workers.Set[*client]
+
+	mu      sync.Mutex
+	listing *Listing
+	// failure is why the latest attempt to list failed.
+	failure error
+	// listed is closed when the attempt under way has ended, and is nil without one. again asks for another after it.
+	listed chan struct{}
+	again  bool
+}
+
+func newMount(ctx context.Context, spec Spec, b *backend, version string) *mount {
+	m := &mount{backend: b, spec: spec, version: version}
+	m.client = &client{mount: m, life: ctx}
+	if spec.Workers != nil {
+		m.further = workers.NewSet(spec.Workers, tool.DefaultTenant, 1, func(ctx context.Context) (*client, error) {
+			return &client{mount: m, life: ctx}, nil
+		})
+	}
+	return m
+}
+
+// use runs do with the client of the context's caller.
+func (m *mount) use(ctx context.Context, subject string, do func(*client) error) error {
+	if key := workers.KeyOf(tool.CallerFrom(ctx)); m.further != nil && key != (workers.Key{}) {
+		return m.further.Use(ctx, key, subject, do)
+	}
+	return do(m.client)
+}
+
+func (m *mount) drain() {
+	m.client.drain()
+	if m.further != nil {
+		m.further.Drain()
+	}
+}
+
+func (m *mount) cacheKey() string { return "listing " + cache.Digest(m.version, m.spec.Compiler.Dir) }
+
+// firstListing takes the listing from the cache, or else waits for the server's.
+func (m *mount) firstListing() {
+	if m.connect == nil {
+		return
+	}
+	if cached := new(Listing); !m.spec.Fresh && m.spec.Compiler.Cache.GetJSON(m.cacheKey(), cached) {
+		// Nothing here tells when a remote server has changed, and to ask it starts nothing.
+		if m.listing = cached; m.spec.Warm && m.spec.Server.Kind == config.ServerRemote {
+			m.relist()
+		}
+		return
+	}
+	var impatient <-chan time.Time
+	if m.spec.Patience > 0 {
+		impatient = time.After(m.spec.Patience)
+	}
+	select {
+	case <-m.relist():
+	case <-impatient:
+	}
+}
+
+// current returns the latest listing, and why there is no later one. Both are nil until the first attempt has ended.
+func (m *mount) current() (*Listing, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.listing, m.failure
+}
+
+func (m *mount) retry() {
+	if _, failure := m.current(); failure != nil {
+		m.relist()
+	}
+}
+
+// started lists a new session, unless it was started for that very purpose.
+func (m *mount) started() {
+	m.mu.Lock()
+	underWay := m.listed != nil
+	m.mu.Unlock()
+	if !underWay && !m.client.over() {
+		m.relist()
+	}
+}
+
+// relist reads the lists again in the background. The channel is closed when they have been read.
+func (m *mount) relist() <-chan struct{} {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.again = m.listed != nil; !m.again {
+		m.listed = make(chan struct{})
+		go m.keepListing()
+	}
+	return m.listed
+}
+
+func (m *mount) keepListing() {
+	for m.list() {
+		time.Sleep(relistPause)
+	}
+}
+
+// list makes one attempt, and says whether another has been asked for meanwhile.
+func (m *mount) list() (again bool) {
+	ctx, cancel := context.WithTimeoutCause(m.client.life, m.startTimeout(), errNoAnswer(m.startTimeout()))
+	defer cancel()
+	var listing *Listing
+	err := m.client.use(ctx, func(ctx context.Context, session *mcp.ClientSession) (err error) {
+		listing, err = readListing(ctx, session, m.guard)
+		return err
+	})
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	over := m.client.over()
+	if err == nil {
+		_ = m.spec.Compiler.Cache.PutJSON(m.cacheKey(), listing)
+	}
+
+	m.mu.Lock()
+	changed := err != nil || m.failure != nil
+	if m.failure = err; err == nil && !reflect.DeepEqual(listing, m.listing) {
+		m.listing, changed = listing, true
+	}
+	close(m.listed)
+	again, m.again, m.listed = m.again && !over, false, nil
+	if again {
+		m.listed = make(chan struct{})
+	}
+	m.mu.Unlock()
+	if changed && !over && m.spec.Changed != nil {
+		m.spec.Changed()
+	}
+	return again
+}
+
+// longestStart caps a server's time to start and to list, since clients wait for the list of tools and soon give up.
+const longestStart = 20 * time.Second
+
+func (m *mount) startTimeout() time.Duration { return min(m.guard.Limits().Timeout, longestStart) }
+
+func (m *mount) redact(text string) string { return string(m.guard.Redact([]byte(text))) }
