@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolrack/toolrack"
 	"github.com/toolrack/toolrack/internal/assistant/llm"
+	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/server/rest"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -122,10 +123,15 @@ func show(t tool.Tool, engine toolrack.EngineChoice) error {
 		place += fmt.Sprintf(":%d", t.Origin.Line)
 	}
 	table := newTable()
-	for _, row := range [][2]string{{"Defined in", place}, {"Style", t.Origin.Style}, {"Toolset", t.Origin.Toolset}, {"Engine", describeEngine(engine)}} {
+	for _, row := range [][2]string{
+		{"Title", t.Title}, {"Defined in", place}, {"Style", t.Origin.Style}, {"Toolset", t.Origin.Toolset}, {"Engine", describeEngine(engine)},
+	} {
 		if row[1] != "" {
 			fmt.Fprintf(table, "%s:\t%s\n", row[0], row[1])
 		}
+	}
+	if hints := t.Hints(); hints != (tool.Annotations{}) {
+		fmt.Fprintf(table, "Effects:\t%s\n", core.Effects(hints))
 	}
 	if t.AlwaysAsks() {
 		fmt.Fprintln(table, "Approval:\tneeded for every call")

@@ -59,6 +59,7 @@ type Tool struct {
 	Limits     Limits
 	Approval   bool
 	Idempotent bool
+	ReadOnly   bool
 	Rate       Rate
 }
 

@@ -142,7 +142,7 @@ func advise(key string, known []string) string {
 		return "It belongs in [allow], or in a toolset's allow"
 	case slices.Contains(limitKeys, key):
 		return "It belongs in [limits], or in a tool's or toolset's limits"
-	case key == "rate" || key == "approval" || key == "idempotent":
+	case key == "rate" || key == "approval" || key == "idempotent" || key == "read_only":
 		return "It belongs in [tools.NAME]"
 	}
 	if name := nearest(key, known); name != "" {

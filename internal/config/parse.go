@@ -159,7 +159,7 @@ func (d *decoder) secret(n *node) Secret {
 }
 
 func (d *decoder) tool(n *node) Tool {
-	d.onlyKeys(n, "context", "limits", "rate", "approval", "idempotent")
+	d.onlyKeys(n, "context", "limits", "rate", "approval", "idempotent", "read_only")
 	if memory := n.get("limits", "memory"); memory != nil {
 		d.fail(memory, "memory is limited per worker, not per tool. Give the tool a toolset, [toolsets.NAME], and set memory in its limits")
 	}
@@ -171,6 +171,7 @@ func (d *decoder) tool(n *node) Tool {
 		Context:    d.context(n.get("context"), nil),
 		Limits:     d.limits(n.get("limits")),
 		Idempotent: d.boolean(n.get("idempotent")),
+		ReadOnly:   d.boolean(n.get("read_only")),
 		Approval:   d.boolean(n.get("approval")),
 		Rate:       scalar(d, n.get("rate"), rateHint, parseRate),
 	}

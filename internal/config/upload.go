@@ -33,7 +33,7 @@ func ParseUpload(source []byte) (*Config, error) {
 		}
 	}
 	for _, tool := range d.table(doc.root.get("tools")) {
-		permit(tool, "context", "limits", "rate", "approval", "idempotent")
+		permit(tool, "context", "limits", "rate", "approval", "idempotent", "read_only")
 	}
 	include := doc.root.get("include")
 	for _, pattern := range d.list(include, `["tools/**"]`, parseGlob) {

@@ -65,9 +65,12 @@ func (c *Catalog) Offer(ctx context.Context) []*Entry {
 	if offered == nil {
 		return entries
 	}
+	// A mode's tool can do only what the tools behind it can.
+	writes := slices.ContainsFunc(entries, func(entry *Entry) bool { return !entry.Annotations.ReadOnly })
 	for i, entry := range offered {
+		offered[i] = new(*entry)
+		offered[i].Annotations.ReadOnly = entry.Annotations.ReadOnly || !writes
 		if describe := entry.Hooks.Describe; describe != nil {
-			offered[i] = new(*entry)
 			offered[i].Description = describe(entries)
 		}
 	}

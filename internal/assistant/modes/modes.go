@@ -75,7 +75,7 @@ func (m *Modes) Close() error {
 }
 
 func (m *Modes) tools(mode core.Mode) []*core.Entry {
-	call := m.entry(tool.NewWithSchema(callName, "", []byte(callSchema), m.noSuchTool))
+	call := m.entry("Call a tool", tool.NewWithSchema(callName, "", []byte(callSchema), m.noSuchTool))
 	call.Hooks.Redirect = func(input json.RawMessage) (string, json.RawMessage) {
 		var in callInput
 		_ = json.Unmarshal(input, &in) // It has met the schema.
@@ -85,9 +85,10 @@ func (m *Modes) tools(mode core.Mode) []*core.Entry {
 	if mode == core.CodeMode {
 		show, gives = declarations, "its TypeScript types, for "+scriptName
 	}
-	search := m.entry(tool.NewWithSchema(searchName, "", []byte(searchSchema), func(ctx context.Context, in searchInput) (string, error) {
+	search := m.entry("Search tools", tool.NewWithSchema(searchName, "", []byte(searchSchema), func(ctx context.Context, in searchInput) (string, error) {
 		return m.search(ctx, in, show)
 	}))
+	search.Annotations = tool.Annotations{ReadOnly: true, OpenWorld: new(false)}
 	search.Hooks.Describe = func(behind []*core.Entry) string {
 		return fmt.Sprintf("Searches the tools that you can use, of which there are %d. Each hit comes with its description and %s. "+
 			"Search before you conclude that something cannot be done.", len(behind), gives)
@@ -97,13 +98,13 @@ func (m *Modes) tools(mode core.Mode) []*core.Entry {
 		return []*core.Entry{call, search}
 	}
 	call.Description = "Calls one tool outside a script. Use it for a call that threw approval_required, so that a person can be asked."
-	script := m.entry(tool.NewWithSchema(scriptName, "", []byte(scriptSchema), m.runScript))
+	script := m.entry("Run a script", tool.NewWithSchema(scriptName, "", []byte(scriptSchema), m.runScript))
 	script.Hooks.Nests, script.Hooks.Describe = true, describeScript
 	return []*core.Entry{call, script, search}
 }
 
-func (m *Modes) entry(t tool.Tool) *core.Entry {
-	t.Origin.Style = tool.BuiltIn
+func (m *Modes) entry(title string, t tool.Tool) *core.Entry {
+	t.Title, t.Origin.Style = title, tool.BuiltIn
 	entry := core.NewEntry(core.KindMode, t)
 	entry.Hooks = &core.ModeHooks{Limit: func(ctx context.Context) int { return int(m.limits(ctx).Result) }}
 	return entry

@@ -77,8 +77,9 @@ func (l *Library) Tools() []tool.Tool {
 		tool.New("list_docs", "Lists the team's documents. For an architecture catalog it lists the domains, services "+
 			"and messages, with their versions and owners.", l.list),
 	}
-	for i := range tools {
-		tools[i].Origin.Style = tool.BuiltIn
+	for i, title := range []string{"Search documents", "Read a document", "List documents"} {
+		tools[i].Title, tools[i].Origin.Style = title, tool.BuiltIn
+		tools[i].Annotations = tool.Annotations{ReadOnly: true, OpenWorld: new(false)}
 	}
 	return tools
 }

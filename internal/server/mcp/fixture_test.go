@@ -35,6 +35,8 @@ func newFixture(t testing.TB) *fixture {
 	}
 	typed := gives("typed", tool.Result{Value: []byte(`{"n":3}`), ForModel: []byte(`"three"`)}, nil)
 	typed.OutputSchema = []byte(`{"type":"object"}`)
+	typed.Title, typed.Annotations = "Typed", tool.Annotations{ReadOnly: true, OpenWorld: new(false)}
+	typed.Icons, typed.Meta = []byte(`[{"src":"data:,"}]`), []byte(`{"ui":{"resourceUri":"ui://typed"}}`)
 	catalogue := core.New(core.Options{})
 	catalogue.Replace(core.NewSource(core.KindGo, tool.Audience{}, []tool.Tool{
 		typed,

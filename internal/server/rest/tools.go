@@ -23,17 +23,19 @@ type Listing struct {
 
 // Listed is what a caller is told of a tool.
 type Listed struct {
-	Name          string          `json:"name"`
-	Description   string          `json:"description"`
-	InputSchema   json.RawMessage `json:"inputSchema"`
-	OutputSchema  json.RawMessage `json:"outputSchema,omitempty"`
-	NeedsApproval bool            `json:"needsApproval,omitempty"`
-	Idempotent    bool            `json:"idempotent,omitempty"`
+	Name          string           `json:"name"`
+	Title         string           `json:"title,omitempty"`
+	Description   string           `json:"description"`
+	InputSchema   json.RawMessage  `json:"inputSchema"`
+	OutputSchema  json.RawMessage  `json:"outputSchema,omitempty"`
+	NeedsApproval bool             `json:"needsApproval,omitempty"`
+	Idempotent    bool             `json:"idempotent,omitempty"`
+	Annotations   tool.Annotations `json:"annotations,omitzero" required:"false"`
 }
 
 // Describe gives a tool as it is listed.
 func Describe(t tool.Tool) Listed {
-	return Listed{t.Name, t.Description, t.InputSchema, t.OutputSchema, t.AlwaysAsks(), t.Idempotent}
+	return Listed{t.Name, t.Title, t.Description, t.InputSchema, t.OutputSchema, t.AlwaysAsks(), t.Idempotent, t.Hints()}
 }
 
 func (a *api) toolRoutes() {

@@ -153,6 +153,7 @@ func (s *Set) configured(settings *settings, name string, t tool.Tool) tool.Tool
 	t.Timeout, t.ResultLimit = limits.Timeout, int(limits.Result)
 	t.NeedsApproval = t.NeedsApproval || own.Approval
 	t.Idempotent = t.Idempotent || own.Idempotent
+	t.Annotations.ReadOnly = t.Annotations.ReadOnly || own.ReadOnly
 	t.Rate = cmp.Or(tool.Rate(own.Rate), t.Rate)
 	t.Run = (&runner{set: s, run: t.Run, timeout: t.Timeout}).call
 	return s.options.Wrap(t)

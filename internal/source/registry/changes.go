@@ -11,6 +11,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/duration"
 	"github.com/toolrack/toolrack/internal/source/upload"
 	"github.com/toolrack/toolrack/internal/store"
@@ -131,6 +132,9 @@ func (f *findings) tools(before, after map[string]upload.ToolSummary) {
 			f.warn("tool", "the tool %s is removed", name)
 		case !was:
 			f.note("tool", "new tool %s", name)
+			if now.Annotations != (tool.Annotations{}) {
+				f.note("tool", "%s tells clients that it %s", name, core.Effects(now.Annotations))
+			}
 		default:
 			f.tool(name, old, now)
 		}
@@ -151,6 +155,14 @@ func (f *findings) tool(name string, old, now upload.ToolSummary) {
 	}
 	if old.Description != now.Description {
 		f.note("tool", "%s: the description becomes %q", name, now.Description)
+	}
+	if old.Title != now.Title {
+		f.note("tool", "%s: the title becomes %q", name, now.Title)
+	}
+	if now.Annotations.ReadOnly && !old.Annotations.ReadOnly {
+		f.warn("approval", "%s now says that it only reads, so clients may call it without asking", name)
+	} else if was, is := core.Effects(old.Annotations), core.Effects(now.Annotations); was != is {
+		f.note("tool", "%s: its annotations change from %q to %q", name, was, is)
 	}
 	if old.AlwaysAsks() && !now.AlwaysAsks() {
 		f.warn("approval", "%s no longer needs approval", name)

@@ -146,6 +146,28 @@ func TestAnApprovalThatCodeDeclaresIsListedAndMissed(t *testing.T) {
 	})
 }
 
+func TestReviewShowsWhatAToolTellsClients(t *testing.T) {
+	both(t, func(t *testing.T, p *process) {
+		version := func(keys, settings string) registry.Submission {
+			return registry.Submission{Files: upload.Files{"toolrack.toml": []byte(settings), "tools/pay.ts": []byte(
+				"import { defineTool } from 'toolrack';\nexport default defineTool({ description: 'Pays.', execute: () => 'paid', " + keys + " });\n")}}
+		}
+		p.submit(manager, "set", version("title: 'Pay', annotations: { destructiveHint: false }", ""))
+		if entry, err := p.core.Lookup(caller, "pay"); err != nil || entry.Title != "Pay" || entry.Annotations.Destructive == nil {
+			t.Errorf("pay is listed as %+v: %v", entry, err)
+		}
+		for want, next := range map[string]registry.Submission{
+			`the title becomes "Look"`:                   version("title: 'Look'", ""),
+			`from "only adds" to "may change or delete"`: version("title: 'Pay'", ""),
+			"pay now says that it only reads":            version("title: 'Pay'", "[tools.pay]\nread_only = true"),
+		} {
+			if changes := fmt.Sprintf("%+v", p.submit(developer, "set", next).Changes); !strings.Contains(changes, want) {
+				t.Errorf("want %s in %s", want, changes)
+			}
+		}
+	})
+}
+
 func TestNamesThatClash(t *testing.T) {
 	both(t, func(t *testing.T, p *process) {
 		for name, audience := range map[string]tool.Audience{"all": {}, "ours": {Tenant: "acme"}, "desks": {Tenant: "acme", Agent: "desk"}} {

@@ -37,6 +37,8 @@ type listing struct {
 	InputSchema, FullSchema                  json.RawMessage
 	OutputSchema, PlainSchema                json.RawMessage `json:",omitempty"`
 	ChecksInput, ChecksOutput                bool
+	Title                                    string           `json:",omitempty"`
+	Annotations                              tool.Annotations `json:",omitzero"`
 	// MayAsk says that the tool's own code decides whether a call needs approval, and AlwaysAsks that each one does.
 	Idempotent, MayAsk, AlwaysAsks bool `json:",omitempty"`
 

@@ -59,7 +59,7 @@ func (in *instance) tool(l listing, settings map[string]config.Tool) tool.Tool {
 		r.context, r.head.Context = own.Context, expand(own.Context, in.guard.Env())
 	}
 	t := tool.Tool{
-		Name: l.Name, Description: l.Description,
+		Name: l.Name, Title: l.Title, Description: l.Description, Annotations: l.Annotations,
 		InputSchema: l.InputSchema, FullSchema: l.FullSchema, OutputSchema: l.OutputSchema,
 		ChecksInput: l.ChecksInput, ChecksOutput: l.ChecksOutput,
 		NeedsApproval: own.Approval,
@@ -71,6 +71,7 @@ func (in *instance) tool(l listing, settings map[string]config.Tool) tool.Tool {
 		Origin:        tool.Origin{Toolset: in.spec.Config.Name, Style: l.Style, File: l.File, Line: l.Line},
 		Run:           r.run,
 	}
+	t.Annotations.ReadOnly = t.Annotations.ReadOnly || own.ReadOnly
 	if l.ChecksInput || l.MayAsk {
 		checker := *r
 		checker.head.CheckOnly = true

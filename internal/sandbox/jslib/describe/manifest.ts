@@ -25,13 +25,20 @@ async function toJSONSchema(schema: Schema, side: Side): Promise<JSONSchema> {
 
 const validates = (schema: Schema | undefined): boolean => schema?.kind !== 'json' || schema.validates;
 
+/** MCP's hints. Clients refuse a whole list over one that is not a boolean. */
+function hintsOf(annotations: object | undefined): object {
+  return Object.fromEntries(Object.entries(annotations ?? {}).filter(([, value]) => typeof value === 'boolean'));
+}
+
 async function describeTool({ definition, ...found }: Found): Promise<object> {
   if (definition === undefined) return found;
-  const { description, className, input, output } = definition;
+  const { title, description, annotations, className, input, output } = definition;
   try {
     return {
       ...found,
       description: String(description ?? ''),
+      title: [title, annotations?.title].find((text) => typeof text === 'string'),
+      annotations: hintsOf(annotations),
       className,
       inputSchema: await toJSONSchema(input, 'input'),
       outputSchema: output && (await toJSONSchema(output, 'output')),

@@ -7,6 +7,7 @@ import { type Approval, approvalOf, contextOf, exportedName, type Style } from '
 type ModelOutput = { type: string; value?: unknown; reason?: string };
 
 export interface AiTool {
+  title?: string;
   description?: string | ((options: object) => string);
   inputSchema?: unknown;
   /** What the input's schema was called before version 5. */
@@ -49,6 +50,7 @@ export const aiSdk: Style<AiTool> = {
       : 'inputSchema' in tool && typeof tool.description === 'string',
   define: (tool, exports) => ({
     name: exportedName(exports),
+    title: tool.title,
     description: typeof tool.description === 'function' ? tool.description({ context: {} }) : tool.description,
     input: schemaOf(tool.inputSchema ?? tool.parameters),
     output: tool.outputSchema === undefined ? undefined : schemaOf(tool.outputSchema),

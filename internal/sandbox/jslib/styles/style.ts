@@ -17,6 +17,9 @@ export interface Export {
 export interface Definition {
   name: string;
   description: string | undefined;
+  title?: string | undefined;
+  /** MCP's `annotations`, such as `readOnlyHint`. */
+  annotations?: { title?: string } | undefined;
   input: Schema;
   output?: Schema;
   /** The tool validates and transforms again by itself, so it is handed the input as it came. */

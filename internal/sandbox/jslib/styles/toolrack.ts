@@ -6,7 +6,9 @@ import { type Approval, approvalOf, contextOf, exportedName, mark, type Style } 
 interface Tool {
   [mark]?: string;
   name?: string;
+  title?: string;
   description?: string;
+  annotations?: object;
   input?: unknown;
   output?: unknown;
   idempotent?: boolean;
@@ -62,7 +64,9 @@ export const toolrack: Style<Tool> = {
     refuseUnknownKeys(tool, name);
     return {
       name,
+      title: tool.title,
       description: tool.description,
+      annotations: tool.annotations,
       input: schemaOf(tool.input),
       output: tool.output === undefined ? undefined : schemaOf(tool.output),
       idempotent: tool.idempotent,

@@ -65,11 +65,29 @@ export interface ToolContext {
   progress(done: number, total?: number): void;
 }
 
+/** Hints that help an MCP client decide when to ask its person. They enforce nothing. */
+export interface Annotations {
+  /** The tool changes nothing. */
+  readOnlyHint?: boolean;
+  /** Set it to false for a tool that only adds. */
+  destructiveHint?: boolean;
+  /** To repeat a call has no further effect. */
+  idempotentHint?: boolean;
+  /** Set it to false for a tool that reaches only a closed set of things, such as one database. */
+  openWorldHint?: boolean;
+  /** Stands in for the tool's `title`. */
+  title?: string;
+}
+
 export interface Tool<Input = { type: 'object' }, Output = unknown> {
   /** Without one, the tool takes the name of its export, or for a default export that of its file. */
   name?: string;
   /** What a model reads to decide when to call the tool. */
   description: string;
+  /** The name that a client shows to people. */
+  title?: string;
+  /** Without these, a client takes the tool to be destructive. */
+  annotations?: Annotations;
   /** A zod schema, another Standard JSON Schema, or plain JSON Schema. */
   input?: Input;
   /** A schema that the result must meet. */
