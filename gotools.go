@@ -1,8 +1,10 @@
 package toolrack
 
 import (
+	"context"
 	"slices"
 
+	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/data/knowledge"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -27,6 +29,14 @@ func (r *Rack) RemoveFor(audience tool.Audience, names ...string) {
 func (r *Rack) wrap(t tool.Tool) tool.Tool {
 	for _, middleware := range slices.Backward(r.middleware) {
 		t.Run = middleware(t.Run)
+	}
+	if run := t.Run; len(r.middleware) > 0 && t.Origin.Style == core.MountedStyle {
+		t.Run = func(ctx context.Context, call tool.Call) (tool.Result, error) {
+			result, err := run(ctx, call)
+			// They would show a client what middleware has taken out of the value.
+			result.Blocks = nil
+			return result, err
+		}
 	}
 	return t
 }

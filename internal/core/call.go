@@ -34,8 +34,8 @@ type Request struct {
 	Progress func(tool.Progress)
 	Log      func(tool.Log)
 
-	// modeTool is set by [Catalog.Resolve] for a tool that is in no list.
-	modeTool *Entry
+	// unlisted is set by [Catalog.Resolve] and [Core.Forward] for a tool that is in no list.
+	unlisted *Entry
 }
 
 // Call runs a tool. Every interface comes through here. An error is always a [*tool.Error].
@@ -104,7 +104,7 @@ func (c *Core) begin(ctx context.Context, id string, req Request) (context.Conte
 }
 
 func (c *Core) newCall(ctx context.Context, id string, req Request) (call activeCall, err error) {
-	entry, caller := req.modeTool, tool.CallerFrom(ctx)
+	entry, caller := req.unlisted, tool.CallerFrom(ctx)
 	if entry == nil {
 		if entry, err = c.Lookup(ctx, req.Tool); err != nil {
 			c.options.Monitor.missed(caller.Tenant, err)
@@ -236,7 +236,7 @@ func tidy(result *tool.Result) error {
 			file.Data = []byte{}
 		}
 	}
-	return errors.Join(wellFormed(&result.Value), wellFormed(&result.Data), wellFormed(&result.ForModel))
+	return errors.Join(wellFormed(&result.Value), wellFormed(&result.Data), wellFormed(&result.ForModel), wellFormed(&result.Blocks))
 }
 
 // wellFormed checks JSON, and replaces lone surrogates and bytes that are not UTF-8, at which many clients give up.

@@ -26,8 +26,10 @@ type Catalog struct {
 }
 
 type subscriber struct {
-	caller  tool.Caller
-	changed func()
+	caller tool.Caller
+	// It has one of these.
+	changed       func()
+	extrasChanged func(Sort)
 }
 
 // Replace puts source in the place of the one of the same kind, name and audience, in one step, and tells the subscribers.
@@ -38,18 +40,25 @@ func (c *Catalog) Replace(source Source) {
 	if source.OnDemand == nil { // Such a source knows when its tools come and go, and uses Notify.
 		told = c.subscribersIn(source.Audience)
 	}
-	// A change of the registry may be hidden from a subscriber, who must then not hear of it.
-	before := map[*subscriber]func(view) bool{}
-	if source.Kind == KindRegistry {
-		for _, s := range told {
-			before[s] = c.view(s.caller).sameOffer()
-		}
+	views := make([][2]view, len(told))
+	for i, s := range told {
+		views[i][0] = c.view(s.caller)
 	}
 	c.setIndex(source.Audience, c.index(source.Audience).with(source))
-	told = slices.DeleteFunc(told, func(s *subscriber) bool { return before[s] != nil && before[s](c.view(s.caller)) })
+	for i, s := range told {
+		views[i][1] = c.view(s.caller)
+	}
 	c.mu.Unlock()
-	for _, s := range told {
-		s.changed()
+	for i, s := range told {
+		switch before, after := views[i][0], views[i][1]; {
+		case s.extrasChanged != nil:
+			for _, sort := range changedLists(before.extras(), after.extras()) {
+				s.extrasChanged(sort)
+			}
+		// A change of the registry may be hidden from a subscriber, who must then not hear of it.
+		case source.Kind != KindRegistry || !before.sameOffer(after):
+			s.changed()
+		}
 	}
 }
 
@@ -59,7 +68,9 @@ func (c *Catalog) Notify(tenant string) {
 	told := c.subscribersIn(tool.Audience{Tenant: tenant})
 	c.mu.Unlock()
 	for _, s := range told {
-		s.changed()
+		if s.changed != nil {
+			s.changed()
+		}
 	}
 }
 
@@ -84,7 +95,15 @@ func (c *Catalog) subscribersIn(audience tool.Audience) (found []*subscriber) {
 // Subscribe has changed called after each change of the tools that the context's caller sees, until stop is called.
 // Changed must not block, or use the catalog.
 func (c *Catalog) Subscribe(ctx context.Context, changed func()) (stop func()) {
-	s := &subscriber{c.viewForList(ctx).caller, changed}
+	return c.subscribe(&subscriber{caller: c.viewForList(ctx).caller, changed: changed})
+}
+
+// SubscribeExtras is [Catalog.Subscribe] for the lists of prompts and resources. The sort is [Prompt] or [Resource].
+func (c *Catalog) SubscribeExtras(ctx context.Context, changed func(Sort)) (stop func()) {
+	return c.subscribe(&subscriber{caller: c.viewForList(ctx).caller, extrasChanged: changed})
+}
+
+func (c *Catalog) subscribe(s *subscriber) (stop func()) {
 	tenant := s.caller.Tenant
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -106,9 +125,7 @@ func (c *Catalog) Subscribe(ctx context.Context, changed func()) (stop func()) {
 
 // List returns the tools that the context's caller may call, sorted by name. The slice is shared: do not change it.
 func (c *Catalog) List(ctx context.Context) []*Entry {
-	if e := c.expected.Load(); e != nil && tool.CallerFrom(ctx).Tenant == tool.DefaultTenant {
-		waitFor(ctx, e.overdue)
-	}
+	c.awaitExpected(ctx)
 	v := c.viewForList(ctx)
 	entries := v.listing().entries
 	builtIns, err := v.builtIns(ctx)
@@ -147,9 +164,10 @@ func (c *Catalog) Lookup(ctx context.Context, name string) (*Entry, error) {
 	return nil, tool.Errorf(tool.NotFound, "there is no tool named %q", name)
 }
 
-// Problems says which tools were left out of the list of the context's caller, and why.
+// Problems says which tools, prompts and resources were left out of the list of the context's caller, and why.
 func (c *Catalog) Problems(ctx context.Context) []diag.Problem {
-	return c.viewForList(ctx).listing().problems
+	v := c.viewForList(ctx)
+	return slices.Concat(v.listing().problems, v.extraProblems())
 }
 
 // Reserved returns the names that tools from outside the registry have, for the tenant or any of its agents.

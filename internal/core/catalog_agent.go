@@ -27,8 +27,12 @@ func (a *Agent) has(entry *Entry) bool {
 	if entry.Function {
 		return a.Functions || slices.Contains(a.Tools, entry.Name)
 	}
+	return a.matches(entry.Name)
+}
+
+func (a *Agent) matches(name string) bool {
 	return slices.ContainsFunc(a.Tools, func(pattern string) bool {
-		matches, _ := path.Match(pattern, entry.Name) // A malformed pattern matches nothing.
+		matches, _ := path.Match(pattern, name) // A malformed pattern matches nothing.
 		return matches
 	})
 }

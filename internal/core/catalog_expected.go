@@ -3,6 +3,8 @@ package core
 import (
 	"context"
 	"time"
+
+	"github.com/toolrack/toolrack/tool"
 )
 
 // listPatience is how long lists wait for expected tools. Clients soon give up, and some never ask for the list again.
@@ -32,6 +34,12 @@ func (c *Catalog) Expect(more bool) {
 
 // Expects says whether tools are still to come.
 func (c *Catalog) Expects() bool { return c.expected.Load() != nil }
+
+func (c *Catalog) awaitExpected(ctx context.Context) {
+	if e := c.expected.Load(); e != nil && tool.CallerFrom(ctx).Tenant == tool.DefaultTenant {
+		waitFor(ctx, e.overdue)
+	}
+}
 
 func waitFor(ctx context.Context, event <-chan struct{}) (happened bool) {
 	select {

@@ -93,9 +93,9 @@ func (c *Catalog) Resolve(ctx context.Context, req *Request) (*Entry, error) {
 			}
 		}
 	}
-	req.modeTool = new(*modeTool)
-	req.modeTool.ResultLimit = modeTool.Hooks.Limit(ctx)
-	return req.modeTool, nil
+	req.unlisted = new(*modeTool)
+	req.unlisted.ResultLimit = modeTool.Hooks.Limit(ctx)
+	return req.unlisted, nil
 }
 
 // Nests reports whether the tool makes calls of its own, for which an [Asker] is of use.

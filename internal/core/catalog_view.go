@@ -74,12 +74,9 @@ func (v view) listing() listing {
 	return seen
 }
 
-// sameOffer returns a test of whether a later view has the tools and the mode that this one has.
-func (v view) sameOffer() func(later view) bool {
-	entries := v.listing().entries
-	return func(later view) bool {
-		return later.mode() == v.mode() && slices.Equal(later.listing().entries, entries)
-	}
+// sameOffer reports whether a later view has the tools and the mode that this one has.
+func (v view) sameOffer(later view) bool {
+	return later.mode() == v.mode() && slices.Equal(v.listing().entries, later.listing().entries)
 }
 
 func (v view) builtIns(ctx context.Context) ([]*Entry, error) {

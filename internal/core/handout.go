@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -29,6 +30,8 @@ type Handout struct {
 	Structured  json.RawMessage
 	Attachments []tool.Attachment
 	Failed      bool
+	// Blocks are the result's own, if nothing had to be left out. They say all that Text and Attachments do.
+	Blocks json.RawMessage
 }
 
 // ForModel returns what a model is handed of the outcome of [Core.Call], within the tool's result limit.
@@ -49,8 +52,20 @@ func (c *Core) ForModel(ctx context.Context, entry *Entry, result tool.Result, e
 	}
 	if used > limit {
 		c.cut(ctx, &h, entry, limit)
+	} else if result.Blocks != nil && len(h.Attachments) == len(result.Attachments) && sizeWithoutMedia(result) <= limit {
+		h.Blocks = result.Blocks
 	}
 	return h
+}
+
+func sizeWithoutMedia(result tool.Result) int {
+	size := len(result.Blocks)
+	for _, file := range result.Attachments {
+		if IsMedia(file) {
+			size -= base64.StdEncoding.EncodedLen(len(file.Data))
+		}
+	}
+	return size
 }
 
 func wholeHandout(entry *Entry, result tool.Result, err error) Handout {

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -24,17 +25,35 @@ const (
 // An answer is the outcome of a call as MCP shows it, before it is encoded.
 type answer struct {
 	core.Handout
-	// meta is what _meta has under metaKey: the application's data, or a failed call's id.
+	// meta is what _meta has under metaKey: the application's data, or a failed call's id. Without a key it is a mounted server's whole _meta.
 	metaKey string
 	meta    json.RawMessage
 	// approval is set when the call waits for a person. It is for the client's own use, and never in the content.
 	approval *tool.Approval
+	// pause is set, and nothing else, when the call has asked a question and is still running.
+	pause *pause
+	// err is the failure of a forwarded request, whose result is otherwise in Structured.
+	err error
+}
+
+func (a answer) needsPerson() bool { return a.approval != nil || a.pause != nil }
+
+// blocksFor gives a mounted server's own content, unless the revision lacks some kinds of it.
+func (a answer) blocksFor(revision string) json.RawMessage {
+	const withLinks = "2025-06-18"
+	if revision < withLinks || len(a.Blocks) <= len("[]") {
+		return nil
+	}
+	return a.Blocks
 }
 
 // call runs a tool. A failure is an answer too, which a model can read and act on.
 func (s *Server) call(ctx context.Context, entry *core.Entry, request core.Request) answer {
 	result, err := s.core.Call(ctx, request)
 	a := answer{Handout: s.core.ForModel(ctx, entry, result, err), metaKey: dataKey, meta: result.Data}
+	if entry.Mounted() && bytes.HasPrefix(a.meta, []byte(`{"`)) {
+		a.metaKey = ""
+	}
 	if !a.Failed && !entry.MeetsHandoutSchema(a.Structured) {
 		// The client would throw, and the model would see nothing.
 		a.Failed, a.Structured = true, nil
@@ -56,6 +75,12 @@ func isJSON(value []byte) bool {
 
 func (a answer) forSDK(revision string) *mcp.CallToolResult {
 	result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: a.Text}}, IsError: a.Failed}
+	if blocks := a.blocksFor(revision); blocks != nil {
+		var own mcp.CallToolResult
+		if json.Unmarshal(slices.Concat([]byte(`{"content":`), blocks, []byte("}")), &own) == nil {
+			result.Content, a.Attachments = own.Content, nil
+		}
+	}
 	for _, notice := range a.Notices {
 		result.Content = append(result.Content, &mcp.TextContent{Text: notice})
 	}
@@ -66,7 +91,15 @@ func (a answer) forSDK(revision string) *mcp.CallToolResult {
 		result.StructuredContent = a.Structured
 	}
 	if a.meta != nil {
-		result.Meta = mcp.Meta{a.metaKey: a.meta}
+		members := map[string]json.RawMessage{a.metaKey: a.meta}
+		if a.metaKey == "" {
+			clear(members)
+			_ = json.Unmarshal(a.meta, &members) // It is an object.
+		}
+		result.Meta = mcp.Meta{}
+		for key, value := range members {
+			result.Meta[key] = value
+		}
 	}
 	return result
 }
@@ -95,7 +128,11 @@ func blockOf(file tool.Attachment, index int, revision string) mcp.Content {
 
 // appendTo writes what the SDK makes of [answer.forSDK]. info is nil under the older revisions.
 func (a answer) appendTo(out, info []byte, revision string) []byte {
-	out = appendText(append(out, `{"content":[`...), a.Text)
+	if blocks := a.blocksFor(revision); blocks != nil {
+		out, a.Attachments = append(append(out, `{"content":`...), blocks[:len(blocks)-1]...), nil
+	} else {
+		out = appendText(append(out, `{"content":[`...), a.Text)
+	}
 	for _, notice := range a.Notices {
 		out = appendText(append(out, ','), notice)
 	}
@@ -118,7 +155,9 @@ func (a answer) appendTo(out, info []byte, revision string) []byte {
 		if info != nil && a.meta != nil {
 			out = append(out, ',')
 		}
-		if a.meta != nil {
+		if a.meta != nil && a.metaKey == "" {
+			out = append(out, a.meta[1:len(a.meta)-1]...)
+		} else if a.meta != nil {
 			out = append(append(appendString(out, a.metaKey), ':'), a.meta...)
 		}
 		out = append(out, '}')

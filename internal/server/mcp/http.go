@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -37,7 +35,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodGet && handshakes && accepts(r.Header.Get("Accept"), "text/event-stream"):
 		s.streamChanges(w, r)
 	case r.Method == http.MethodDelete && handshakes && r.Header.Get(sessionHeader) != "":
-		s.tell(r, note{End: true})
+		s.tell(r.Context(), sessionOf(r), note{End: true})
 		w.WriteHeader(http.StatusNoContent)
 	default:
 		s.whole.ServeHTTP(w, r)
@@ -60,16 +58,16 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 		// The id only ties a client's requests together. No call depends on what is stored under it, so any replica serves it.
 		w.Header().Set(sessionHeader, newSessionID(message.capabilities))
 	case message.method == "logging/setLevel":
-		s.tell(r, note{Level: &message.level})
+		s.tell(r.Context(), sessionOf(r), note{Level: &message.level})
 	case message.method == "" && s.answered(r, body):
 		w.WriteHeader(http.StatusAccepted)
 		return
-	case message.method == "tools/call" && session != "":
+	case (message.method == "tools/call" || isForwarded(message.method)) && session != "":
 		ctx, done := s.running.add(r.Context(), sessionOf(r), message.id)
 		defer done()
 		r = r.WithContext(ctx)
 	case message.method == "notifications/cancelled" && message.requestID != nil:
-		s.tell(r, note{Cancel: message.requestID})
+		s.tell(r.Context(), sessionOf(r), note{Cancel: message.requestID})
 	case message.method == "subscriptions/listen":
 		ctx, cancel := until(r.Context(), s.listening)
 		defer cancel()
@@ -77,10 +75,16 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 	}
 	if message.method == "tools/call" {
 		s.postCall(w, r, body, message)
+	} else if isForwarded(message.method) {
+		_, logs := s.old.level(sessionOf(r))
+		s.postToSDK(w, r, body, logs || sessionOf(r).asks() || message.wantsEvents)
 	} else if !s.listDirectly(w, r, message) {
 		s.postToSDK(w, r, body, message.wantsEvents)
 	}
 }
+
+// isForwarded reports whether a mounted server may answer a request other than a call, and so may log or ask meanwhile.
+func isForwarded(method string) bool { return method == "prompts/get" || method == "resources/read" }
 
 // readBody makes room at once for a body of usual size. A longer one gets it as it arrives.
 func readBody(r *http.Request) ([]byte, error) {
@@ -103,12 +107,13 @@ func (s *Server) postCall(w http.ResponseWriter, r *http.Request, body []byte, m
 	}
 	call := message.request()
 	entry, err := s.core.Resolve(ctx, &call)
-	if err != nil || entry.Nests() && (session.asks() || canAsk(message.capabilities)) {
+	asks := session.asks() || canAsk(message.capabilities)
+	if err != nil || entry.Nests() && asks {
 		s.postToSDK(w, r, body, err == nil && session.asks())
 		return
 	}
-	a := s.call(message.traced(ctx), entry, call)
-	if a.approval != nil && (session.asks() || canAsk(message.capabilities)) {
+	a := s.callUntilAsked(message.traced(ctx), entry, call, asks)
+	if a.needsPerson() && asks {
 		asked := a
 		s.postToSDK(w, r.WithContext(context.WithValue(ctx, askedKey{}, func(jsonrpc.ID) *answer { return &asked })), body, session.asks())
 		return
@@ -128,39 +133,6 @@ func (s *Server) postToSDK(w http.ResponseWriter, r *http.Request, body []byte, 
 		s.streamed.ServeHTTP(w, r)
 	} else {
 		s.whole.ServeHTTP(w, r)
-	}
-}
-
-// streamChanges is the stream on which a client of an older revision hears that the list changed.
-// The SDK offers it only with sessions, which would tie a client to one replica.
-func (s *Server) streamChanges(w http.ResponseWriter, r *http.Request) {
-	changed := make(chan struct{}, 1)
-	defer s.core.Subscribe(r.Context(), func() {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	})()
-	keepAlive := time.NewTicker(mcp.DefaultStreamKeepAlive)
-	defer keepAlive.Stop()
-
-	setContentType(w, "text/event-stream")
-	w.Header().Set("X-Accel-Buffering", "no")
-	const comment = ":"
-	for event := comment; ; {
-		if _, err := fmt.Fprintf(w, "%s\n\n", event); err != nil || http.NewResponseController(w).Flush() != nil {
-			return
-		}
-		select {
-		case <-changed:
-			event = "event: message\ndata: " + `{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`
-		case <-keepAlive.C:
-			event = comment
-		case <-r.Context().Done():
-			return
-		case <-s.listening.Done():
-			return
-		}
 	}
 }
 

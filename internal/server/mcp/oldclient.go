@@ -46,7 +46,7 @@ func (k sessionKey) asks() bool { return strings.HasSuffix(k.id, asksSuffix) }
 
 type question struct {
 	session sessionKey
-	answer  chan string
+	answer  chan *mcp.ElicitResult
 }
 
 func sessionOf(r *http.Request) sessionKey {
@@ -63,13 +63,18 @@ func (o *oldClients) setLevel(session sessionKey, level string) {
 	if rank < 0 || session.id == "" || len(session.id) > 64 {
 		return
 	}
-	for other := range o.levels {
-		if len(o.levels) < mostLevels {
+	makeRoom(o.levels, mostLevels)
+	o.levels[session] = rank
+}
+
+// makeRoom forgets any sessions until there are fewer than most.
+func makeRoom[V any](sessions map[sessionKey]V, most int) {
+	for other := range sessions {
+		if len(sessions) < most {
 			break
 		}
-		delete(o.levels, other)
+		delete(sessions, other)
 	}
-	o.levels[session] = rank
 }
 
 func (o *oldClients) level(session sessionKey) (rank int, set bool) {
@@ -79,8 +84,8 @@ func (o *oldClients) level(session sessionKey) (rank int, set bool) {
 	return rank, set
 }
 
-// deliver reports whether id is that of an open question of the session, which the action then answers.
-func (o *oldClients) deliver(session sessionKey, id, action string) bool {
+// deliver reports whether id is that of an open question of the session, which the reply then answers.
+func (o *oldClients) deliver(session sessionKey, id string, reply *mcp.ElicitResult) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	open, ok := o.questions[id]
@@ -88,7 +93,7 @@ func (o *oldClients) deliver(session sessionKey, id, action string) bool {
 		return false
 	}
 	delete(o.questions, id)
-	open.answer <- action
+	open.answer <- reply
 	return true
 }
 
@@ -162,7 +167,7 @@ func (c *oldClient) wants(level string) bool {
 }
 
 func (c *oldClient) elicit(ctx context.Context, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
-	id, answer := rand.Text(), make(chan string, 1)
+	id, answer := rand.Text(), make(chan *mcp.ElicitResult, 1)
 	c.all.mu.Lock()
 	c.all.questions[id] = question{c.session, answer}
 	c.all.mu.Unlock()
@@ -175,11 +180,11 @@ func (c *oldClient) elicit(ctx context.Context, params *mcp.ElicitParams) (*mcp.
 		return nil, err
 	}
 	select {
-	case action := <-answer:
-		if action == "" {
+	case reply := <-answer:
+		if reply.Action == "" {
 			return nil, errors.New("the client could not ask")
 		}
-		return &mcp.ElicitResult{Action: action}, nil
+		return reply, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

@@ -2,107 +2,167 @@ package mcp
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
 	"reflect"
-	"sync"
-	"time"
+	"strings"
+	"sync/atomic"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/tool"
 )
 
-// A pausable is a script's call under the revision in which a question ends the request. The client then sends
-// the request again with the answer, and is joined to the script that waits, since no script may run twice.
+// formPrefix starts the request state of a mounted server's question. That of an approval is its token.
+const formPrefix = "form."
+
+func isForm(state string) bool { return strings.HasPrefix(state, formPrefix) }
+
+var errNoLongerWaits = &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "no call waits under that requestState at this server. " +
+	"The call was not run again, and may have had effects before it asked"}
+
+// A pausable is a call that may ask as it goes: a script's, or a mounted server's. Under the newest revision a question
+// ends the request. The client then sends it again with the answer, and is joined to the call that waits, since none may run twice.
 type pausable struct {
-	caller    tool.Caller
-	questions chan pause
+	server *Server
+	caller tool.Caller
+	// listener is the latest request, whose Progress and Log are the ones in use.
+	listener  atomic.Pointer[core.Request]
+	questions chan *pause
 	done      chan answer
 	cancel    context.CancelFunc
-
-	// open is the question that the client has, and expiry ends the script if no answer comes.
-	open   pause
-	expiry *time.Timer
 }
 
+// A pause is one round of questions.
 type pause struct {
-	approval *tool.Approval
-	agreed   chan bool
+	call  *pausable
+	state string
+	forms mcp.InputRequestMap
+	// replies takes nil if the client could not ask.
+	replies chan mcp.InputResponseMap
 }
 
-// pausedCalls maps the token of each open question to its *pausable. The bound on scripts is theirs too.
-type pausedCalls struct{ sync.Map }
-
-// callPausing starts a call that may ask as it goes, or goes on with one, until it ends or asks.
-func (s *Server) callPausing(ctx context.Context, request *mcp.CallToolRequest, entry *core.Entry, call core.Request) mcp.Result {
-	var p *pausable
-	if state := request.Params.RequestState; state == "" {
-		p = s.startPausable(ctx, entry, call)
-	} else {
-		if p = s.paused.take(ctx, state); p == nil {
-			gone := tool.Errorf(tool.Unavailable, "the script no longer waits at this server, and was not run again. "+
-				"The call that it asked about has not run because of this answer, but its earlier calls have. Check their effects")
-			return answer{Handout: s.core.ForModel(ctx, entry, tool.Result{}, gone)}.forSDK(request.ProtocolVersion())
+// callPausing starts run, and returns its outcome or its first question.
+func (s *Server) callPausing(ctx context.Context, call core.Request, run func(context.Context, *pausable, core.Request) answer) answer {
+	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	p := &pausable{server: s, caller: tool.CallerFrom(ctx), questions: make(chan *pause), done: make(chan answer, 1), cancel: cancel}
+	p.listener.Store(new(call))
+	if call.Progress != nil {
+		call.Progress = func(update tool.Progress) {
+			if report := p.listener.Load().Progress; report != nil {
+				report(update)
+			}
 		}
-		reply, answered := request.Params.InputResponses[approvalKey].(*mcp.ElicitResult)
-		if !answered {
-			return s.paused.keep(p)
-		}
-		p.open.agreed <- reply.Action == "accept"
 	}
+	if call.Log != nil {
+		call.Log = func(entry tool.Log) {
+			if log := p.listener.Load().Log; log != nil {
+				log(entry)
+			}
+		}
+	}
+	go func() {
+		defer cancel()
+		p.done <- run(running, p, call)
+	}()
+	return p.next(ctx)
+}
+
+// next waits for the call's outcome or its next question. The call is cancelled if ctx ends first.
+func (p *pausable) next(ctx context.Context) answer {
 	defer context.AfterFunc(ctx, p.cancel)()
 	select {
-	case p.open = <-p.questions:
-		return s.paused.keep(p)
+	case open := <-p.questions:
+		return answer{pause: open}
 	case a := <-p.done:
-		return a.forSDK(request.ProtocolVersion())
+		return a
 	}
 }
 
-func (s *Server) startPausable(ctx context.Context, entry *core.Entry, call core.Request) *pausable {
-	p := &pausable{caller: tool.CallerFrom(ctx), questions: make(chan pause), done: make(chan answer, 1)}
-	ctx, p.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	// The request that listens for these may end before the call does.
-	call.Progress, call.Log = nil, nil
-	go func() {
-		defer p.cancel()
-		p.done <- s.call(core.WithAsker(ctx, p.ask), entry, call)
-	}()
-	return p
-}
-
-func (p *pausable) ask(ctx context.Context, approval *tool.Approval) (bool, error) {
-	question := pause{approval, make(chan bool, 1)}
+// ask waits for the replies to forms. A call whose person never answers is cancelled.
+func (p *pausable) ask(ctx context.Context, state string, forms mcp.InputRequestMap) (mcp.InputResponseMap, error) {
+	waiting, stop := p.server.awaitingPerson(ctx)
+	defer stop()
+	open := &pause{p, state, forms, make(chan mcp.InputResponseMap, 1)}
+	p.server.paused.Store(state, open)
+	defer p.server.paused.Delete(state)
 	for questions := p.questions; ; questions = nil {
 		select {
-		case questions <- question:
-		case agreed := <-question.agreed:
-			return agreed, nil
-		case <-ctx.Done():
-			return false, ctx.Err()
+		case questions <- open:
+		case replies := <-open.replies:
+			if replies == nil {
+				return nil, errors.New("the client could not ask its person")
+			}
+			return replies, nil
+		case <-waiting.Done():
+			// The client may still be there for the outcome when the server stops, or its input has ended.
+			if ctx.Err() == nil && errors.Is(waiting.Err(), context.DeadlineExceeded) {
+				p.cancel()
+			}
+			return nil, waiting.Err()
 		}
 	}
 }
 
-// keep holds p for the answer to its open question, and returns the result that asks it.
-func (all *pausedCalls) keep(p *pausable) mcp.Result {
-	approval := p.open.approval
-	p.expiry = time.AfterFunc(core.ApprovalLifetime, func() {
-		if all.CompareAndDelete(approval.Token, p) {
-			p.cancel()
-		}
-	})
-	all.Store(approval.Token, p)
-	return inputRequired(approval)
+// approve is the [core.Asker] of a script.
+func (p *pausable) approve(ctx context.Context, approval *tool.Approval) (bool, error) {
+	replies, err := p.ask(ctx, approval.Token, mcp.InputRequestMap{approvalKey: form(approval)})
+	return err == nil && replies[approvalKey].(*mcp.ElicitResult).Action == "accept", err
 }
 
-// take gives nil unless a call of the context's caller waits under that token.
-func (all *pausedCalls) take(ctx context.Context, token string) *pausable {
-	value, _ := all.Load(token)
-	p, found := value.(*pausable)
-	if !found || !reflect.DeepEqual(p.caller, tool.CallerFrom(ctx)) || !all.CompareAndDelete(token, p) {
+// elicit is the [core.Elicitor] of a mounted server.
+func (p *pausable) elicit(ctx context.Context, questions core.Forms) (core.Forms, error) {
+	forms := mcp.InputRequestMap{}
+	for key, question := range questions {
+		params := new(mcp.ElicitParams)
+		if err := json.Unmarshal(question, params); err != nil {
+			return nil, err
+		}
+		forms[key] = params
+	}
+	replies, err := p.ask(ctx, formPrefix+rand.Text(), forms)
+	answers := core.Forms{}
+	for key, reply := range replies {
+		answers[key], _ = json.Marshal(reply) // it came as JSON
+	}
+	return answers, err
+}
+
+// rejoin gives the question that a call of the context's caller has open under state, or nil.
+func (s *Server) rejoin(ctx context.Context, state string, call core.Request) *pause {
+	value, _ := s.paused.Load(state)
+	open, found := value.(*pause)
+	if !found || !reflect.DeepEqual(open.call.caller, tool.CallerFrom(ctx)) || open.call.listener.Load().Tool != call.Tool {
 		return nil
 	}
-	p.expiry.Stop()
-	return p
+	open.call.listener.Store(&call)
+	return open
+}
+
+// converse takes a call past the questions that given answers, or that elicit, if it is set, can put to the client.
+// It returns the outcome, or the question that is left.
+func (s *Server) converse(ctx context.Context, a answer, given mcp.InputResponseMap, elicit elicitor) (answer, error) {
+	for ; a.pause != nil; given = nil {
+		open, replies := a.pause, mcp.InputResponseMap{}
+		for key, form := range open.forms {
+			if reply, ok := given[key].(*mcp.ElicitResult); ok {
+				replies[key] = reply
+			} else if elicit == nil {
+				return a, nil
+			} else if replies[key], ok = s.elicit(ctx, elicit, form.(*mcp.ElicitParams)); !ok {
+				replies = nil
+				break
+			}
+		}
+		if s.paused.CompareAndDelete(open.state, open) {
+			open.replies <- replies
+		} else if elicit == nil {
+			return a, errNoLongerWaits // Another request has answered, and gets the outcome.
+		}
+		a = open.call.next(ctx)
+	}
+	return a, nil
 }

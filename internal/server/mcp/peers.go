@@ -7,9 +7,10 @@ import (
 	"net/http"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// mostNoteBytes is far more than the ids and words of any honest note.
+// mostNoteBytes leaves room for the answers to an ordinary form.
 const mostNoteBytes = 2 << 10
 
 // A note is what an old client says about its session in a request of its own, which may reach another replica than the call did.
@@ -19,8 +20,11 @@ type note struct {
 	Cancel []byte  `json:",omitempty"`
 	End    bool    `json:",omitempty"`
 	Level  *string `json:",omitempty"`
-	// Action answers the elicitation whose id is Question.
-	Question, Action string `json:",omitempty"`
+	// Action and Content answer the elicitation whose id is Question.
+	Question, Action string         `json:",omitempty"`
+	Content          map[string]any `json:",omitempty"`
+	// Watch and Unwatch are the URIs of resources.
+	Watch, Unwatch string `json:",omitempty"`
 }
 
 // Link has s pass what it cannot act on alone to send, which hands it to every replica's [Server.Hear]. Call it before the first request.
@@ -41,29 +45,40 @@ func (s *Server) apply(n note) (settled bool) {
 	case n.End:
 		s.running.cancel(session, nil)
 		s.old.setLevel(session, "")
+		s.watched.forget(session)
+	case n.Watch != "":
+		for _, stream := range s.watched.set(session, n.Watch, true) {
+			go stream.add(n.Watch) //nolint:errcheck // The client's request may be at another replica.
+		}
+	case n.Unwatch != "":
+		for _, stream := range s.watched.set(session, n.Unwatch, false) {
+			go stream.remove(n.Unwatch)
+		}
 	case n.Level != nil:
 		s.old.setLevel(session, *n.Level)
 	case n.Cancel != nil:
 		return s.running.cancel(session, n.Cancel)
 	default:
-		return s.old.deliver(session, n.Question, n.Action)
+		return s.old.deliver(session, n.Question, &mcp.ElicitResult{Action: n.Action, Content: n.Content})
 	}
 	return false
 }
 
-// tell applies a note of the request's session here, and on the other replicas if need be.
-func (s *Server) tell(r *http.Request, n note) {
-	session := sessionOf(r)
+// tell applies a note of a session here, and on the other replicas if need be.
+func (s *Server) tell(ctx context.Context, session sessionKey, n note) {
 	n.Tenant, n.User, n.Session = session.tenant, session.user, session.id
 	if s.apply(n) || s.send == nil || session.id == "" {
 		return
 	}
 	body, err := json.Marshal(n)
-	if err == nil && len(body) <= mostNoteBytes {
-		err = s.send(r.Context(), body)
+	if len(body) > mostNoteBytes && n.Content != nil {
+		// The call then fails at once, and does not wait for an answer that cannot reach it.
+		s.tell(ctx, session, note{Question: n.Question})
+	} else if err == nil && len(body) <= mostNoteBytes {
+		err = s.send(ctx, body)
 	}
 	if err != nil {
-		slog.WarnContext(r.Context(), "an MCP client's message could not be passed to the other replicas", "error", err)
+		slog.WarnContext(ctx, "an MCP client's message could not be passed to the other replicas", "error", err)
 	}
 }
 
@@ -74,11 +89,9 @@ func (s *Server) answered(r *http.Request, body []byte) bool {
 	if !ok || !sessionOf(r).asks() {
 		return false
 	}
-	var result struct {
-		Action string `json:"action"`
-	}
+	var result mcp.ElicitResult
 	json.Unmarshal(response.Result, &result) //nolint:errcheck // A reply without an action is a failure to ask.
 	id, _ := response.ID.Raw().(string)
-	s.tell(r, note{Question: id, Action: result.Action})
+	s.tell(r.Context(), sessionOf(r), note{Question: id, Action: result.Action, Content: result.Content})
 	return true
 }

@@ -59,13 +59,13 @@ func (r *relay) progress(ctx context.Context, session *mcp.ServerSession, token 
 }
 
 //nolint:staticcheck // The newest revision deprecates logging, and clients still ask for it.
-func (r *relay) logs(ctx context.Context, request *mcp.CallToolRequest, old *oldClient) func(tool.Log) {
+func (r *relay) logs(ctx context.Context, session *mcp.ServerSession, logger string, old *oldClient) func(tool.Log) {
 	return func(entry tool.Log) {
-		params := &mcp.LoggingMessageParams{Logger: request.Params.Name, Level: mcp.LoggingLevel(entry.Level), Data: entry.Text}
+		params := &mcp.LoggingMessageParams{Logger: logger, Level: mcp.LoggingLevel(entry.Level), Data: entry.Text}
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if old == nil {
-			r.enqueue(func() { _ = request.Session.Log(ctx, params) })
+			r.enqueue(func() { _ = session.Log(ctx, params) })
 		} else if old.wants(entry.Level) {
 			r.enqueue(func() { _ = old.send("", "notifications/message", params) })
 		}

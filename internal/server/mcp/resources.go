@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"context"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -13,21 +12,14 @@ import (
 
 const nextKey = "toolrack/next"
 
-func resourceTemplates() *mcp.ListResourceTemplatesResult {
-	result := &mcp.ListResourceTemplatesResult{ResourceTemplates: []*mcp.ResourceTemplate{{
-		Name:        "result",
-		URITemplate: core.ResultURI + "{id}{?offset}",
-		Description: "The rest of a result that was cut, a page at a time. The result gives its address.",
-	}}}
-	result.CacheScope = "public"
-	return result
+var resultTemplate = &mcp.ResourceTemplate{
+	Name:        "result",
+	URITemplate: core.ResultURI + "{id}{?offset}",
+	Description: "The rest of a result that was cut, a page at a time. The result gives its address.",
 }
 
-// readResource gives one page of a result that was cut. Where the next one is stands in _meta for programs, and in a second text for models.
-func (s *Server) readResource(ctx context.Context, uri string) (mcp.Result, error) {
-	if !strings.HasPrefix(uri, core.ResultURI) {
-		return nil, mcp.ResourceNotFoundError(uri)
-	}
+// readKept gives one page of a result that was cut. Where the next one is stands in _meta for programs, and in a second text for models.
+func (s *Server) readKept(ctx context.Context, uri string) (mcp.Result, error) {
 	page, err := s.core.ReadPage(ctx, uri)
 	if err != nil {
 		failure := tool.AsError(err)

@@ -3,6 +3,8 @@ package mcp
 
 import (
 	"context"
+	"strings"
+	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -28,7 +30,9 @@ type Server struct {
 	whole, streamed *mcp.StreamableHTTPHandler
 	running         runningCalls
 	old             oldClients
-	paused          pausedCalls
+	watched         oldWatches
+	// paused maps the state of each open question to its *pause. The bounds on calls in flight are theirs too.
+	paused sync.Map
 	// send reaches the other replicas, and is nil without any.
 	send func(context.Context, []byte) error
 	// info is the member of a result's _meta that names the server.
@@ -39,39 +43,48 @@ type Server struct {
 func New(listening context.Context, catalogue *core.Core, version string) *Server {
 	s := &Server{core: catalogue, listening: listening, version: version, info: serverInfo(version)}
 	s.old.levels, s.old.questions = map[sessionKey]int{}, map[string]question{}
-	s.sdk = s.newSDK()
+	s.watched.wanted, s.watched.streams = map[sessionKey]map[string]bool{}, map[*watches]sessionKey{}
+	s.sdk = s.newSDK(s.subscribeOld, s.unsubscribeOld)
 	s.whole, s.streamed = s.sdkHandler(true), s.sdkHandler(false)
 	return s
 }
 
-func (s *Server) newSDK() *mcp.Server {
+func (s *Server) newSDK(subscribe func(context.Context, *mcp.SubscribeRequest) error, unsubscribe func(context.Context, *mcp.UnsubscribeRequest) error) *mcp.Server {
 	sdk := mcp.NewServer(&mcp.Implementation{Name: serverName, Version: s.version}, &mcp.ServerOptions{
+		CompletionHandler: s.complete, SubscribeHandler: subscribe, UnsubscribeHandler: unsubscribe,
+		// A server that has prompts or resources may be mounted after a client has connected.
 		Capabilities: &mcp.ServerCapabilities{
 			Tools:     &mcp.ToolCapabilities{ListChanged: true},
-			Resources: &mcp.ResourceCapabilities{},
+			Resources: &mcp.ResourceCapabilities{ListChanged: true, Subscribe: true},
+			Prompts:   &mcp.PromptCapabilities{ListChanged: true},
 			Logging:   &mcp.LoggingCapabilities{}, //nolint:staticcheck // The newest revision deprecates logging, and clients still ask for it.
 		},
 	})
-	sdk.AddReceivingMiddleware(s.answerTools)
+	sdk.AddReceivingMiddleware(s.answerFromCatalog)
 	return sdk
 }
 
-func (s *Server) answerTools(next mcp.MethodHandler) mcp.MethodHandler {
+func (s *Server) answerFromCatalog(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 		switch request := request.(type) {
 		case *mcp.ListToolsRequest:
 			return s.list(ctx), nil
 		case *mcp.CallToolRequest:
-			parent, _ := request.Params.Meta["traceparent"].(string)
-			state, _ := request.Params.Meta["tracestate"].(string)
-			return s.callForSDK(telemetry.WithParent(ctx, parent, state), request)
-		case *mcp.ListPromptsRequest, *mcp.GetPromptRequest:
-			// The SDK would answer these, though the capability is not declared.
-			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this server has no prompts"}
+			return s.callForSDK(ctx, request)
+		case *mcp.ListPromptsRequest:
+			return &mcp.ListPromptsResult{Cacheable: private, Prompts: definitions[mcp.Prompt](ctx, s, core.Prompt)}, nil
+		case *mcp.GetPromptRequest:
+			return s.getPrompt(ctx, request)
+		case *mcp.ListResourcesRequest:
+			return &mcp.ListResourcesResult{Cacheable: private, Resources: definitions[mcp.Resource](ctx, s, core.Resource)}, nil
 		case *mcp.ListResourceTemplatesRequest:
-			return resourceTemplates(), nil
+			templates := append(definitions[mcp.ResourceTemplate](ctx, s, core.Template), resultTemplate)
+			return &mcp.ListResourceTemplatesResult{Cacheable: private, ResourceTemplates: templates}, nil
 		case *mcp.ReadResourceRequest:
-			return s.readResource(ctx, request.Params.URI)
+			if strings.HasPrefix(request.Params.URI, core.ResultURI) {
+				return s.readKept(ctx, request.Params.URI)
+			}
+			return s.readMounted(ctx, request)
 		}
 		result, err := next(ctx, method, request)
 		if err != nil {
@@ -116,20 +129,38 @@ func until(ctx, other context.Context) (context.Context, context.CancelFunc) {
 	}
 }
 
+// A request is one that the SDK has read, of any method.
+type request interface {
+	mcp.Request
+	ProtocolVersion() string
+	ClientCapabilities() *mcp.ClientCapabilities
+}
+
+// serving returns the context for a request's call, and has the call's progress and logs sent to the client until done is called.
+func serving(ctx context.Context, r request, logger string, call *core.Request) (_ context.Context, done func()) {
+	meta, session := r.GetParams().GetMeta(), r.GetSession().(*mcp.ServerSession)
+	parent, _ := meta["traceparent"].(string)
+	state, _ := meta["tracestate"].(string)
+	ctx, cancel := until(telemetry.WithParent(ctx, parent, state), ctx.Value(clientKey{}).(context.Context))
+	notifications := new(relay)
+	old, _ := ctx.Value(oldClientKey{}).(*oldClient)
+	call.Log = notifications.logs(ctx, session, logger, old)
+	if token := meta["progressToken"]; token != nil {
+		call.Progress = notifications.progress(ctx, session, token)
+	}
+	return ctx, func() {
+		notifications.finish()
+		cancel()
+	}
+}
+
 func (s *Server) callForSDK(ctx context.Context, request *mcp.CallToolRequest) (mcp.Result, error) {
-	ctx, cancel := until(ctx, ctx.Value(clientKey{}).(context.Context))
-	defer cancel()
 	call := core.Request{Tool: request.Params.Name, Input: request.Params.Arguments}
+	ctx, done := serving(ctx, request, call.Tool, &call)
+	defer done()
 	entry, err := s.core.Resolve(ctx, &call)
 	if err != nil {
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
-	}
-	notifications := new(relay)
-	defer notifications.finish()
-	old, _ := ctx.Value(oldClientKey{}).(*oldClient)
-	call.Log = notifications.logs(ctx, request, old)
-	if token := request.Params.GetProgressToken(); token != nil {
-		call.Progress = notifications.progress(ctx, request.Session, token)
 	}
 	return s.callAsking(ctx, request, entry, call)
 }

@@ -39,10 +39,13 @@ func (c *lineConn) takeCall(line []byte) (run func()) {
 	return func() {
 		defer c.direct.Done()
 		defer cancel()
-		a := c.server.call(message.traced(ctx), entry, call)
+		a := c.server.callUntilAsked(message.traced(ctx), entry, call, canAsk(cmp.Or(message.capabilities, client.Capabilities)))
 		// As in [lineConn.Write], a connection that has ended is sent nothing.
-		if a.approval != nil && c.handOver(ctx, line, taken, a) || c.ctx.Err() != nil {
+		if a.needsPerson() && c.handOver(ctx, line, taken, a) || c.ctx.Err() != nil {
 			return
+		}
+		if a.pause != nil {
+			a.pause.call.cancel() // The client has cancelled it, and is sent nothing.
 		}
 		answer := oneLine(c.server.response(message, a, cmp.Or(message.revision, client.ProtocolVersion)))
 		if answer = c.settle(id, answer); answer != nil && c.writeLine(answer) != nil {
