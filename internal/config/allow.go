@@ -17,7 +17,7 @@ import (
 const draftPatience = 5 * time.Second
 
 // AddGrant adds values to a list under [allow] in the toolrack.toml of dir, which it creates if need be.
-// toolset is a named toolset, or empty for the project's own. It returns the values that were not there yet.
+// toolset is a named toolset or a server, or empty for the project's own. It returns the values that were not there yet.
 // The rest of the file stays byte for byte, and on an error all of it does.
 func AddGrant(dir, toolset, kind string, values ...string) (added []string, err error) {
 	index := slices.Index(GrantKinds(), kind)
@@ -52,11 +52,12 @@ func grant(source []byte, toolsetName string, kind grantKind, values []string) (
 	}
 	toolset, owner := &want.Project, doc.root
 	if toolsetName != "" {
-		index := slices.IndexFunc(want.Toolsets, func(t Toolset) bool { return t.Name == toolsetName })
+		index := slices.IndexFunc(want.toolsets(), func(t *Toolset) bool { return t.Name == toolsetName })
 		if index < 0 {
 			return nil, nil, fmt.Errorf("%s has no toolset %q. Add [toolsets.%s] with its include first", FileName, toolsetName, toolsetName)
 		}
-		toolset, owner = &want.Toolsets[index], doc.root.get("toolsets", toolsetName)
+		toolset = want.toolsets()[index]
+		owner = doc.root.get(toolset.Table(), toolsetName)
 	}
 
 	granted := kind.in(&toolset.Allow)
@@ -87,9 +88,11 @@ func grant(source []byte, toolsetName string, kind grantKind, values []string) (
 // sameSettings compares all but line numbers and what follows from a grant, which it clears.
 func sameSettings(a, b *Config) bool {
 	for _, config := range []*Config{a, b} {
-		config.Project.Databases = nil
-		for i := range config.Toolsets {
-			config.Toolsets[i].Databases = nil
+		for _, toolset := range config.toolsets() {
+			toolset.Databases = nil
+		}
+		for i := range config.Servers {
+			config.Servers[i].Line = 0
 		}
 		for name, tool := range config.Tools {
 			tool.Line = 0

@@ -15,6 +15,8 @@ type Config struct {
 	Project Toolset
 	// Toolsets are the [toolsets.X] tables, sorted by name.
 	Toolsets []Toolset
+	// Servers are the [servers.X] tables, sorted by name.
+	Servers []Server
 	// Tools are the [tools.X] tables, by the tool's name.
 	Tools map[string]Tool
 	// Assistant is the [assistant] table.
@@ -26,6 +28,8 @@ type Config struct {
 type Toolset struct {
 	// Name is empty for the project's own.
 	Name string
+	// IsServer is set for the toolset of a [Server].
+	IsServer bool `json:",omitempty"`
 	// Include holds glob patterns, relative to the project. Nil means the default places.
 	Include []string
 	Allow   Allow

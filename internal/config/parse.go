@@ -54,7 +54,7 @@ func decode(doc *document) (*Config, error) {
 	d := decoder{doc: doc}
 	config := &Config{Tools: map[string]Tool{}}
 
-	d.onlyKeys(doc.root, "include", "engine", "allow", "secrets", "context", "limits", "tools", "toolsets", "assistant", "sql")
+	d.onlyKeys(doc.root, "include", "engine", "allow", "secrets", "context", "limits", "tools", "toolsets", "servers", "assistant", "sql")
 	// Memory stays unset, since its default depends on the engine.
 	defaults := DefaultLimits
 	defaults.Memory = 0
@@ -67,6 +67,7 @@ func decode(doc *document) (*Config, error) {
 		config.Toolsets = append(config.Toolsets, d.namedToolset(n, config.Project))
 	}
 	slices.SortFunc(config.Toolsets, func(a, b Toolset) int { return cmp.Compare(a.Name, b.Name) })
+	d.servers(doc.root.get("servers"), config)
 	d.databases(doc.root.get("sql"), config)
 
 	if len(d.problems) > 0 {

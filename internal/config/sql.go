@@ -74,13 +74,9 @@ func parseDatabaseName(text string) (string, error) {
 
 // databases reads the [sql.NAME] tables, and hands each toolset those that it is granted.
 func (d *decoder) databases(n *node, config *Config) {
-	toolsets := []*Toolset{&config.Project}
-	for i := range config.Toolsets {
-		toolsets = append(toolsets, &config.Toolsets[i])
-	}
 	for _, entry := range d.table(n) {
 		db := d.database(entry)
-		for _, toolset := range toolsets {
+		for _, toolset := range config.toolsets() {
 			if slices.Contains(toolset.Allow.SQL, entry.name) {
 				if toolset.Databases == nil {
 					toolset.Databases = map[string]Database{}

@@ -46,7 +46,7 @@ func hasLiteral(value any) bool {
 func (p *packing) checkLeaks(files map[string][]byte) error {
 	secrets := map[string]bool{}
 	var granted []string
-	for _, t := range append([]config.Toolset{p.settings.Project}, p.settings.Toolsets...) {
+	for _, t := range p.settings.AllToolsets() {
 		granted = append(granted, t.Allow.Env...)
 		for _, name := range slices.AppendSeq(t.DatabaseVariables(), maps.Keys(t.Secrets)) {
 			secrets[name] = true

@@ -93,7 +93,7 @@ func (s *secret) deny(where, hint string, args ...any) *Denial {
 
 func (g *Guard) secretsTable() string {
 	if name := g.options.Toolset.Name; name != "" {
-		return "[toolsets." + name + ".secrets] in " + config.FileName
+		return "[" + g.options.Toolset.Table() + "." + name + ".secrets] in " + config.FileName
 	}
 	return "[secrets] in " + config.FileName
 }

@@ -163,8 +163,10 @@ type grant struct {
 
 func grantsOf(settings *config.Config, origin tool.Origin) []grant {
 	set := settings.Project
-	if i := slices.IndexFunc(settings.Toolsets, func(t config.Toolset) bool { return t.Name == origin.Toolset }); i >= 0 {
-		set = settings.Toolsets[i]
+	for _, named := range settings.AllToolsets() {
+		if named.Name == origin.Toolset {
+			set = named
+		}
 	}
 	var secrets []string
 	for _, name := range slices.Sorted(maps.Keys(set.Secrets)) {

@@ -22,6 +22,7 @@ import (
 	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/sandbox/workers"
+	"github.com/toolrack/toolrack/internal/source/servers"
 	"github.com/toolrack/toolrack/internal/source/toolset"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -58,12 +59,18 @@ type Project struct {
 
 	current  atomic.Pointer[state]
 	watching sync.WaitGroup
-	// draining are replaced toolsets that may still have calls in flight. Only the watcher uses it, until it has ended.
-	draining []*toolset.Toolset
+	// draining are replaced toolsets and servers that may still have calls in flight. Only the watcher uses it, until it has ended.
+	draining []running
 	// late are the toolsets that the latest load did not wait for. The watcher hears when one
 	// has arrived, and when it is outdated already.
 	late              map[string]*loading
 	arrived, outdated chan struct{}
+}
+
+// A running is a toolset or a server.
+type running interface {
+	Idle() bool
+	Close()
 }
 
 // A state is the project as it was at one load.
@@ -72,9 +79,10 @@ type state struct {
 	layout   layout
 	toolsets map[string]*toolset.Toolset
 	specs    map[string]toolset.Spec
+	servers  map[string]*servers.Server
 	tools    []tool.Tool
 	problems []diag.Problem
-	// starting is set while a toolset is at its first load.
+	// starting is set while a toolset or a server is at its first load.
 	starting bool
 }
 
@@ -158,8 +166,15 @@ func (p *Project) Config() *config.Config {
 func (p *Project) Close() error {
 	p.end()
 	p.watching.Wait()
-	for _, t := range slices.AppendSeq(p.draining, maps.Values(p.current.Load().toolsets)) {
+	s := p.current.Load()
+	for _, t := range s.toolsets {
 		t.Close()
+	}
+	for _, server := range s.servers {
+		server.Close()
+	}
+	for _, old := range p.draining {
+		old.Close()
 	}
 	return nil
 }
@@ -175,24 +190,27 @@ func (p *Project) load(previous *state, why occasion) (*state, error) {
 		return nil, err
 	}
 	s := &state{config: settings, layout: findLayout(dir, settings), toolsets: map[string]*toolset.Toolset{}, specs: map[string]toolset.Spec{}}
-	scan := p.protection.begin(s.layout)
+	scan := p.protection.begin(s.layout, len(settings.Servers))
+	shared := toolset.Spec{
+		Compiler: p.compiler, Tools: settings.Tools, Env: env, Protected: p.protection, Log: p.options.Log,
+		Fresh: p.options.Fresh, Warm: p.options.Warm, Retry: why == onRetry, Workers: p.options.Workers,
+	}
 
 	var loadings []*loading
 	for _, c := range append([]config.Toolset{settings.Project}, settings.Toolsets...) {
 		if len(s.layout.files[c.Name]) == 0 {
 			continue
 		}
-		services := p.options.Services
-		if c.Added() {
-			services = nil
+		spec := shared
+		if spec.Files, spec.Config = s.layout.files[c.Name], c; !c.Added() {
+			spec.Services = p.options.Services
 		}
-		s.specs[c.Name] = toolset.Spec{
-			Compiler: p.compiler, Files: s.layout.files[c.Name], Config: c, Tools: settings.Tools, Env: env, Services: services,
-			Protected: p.protection, Log: p.options.Log, Fresh: p.options.Fresh, Warm: p.options.Warm, Retry: why == onRetry, Workers: p.options.Workers,
-		}
-		loadings = append(loadings, p.begin(s.specs[c.Name], previous, why, scan))
+		s.specs[c.Name] = spec
+		loadings = append(loadings, p.begin(spec, previous, why, scan))
 	}
 	p.abandonLate()
+	shared.Bundled = scan.add
+	mounted := p.loadServers(settings, previous, shared)
 	p.await(loadings, previous)
 	var loaded []*toolset.Toolset
 	for _, l := range loadings {
@@ -210,6 +228,7 @@ func (p *Project) load(previous *state, why occasion) (*state, error) {
 	for _, t := range loaded {
 		s.tools, s.problems = append(s.tools, ownTools(dir, t, loaded)...), appendNew(s.problems, t.Problems)
 	}
+	s.addServers(mounted, previous)
 	if err != nil {
 		p.yield(s, previous)
 		return nil, err
@@ -223,9 +242,14 @@ func appendNew(known, more []diag.Problem) []diag.Problem {
 	return append(known, slices.DeleteFunc(slices.Clone(more), func(p diag.Problem) bool { return slices.Contains(known, p) })...)
 }
 
-// yield lets the toolsets of old finish their calls and end, apart from those that live on in next.
+// yield lets the toolsets and servers of old finish their calls and end, apart from those that live on in next.
 func (p *Project) yield(old, next *state) {
-	p.draining = slices.DeleteFunc(p.draining, (*toolset.Toolset).Idle)
+	p.draining = slices.DeleteFunc(p.draining, running.Idle)
+	for name, server := range old.servers {
+		if server.Yield(next.servers[name]) {
+			p.draining = append(p.draining, server)
+		}
+	}
 	for name, t := range old.toolsets {
 		if t.Yield(next.toolsets[name]) {
 			p.draining = append(p.draining, t)

@@ -34,10 +34,10 @@ type sourceScan struct {
 	index    func() *sourceIndex
 }
 
-// begin starts a scan. Its add must be called once for each toolset that has files.
-func (p *protection) begin(found layout) *sourceScan {
+// begin starts a scan. Its add must be called once for each toolset that has files, and for each server.
+func (p *protection) begin(found layout, servers int) *sourceScan {
 	s := &sourceScan{}
-	s.bundling.Add(len(found.files))
+	s.bundling.Add(len(found.files) + servers)
 	s.index = sync.OnceValue(func() *sourceIndex {
 		s.bundling.Wait()
 		return newSourceIndex(p.dir, found, s.inputs)

@@ -42,7 +42,7 @@ func FindTests(ctx context.Context, options Options) (*Tests, error) {
 	if err := t.look(); err != nil {
 		return nil, err
 	}
-	scan := t.protection.begin(t.layout)
+	scan := t.protection.begin(t.layout, 0)
 	for name := range t.layout.files {
 		b, err := t.build(ctx, name)
 		if err != nil {

@@ -117,8 +117,8 @@ func (w *watcher) matters(event fsnotify.Event) bool {
 	if bundle.IsSource(name) || slices.Contains([]string{config.FileName, config.EnvFileName, ".npmrc"}, name) || filepath.Ext(name) == ".json" {
 		return true
 	}
-	for _, t := range w.current.Load().toolsets {
-		if _, ok := t.Bundle.Inputs.Sources[event.Name]; ok {
+	for _, inputs := range w.current.Load().inputs() {
+		if _, ok := inputs.Sources[event.Name]; ok {
 			return true
 		}
 	}
@@ -170,8 +170,8 @@ func (w *watcher) folders() []string {
 	for _, folder := range s.layout.folders {
 		folders = append(folders, filepath.Join(dir, folder))
 	}
-	for _, t := range s.toolsets {
-		for folder := range t.Bundle.Inputs.Folders {
+	for _, inputs := range s.inputs() {
+		for folder := range inputs.Folders {
 			folders = append(folders, folder)
 		}
 	}
@@ -215,7 +215,7 @@ func (p *Project) reload(why occasion, changed func()) {
 	p.current.Store(next)
 	if !next.same(previous) {
 		if why == onArrival && previous.starting {
-			p.options.Log.Info("a slow toolset has loaded", "tools", len(next.tools))
+			p.options.Log.Info("a slow toolset or server has loaded", "tools", len(next.tools))
 		} else {
 			p.options.Log.Info("the project was reloaded", "tools", len(next.tools))
 		}
@@ -227,6 +227,11 @@ func (p *Project) reload(why occasion, changed func()) {
 func (s *state) same(other *state) bool {
 	for name, t := range s.toolsets {
 		if !t.Continues(other.toolsets[name]) {
+			return false
+		}
+	}
+	for name, server := range s.servers {
+		if !server.Continues(other.servers[name]) {
 			return false
 		}
 	}

@@ -30,7 +30,7 @@ func (r *Recorder) LearnSecrets(dir string, c *config.Config) {
 		return
 	}
 	var values []string
-	for _, toolset := range append([]config.Toolset{c.Project}, c.Toolsets...) {
+	for _, toolset := range c.AllToolsets() {
 		for name := range toolset.Secrets {
 			value, _ := env.Lookup(name)
 			values = append(values, value)
