@@ -2,6 +2,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { Buffer } from 'node:buffer';
 import type { Call } from '../runtime/call';
+import type { Fault } from '../runtime/explain';
 
 export { contentsOf } from '../runtime/content';
 export { toJSON } from '../runtime/json';
@@ -24,7 +25,17 @@ export const services = (): object => ({});
 /** A packed function comes through the style `packed`. */
 export const octopus = { recognises: (): boolean => false };
 
+/** Plain Node has no Go to word faults. */
+function explain(faults: string, more: number): string {
+  const lines = (JSON.parse(faults) as Fault[]).map(({ path, message, expected, got }) => {
+    const text = message ?? (got ? `expected ${expected}, got ${got}` : `is required, expected ${expected}`);
+    return path ? `${path}: ${text}` : text;
+  });
+  return lines.join('; ') + (more > 0 ? `; and ${more} more` : '');
+}
+
 const natives: Record<string, unknown> = {
+  'schema.explain': explain,
   'buffer.encode': (text: string, encoding: BufferEncoding) => Buffer.from(text, encoding),
   'buffer.decode': (bytes: Uint8Array, encoding: BufferEncoding) => Buffer.from(bytes).toString(encoding),
 };

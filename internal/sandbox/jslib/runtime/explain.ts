@@ -23,7 +23,7 @@ export interface Issue {
 }
 
 /** Go's `schema.Fault`. */
-type Fault = { path: string; message?: string; expected?: string; got?: string };
+export type Fault = { path: string; message?: string; expected?: string; got?: string };
 
 const mostIssues = 20;
 const longestPart = 400;
