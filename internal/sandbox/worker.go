@@ -126,6 +126,9 @@ func (w *Worker) Usable() bool { return !w.retired.Load() }
 // AskedForIO says whether anything in the worker has made a request.
 func (w *Worker) AskedForIO() bool { return w.askedForIO.Load() }
 
+// Session does the worker's I/O.
+func (w *Worker) Session() *hostapi.Session { return w.options.Session }
+
 // Ended is closed when the process has gone.
 func (w *Worker) Ended() <-chan struct{} { return w.ended }
 

@@ -106,8 +106,8 @@ func baseOptions(dir string, plugins ...api.Plugin) api.BuildOptions {
 }
 
 func (j *build) options(plugins ...api.Plugin) api.BuildOptions {
-	options := baseOptions(j.compiler.Dir, askingOnce(append(plugins, j.resolver(), j.loader()))...)
-	options.Define = map[string]string{"import.meta": metaName, "__filename": "__ownFile", "__dirname": "__ownDir"}
+	options := baseOptions(j.compiler.Dir, askingOnce(append(plugins, j.programs(), j.resolver(), j.loader()))...)
+	options.Define = map[string]string{"import.meta": metaName, "__filename": "__ownFile", "__dirname": "__ownDir", "require.main": "__ownMain"}
 	options.Loader = map[string]api.Loader{".md": api.LoaderText, ".html": api.LoaderText, ".sql": api.LoaderText, ".css": api.LoaderEmpty}
 	options.Sourcemap, options.SourcesContent = api.SourceMapExternal, api.SourcesContentExclude
 	return options
@@ -175,7 +175,7 @@ func (j *build) entry(files []string) string {
 		if function := j.functions[file]; function != nil {
 			fmt.Fprintf(&members, "%s: %s,\n", quote(file), quote([]string{string(function.code), functionScript(file)}))
 		} else {
-			fmt.Fprintf(&members, "%s: () => import(%s),\n", quote(file), quote("./"+file))
+			fmt.Fprintf(&members, "%s: () => import(%s),\n", quote(file), specifierOf(file))
 		}
 	}
 	return members.String()

@@ -28,6 +28,8 @@ type Inputs struct {
 	Packages map[string]string
 	// Store is set for a sealed bundle, whose code is told that its packages lie elsewhere.
 	Store string
+	// Own are the files of the project that a program may read, as [guard.Packages] has them.
+	Own map[string]string `json:",omitempty"`
 }
 
 // settingFiles decide how the files beside and below them are resolved.
@@ -64,7 +66,7 @@ func (in Inputs) Current() bool {
 
 // Readable returns the packages as a guard needs them.
 func (in Inputs) Readable() guard.Packages {
-	return guard.Packages{Folders: slices.Sorted(maps.Keys(in.Packages)), Store: in.Store, ShownStore: sealedStore}
+	return guard.Packages{Folders: slices.Sorted(maps.Keys(in.Packages)), Store: in.Store, ShownStore: sealedStore, Own: in.Own}
 }
 
 // The stamp of something that is missing is empty.

@@ -65,6 +65,10 @@ func (j *build) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	}
 	var contents string
 	loader, isSource := loaders[filepath.Ext(args.Path)]
+	// A package's program may have no ending.
+	if filepath.Ext(args.Path) == "" && bytes.HasPrefix(source, []byte("#!")) {
+		loader, isSource = api.LoaderJS, true
+	}
 	switch ext := filepath.Ext(args.Path); {
 	case ext == ".node":
 		contents, loader = fmt.Sprintf(`module.exports = __builtin("toolrack:require").addon(%s);`, quote(j.shownPath(args.Path))), api.LoaderJS
@@ -164,10 +168,14 @@ func withPrelude(path string, commonJS bool, source []byte) string {
 	text := string(source)
 	dir := filepath.Dir(path)
 	prelude := ""
+	isMain := fmt.Sprintf("globalThis.process.argv[1] === %s", quote(path))
 	if strings.Contains(text, "import.meta") {
 		fileURL := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
-		prelude += fmt.Sprintf("var %s = { url: %s, filename: %s, dirname: %s, path: %[3]s, dir: %[4]s, main: false, get env() { return process.env; } };",
-			metaName, quote(fileURL.String()), quote(path), quote(dir))
+		prelude += fmt.Sprintf("var %s = { url: %s, filename: %s, dirname: %s, path: %[3]s, dir: %[4]s, get main() { return %[5]s; }, get env() { return process.env; } };",
+			metaName, quote(fileURL.String()), quote(path), quote(dir), isMain)
+	}
+	if strings.Contains(text, "require.main") || strings.Contains(text, "require?.main") || strings.Contains(text, `require["main"]`) || strings.Contains(text, "require['main']") {
+		prelude += fmt.Sprintf("var __ownMain = %s ? module : undefined;", isMain)
 	}
 	// These go by names of their own, to which the free uses of the two are mapped. A file may declare the two itself.
 	if strings.Contains(text, "__filename") || strings.Contains(text, "__dirname") {

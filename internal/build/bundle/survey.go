@@ -32,7 +32,8 @@ const (
 )
 
 // frameworkImport matches the packages that tools are defined with. They are large, but a call runs little of them.
-const frameworkImport = `^(zod|ai|langchain|@langchain/core|@opencode-ai/plugin|@openassistant/utils|@ai-sdk/[^/]+)(/|$)`
+const frameworkImport = `^(zod|ai|langchain|@langchain/core|@opencode-ai/plugin|@openassistant/utils|@ai-sdk/[^/]+|` +
+	`@modelcontextprotocol/(?:sdk|server|core|node)|zod-to-json-schema)(/|$)`
 
 // A feature is something that only V8 has. Code uses it if it has the word, and matches the pattern.
 type feature struct{ name, word, pattern string }
@@ -118,6 +119,8 @@ type surveyor struct {
 	files []string
 	// partial is set if a file was passed over.
 	partial bool
+	// own is the code that needs no other package. For a package's program, that is the package's.
+	own sketch
 
 	mu sync.Mutex
 	// read is how many bytes of each package have been loaded.
@@ -135,7 +138,11 @@ type sketch struct {
 // ownCode looks at the files without their packages. If it finds no reason, imports stands for what they take from
 // packages other than frameworks, and is empty if that is nothing.
 func (s *surveyor) ownCode() (reason, imports string) {
-	own := s.sketch(false)
+	s.own = s.sketch(false)
+	own := s.own
+	if s.total > readEnough {
+		return "it is a large package", ""
+	}
 	if reason = own.feature(); reason != "" {
 		return reason, ""
 	}
@@ -164,7 +171,8 @@ func (s *surveyor) packageCode() (reason string) {
 	}
 	sizes, total := map[string]int{}, 0
 	for file, input := range whole.Inputs {
-		if name := packageOfFile(file); name != "" {
+		if _, isOwn := s.own.Inputs[file]; !isOwn && packageOfFile(file) != "" {
+			name := packageOfFile(file)
 			sizes[name] += input.BytesInOutput
 			total += input.BytesInOutput
 		}
@@ -196,14 +204,14 @@ func (k sketch) feature() string {
 func (s *surveyor) sketch(withPackages bool) sketch {
 	var entry strings.Builder
 	for _, file := range s.files {
-		fmt.Fprintf(&entry, "keep(import(%s));", quote("./"+file))
+		fmt.Fprintf(&entry, "keep(import(%s));", specifierOf(file))
 	}
 	broken := map[string]bool{}
 	for {
 		s.read, s.total = map[string]int{}, 0
 		options := s.options(s.plugin(broken))
 		if !withPackages {
-			options.Plugins, options.Packages = options.Plugins[:1], api.PackagesExternal
+			options.Plugins, options.Packages = options.Plugins[:2], api.PackagesExternal
 		}
 		options.Stdin = &api.StdinOptions{Contents: entry.String(), ResolveDir: s.compiler.Dir}
 		options.Format, options.Target, options.Sourcemap = api.FormatESModule, api.ESNext, api.SourceMapNone

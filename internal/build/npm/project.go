@@ -241,6 +241,9 @@ func (p *project) label(dir string) string {
 
 // stillWants reports whether the folder with this label asks for name in this range.
 func (p *project) stillWants(label, name, text string) bool {
+	if label == SettingsFile {
+		return p.settingsName(name)
+	}
 	dir := filepath.Join(p.dir, filepath.FromSlash(label))
 	m, err := p.manifest(dir)
 	if err != nil {

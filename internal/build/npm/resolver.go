@@ -147,7 +147,8 @@ func (r *Resolver) ReadFile(ctx context.Context, name, file string) ([]byte, err
 
 // resolve is Resolve, but leaves it to the caller whether its choices enter the lock.
 func (r *Resolver) resolve(ctx context.Context, importer, name string) (Package, []choice, error) {
-	if !validName(name) {
+	inSettings := r.pinned == nil && filepath.Base(importer) == SettingsFile
+	if !validName(name) && !inSettings {
 		return Package{}, nil, fmt.Errorf("%w: %q is not a valid package name", ErrUndeclared, name)
 	}
 	var from string
@@ -170,6 +171,8 @@ func (r *Resolver) resolve(ctx context.Context, importer, name string) (Package,
 	switch {
 	case r.pinned != nil:
 		rel, err = r.pinned.resolve(owner, name)
+	case inSettings:
+		rel, err = s.forSettings(ctx, name)
 	case owner != nil:
 		rel, err = s.forStorePackage(ctx, owner, name)
 	default:

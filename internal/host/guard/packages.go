@@ -14,12 +14,18 @@ type Packages struct {
 	Folders []string
 	// Store is set for an upload. It holds the folders, and the upload knows it as ShownStore.
 	Store, ShownStore string
+	// Own are the files of the project that a program may read as it could a package's: its entry file, and each package.json
+	// above that. The keys are the paths that it knows them by.
+	Own map[string]string
 }
 
 const modulesFolder = "node_modules"
 
 // packageFile returns where a path leads and the folder of the package that has it. The folder is empty if none does.
 func (g *Guard) packageFile(path string, follow bool) (resolved, folder string) {
+	if file := g.ownFile(path); file != "" {
+		return file, filepath.Dir(file)
+	}
 	packages := g.options.Packages
 	if len(packages.Folders) == 0 || !strings.Contains(path, modulesFolder) {
 		return "", ""
@@ -42,6 +48,19 @@ func (g *Guard) packageFile(path string, follow bool) (resolved, folder string) 
 	return resolved, folder
 }
 
+// ownFile returns where one of a program's own files lies, or nothing.
+func (g *Guard) ownFile(path string) string {
+	own := g.options.Packages.Own
+	if len(own) == 0 {
+		return ""
+	}
+	file, ok := own[filepath.Clean(Join(g.options.Dir, path))]
+	if !ok || Real(file) != file || g.checkOtherNames(file, Read) != nil {
+		return ""
+	}
+	return file
+}
+
 // InPackage says whether a path leads to something of the toolset's packages that it may read.
 func (g *Guard) InPackage(path string) bool {
 	_, folder := g.packageFile(path, true)
@@ -50,6 +69,11 @@ func (g *Guard) InPackage(path string) bool {
 
 // Shown returns a path that has passed the guard as the tool knows it.
 func (g *Guard) Shown(path string) string {
+	for shown, file := range g.options.Packages.Own {
+		if file == path {
+			return shown
+		}
+	}
 	if packages := g.options.Packages; packages.Store != "" && Within(packages.Store, path) {
 		return packages.ShownStore + filepath.ToSlash(path[len(packages.Store):])
 	}
@@ -110,7 +134,7 @@ func (g *Guard) CheckAddon(path string) error {
 	switch {
 	case g.options.Upload != nil:
 		return &Denial{Action: "load the native addon " + filepath.Base(path), Hint: "An upload cannot run native code"}
-	case folder == "":
+	case folder == "" || g.ownFile(path) != "":
 		return &Denial{Action: "load the native addon " + filepath.Base(path), Hint: "Only a package that the toolset imports can have one"}
 	case covering(g.Addons(), resolved) != "":
 		return nil

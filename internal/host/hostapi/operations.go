@@ -121,6 +121,9 @@ var operations = map[string]Operation{
 	"sql.commit":   {serve: onDatabase(commitSQL), check: checkDatabase},
 	"sql.rollback": {serve: onDatabase(rollBackSQL), check: checkDatabase},
 
+	"mcp.notify":  {serve: notice(notifyClient), traits: neverBlocks | harmless | NoIO},
+	"mcp.request": {serve: typed(askClient)},
+
 	"service.call":   {serve: typed(callService), traits: PluginService},
 	"items.call":     {serve: typed(callItems), check: checkItems},
 	"knowledge.call": {serve: typed(callKnowledge)},

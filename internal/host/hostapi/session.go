@@ -29,6 +29,7 @@ type Session struct {
 	guard      *guard.Guard
 	background *Scope
 	services   Services
+	client     MCPClient
 	sealed     bool
 	// alteredStored is set once stored data has reached the worker with a secret taken out.
 	alteredStored atomic.Bool

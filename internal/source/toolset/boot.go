@@ -18,6 +18,7 @@ import (
 	"github.com/toolrack/toolrack/internal/build/bundle"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/host/replay"
 	"github.com/toolrack/toolrack/internal/sandbox"
@@ -120,14 +121,19 @@ func (in *instance) loadJob(op, target, subject string) sandbox.Job {
 	return sandbox.Job{Subject: subject, Head: head, Timeout: min(limits.Timeout, longestLoad), CPU: limits.CPU}
 }
 
-func (in *instance) loadProblem(file string, worker *sandbox.Worker, outcome sandbox.Outcome) diag.Problem {
-	message := outcome.Failure.Message
-	// A file often fails for want of a variable that it was not granted, and then blames something else.
-	for _, denial := range outcome.Denials {
+// withDenials completes the message of code that did not load. It often fails for want of a variable
+// that it was not granted, and then blames something else.
+func withDenials(message string, denials []*guard.Denial) string {
+	for _, denial := range denials {
 		if !strings.Contains(message, denial.Action) {
 			message += "\n    " + denial.Message("while loading, it")
 		}
 	}
+	return message
+}
+
+func (in *instance) loadProblem(file string, worker *sandbox.Worker, outcome sandbox.Outcome) diag.Problem {
+	message := withDenials(outcome.Failure.Message, outcome.Denials)
 	problem := in.bundleOf(worker).Problem(in.redact(message), outcome.Failure.Stack)
 	problem.Detail = in.redact(problem.Detail)
 	if problem.File == "" {
@@ -146,6 +152,10 @@ func (in *instance) startWorker(ctx context.Context, b *bundle.Bundle, watchCloc
 	}
 	session := hostapi.NewSession(in.guard)
 	session.Offer(in.spec.Services)
+	session.Connect(workerClient{instance: in, parted: ctx.Value(partedKey{}) != nil})
+	if in.spec.program {
+		session.KeepOpen()
+	}
 	if in.tap != nil || replay.Playing(ctx) {
 		session.Seal()
 		watchClock = true

@@ -21,8 +21,10 @@ import (
 // A manifest is what loading a bundle showed. While it is cached, listing the tools runs no JavaScript.
 type manifest struct {
 	// Files are those that loaded.
-	Files    []string
-	Tools    []listing
+	Files []string
+	Tools []listing
+	// Servers are the MCP servers that the files export. Of each, only the key and the place are known.
+	Servers  []listing `json:",omitempty"`
 	Problems []diag.Problem
 
 	// repeatable is set when another load would show the same: this one did no I/O, read no clock and passed no limit.
@@ -95,6 +97,10 @@ func (in *instance) discover(ctx context.Context) (*manifest, *sandbox.Worker, e
 	sources := map[string][]byte{}
 	for _, found := range answer.Tools {
 		found.File, found.Line = in.locate(found.Exports, l.files, sources)
+		if found.Style == "mcp" {
+			m.Servers = append(m.Servers, found.listing)
+			continue
+		}
 		if problem := in.problemOf(&found); problem != nil {
 			// A schema may have failed for want of a unit that could not be downloaded.
 			problem.Transient = !problem.Warning && in.linkFailed.Load()

@@ -21,7 +21,8 @@ func leftOut(b *bundle.Bundle, files []string) []string {
 
 // serves says whether any of t's tools comes from one of files. t may be nil.
 func (t *Toolset) serves(files []string) bool {
-	return t != nil && slices.ContainsFunc(t.Tools, func(served tool.Tool) bool { return slices.Contains(files, served.Origin.File) })
+	return t != nil && (slices.ContainsFunc(t.Tools, func(served tool.Tool) bool { return slices.Contains(files, served.Origin.File) }) ||
+		slices.ContainsFunc(t.Servers, func(served *Server) bool { return slices.Contains(files, served.Origin.File) }))
 }
 
 // standIn serves t's code in place of a build that has the problems. Its grants, settings and files are those of
@@ -33,6 +34,7 @@ func (t *Toolset) standIn(ctx context.Context, spec Spec, problems []diag.Proble
 		return nil, err
 	}
 	kept.Tools = slices.DeleteFunc(kept.Tools, func(served tool.Tool) bool { return !slices.Contains(spec.Files, served.Origin.File) })
+	kept.Servers = slices.DeleteFunc(kept.Servers, func(served *Server) bool { return !slices.Contains(spec.Files, served.Origin.File) })
 	kept.Problems = append(problems, diag.Problem{Warning: true, Message: "the last good build is served until this one succeeds"})
 	return kept, nil
 }
@@ -55,5 +57,5 @@ func (in *instance) retry(ctx context.Context, spec Spec) *instance {
 
 // Unbuilt says whether a transient problem of the build has left the toolset with no tool.
 func (t *Toolset) Unbuilt() bool {
-	return len(t.Tools) == 0 && slices.ContainsFunc(t.Bundle.Problems, isTransient)
+	return len(t.Tools)+len(t.Servers) == 0 && slices.ContainsFunc(t.Bundle.Problems, isTransient)
 }

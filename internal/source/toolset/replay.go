@@ -11,36 +11,42 @@ import (
 	"github.com/toolrack/toolrack/tool"
 )
 
-// run makes a call, which its context may want recorded or replayed.
 func (r *runner) run(ctx context.Context, call tool.Call) (tool.Result, error) {
+	return r.replayable(ctx, call, r.head.CheckOnly, func(ctx context.Context, in *instance, active *replay.ActiveCall) (tool.Result, error) {
+		if in == r.instance {
+			return r.send(ctx, call, active)
+		}
+		copied := *r
+		copied.instance = in
+		if len(r.context) > 0 {
+			copied.head.Context = expand(r.context, in.guard.Env())
+		}
+		return copied.send(ctx, call, active)
+	})
+}
+
+// A sender makes a call in an instance, which in a replay is a copy. active is nil unless the call is recorded or replayed.
+type sender func(ctx context.Context, in *instance, active *replay.ActiveCall) (tool.Result, error)
+
+// replayable makes a call, which its context may want recorded or replayed.
+func (in *instance) replayable(ctx context.Context, call tool.Call, checkOnly bool, send sender) (tool.Result, error) {
 	mode := replay.ModeOf(ctx)
 	switch {
 	case mode.Player != nil:
-		return r.play(ctx, mode.Player, call)
-	case mode.Recorder == nil || r.head.CheckOnly:
-		return r.send(ctx, call, nil)
+		// Calls share a worker in the replay as they did when they were recorded.
+		copied, open := mode.Player.Worker([2]any{in, workers.KeyOf(tool.CallerFrom(ctx))}, in.openReplayWorker).(replayWorker)
+		if !open {
+			return tool.Result{}, tool.Errorf(tool.Unavailable, "%s has not started: the replay is over", call.Tool)
+		}
+		if checkOnly {
+			return send(ctx, copied.instance, nil)
+		}
+		return send(ctx, copied.instance, new(mode.Player.Begin(call, copied.environment())))
+	case mode.Recorder == nil || checkOnly:
+		return send(ctx, in, nil)
 	}
-	active := mode.Recorder.Begin(ctx, call, r.environment())
 	// A call that a service makes for this one is part of that service's answer.
-	return r.send(replay.Without(ctx), call, &active)
-}
-
-func (r *runner) play(ctx context.Context, player *replay.Player, call tool.Call) (tool.Result, error) {
-	// Calls share a worker in the replay as they did when they were recorded.
-	s, open := player.Worker([2]any{r.instance, workers.KeyOf(tool.CallerFrom(ctx))}, r.openReplayWorker).(replayWorker)
-	if !open {
-		return tool.Result{}, tool.Errorf(tool.Unavailable, "%s has not started: the replay is over", r.name)
-	}
-	copied := *r
-	copied.instance = s.instance
-	if len(r.context) > 0 {
-		copied.head.Context = expand(r.context, s.guard.Env())
-	}
-	if r.head.CheckOnly {
-		return copied.send(ctx, call, nil)
-	}
-	active := player.Begin(call, copied.environment())
-	return copied.send(ctx, call, &active)
+	return send(replay.Without(ctx), in, new(mode.Recorder.Begin(ctx, call, in.environment())))
 }
 
 // A replayWorker is a copy of an instance, whose workers can do no I/O and serve no real call.

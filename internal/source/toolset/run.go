@@ -106,7 +106,21 @@ func (r *runner) send(ctx context.Context, call tool.Call, active *replay.Active
 	if err != nil {
 		return tool.Result{}, err
 	}
-	job := sandbox.Job{Subject: r.name, CallID: call.ID, Head: encoded, Input: input, Timeout: r.limits.Timeout, CPU: r.limits.CPU}
+	job := r.job(call, input, active)
+	job.Head = encoded
+	if active != nil {
+		return r.endActive(active, r.do(ctx, head.Caller, job))
+	}
+	outcome := r.do(ctx, head.Caller, job)
+	if outcome.Failure != nil {
+		return tool.Result{}, r.failure(outcome)
+	}
+	return r.result(outcome)
+}
+
+// job still lacks its head.
+func (r *runner) job(call tool.Call, input []byte, active *replay.ActiveCall) sandbox.Job {
+	job := sandbox.Job{Subject: r.name, CallID: call.ID, Input: input, Timeout: r.limits.Timeout, CPU: r.limits.CPU}
 	job.Log = func(entry tool.Log) {
 		if entry = r.log(r.name, entry); call.Log != nil {
 			call.Log(entry)
@@ -120,13 +134,8 @@ func (r *runner) send(ctx context.Context, call tool.Call, active *replay.Active
 	}
 	if active != nil {
 		job.CallID, job.Tap = active.ID, active.Tap
-		return r.endActive(active, r.do(ctx, head.Caller, job))
 	}
-	outcome := r.do(ctx, head.Caller, job)
-	if outcome.Failure != nil {
-		return tool.Result{}, r.failure(outcome)
-	}
-	return r.result(outcome)
+	return job
 }
 
 func (r *runner) result(outcome sandbox.Outcome) (tool.Result, error) {

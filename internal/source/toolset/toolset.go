@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -52,6 +53,9 @@ type Spec struct {
 	MaxMemory int64
 	// BuildForV8 compiles an upload again, when it has outgrown the embedded engine.
 	BuildForV8 func(context.Context) (*bundle.Bundle, error)
+
+	// program is set for a server's entry file or package.
+	program bool
 }
 
 func (s Spec) guard(b *bundle.Bundle) *guard.Guard {
@@ -61,7 +65,9 @@ func (s Spec) guard(b *bundle.Bundle) *guard.Guard {
 
 // A Toolset is the tools of one [Spec], as its files were when it was loaded.
 type Toolset struct {
-	Tools    []tool.Tool
+	Tools []tool.Tool
+	// Servers are those that its files export. Their tools are not among Tools.
+	Servers  []*Server
 	Problems []diag.Problem
 	Bundle   *bundle.Bundle
 
@@ -92,6 +98,8 @@ type instance struct {
 	// testTap is set for a test file that is recorded or replayed. It leaves the session unsealed, since the file reports through it.
 	testTap hostapi.Tap
 	model   atomic.Pointer[Model]
+	// listeners has the latest connection to each of its servers, by target.
+	listeners sync.Map
 }
 
 // Load compiles a toolset and finds its tools. Its workers end with ctx. previous is what it replaces, or nil;
@@ -152,6 +160,7 @@ func open(ctx context.Context, spec Spec, b *bundle.Bundle, choice Choice, previ
 		}
 		t.Tools = append(t.Tools, t.instance.tool(listed, spec.Tools))
 	}
+	t.Servers = t.instance.servers()
 	return t, nil
 }
 
@@ -176,7 +185,7 @@ func start(ctx context.Context, in *instance) (*instance, error) {
 	in.pool = sandbox.NewPool(ctx, in.spec.Config.Limits.Workers, in.boot)
 	if budget := in.spec.Workers; budget != nil {
 		in.further = workers.NewSet(budget, tool.DefaultTenant, in.spec.Config.Limits.Workers, func(ctx context.Context) (*sandbox.Pool, error) {
-			return sandbox.NewPool(ctx, 1, in.boot), nil
+			return sandbox.NewPool(context.WithValue(ctx, partedKey{}, true), 1, in.boot), nil
 		})
 	}
 	store, key := in.spec.Compiler.Cache, "manifest "+in.id

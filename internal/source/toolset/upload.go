@@ -51,7 +51,7 @@ func (p *Prepared) Open(ctx context.Context, spec Spec) *Toolset {
 	in := &instance{id: p.Bundle.ID, version: p.Bundle.ID, spec: spec, bundle: p.Bundle, guard: spec.guard(p.Bundle), manifest: p.Manifest}
 	in.allowPromotion(ctx, p.Bundle.ID, spec.BuildForV8)
 	in.pool = sandbox.NewPool(ctx, 1, in.boot)
-	t := &Toolset{Bundle: p.Bundle, instance: in}
+	t := &Toolset{Bundle: p.Bundle, Servers: in.servers(), instance: in}
 	for _, listed := range p.Manifest.Tools {
 		t.Tools = append(t.Tools, in.tool(listed, spec.Tools))
 	}

@@ -13,8 +13,9 @@ export interface Caller {
 /** What the host says of a call. Calls that differ only in their id and input share one. */
 export interface CallHead {
   /** `tool` runs a tool; `import` loads one file; `describe` lists the tools that were loaded; `turn` does nothing;
-   * `settle` waits for the timers that are soon due; `test` runs a test file up to its next test. */
-  op: 'tool' | 'model' | 'import' | 'describe' | 'turn' | 'settle' | 'test';
+   * `settle` waits for the timers that are soon due; `test` runs a test file up to its next test;
+   * `mcp` passes a request to an MCP server. */
+  op: 'tool' | 'model' | 'import' | 'describe' | 'turn' | 'settle' | 'test' | 'mcp';
   target: string;
   caller: Caller;
   /** The context that is configured for this one tool. */

@@ -1,5 +1,7 @@
 // Finds the tools among the exports of a toolset's files.
+import type { Server } from '../modules/mcp/exported';
 import { styles } from '../styles';
+import { serverOf } from '../styles/mcp';
 import { functionTool } from '../styles/octopus';
 import type { Definition, Export } from '../styles/style';
 import { describeFailure } from './call';
@@ -16,6 +18,8 @@ export interface Found {
   exports: Export[];
   /** Missing where the export looks like a tool and cannot be one; `problem` says why. */
   definition?: Definition;
+  /** Set in place of a definition where the export is an MCP server. It is not enumerable, so that it is not described. */
+  server?: Server | undefined;
   problem?: { message: string; stack?: string; warning?: boolean };
 }
 
@@ -55,21 +59,24 @@ function labelOf(holder: object): string | undefined {
 }
 
 export function findTools(): Found[] {
-  const reached = new Map<object, { style: (typeof styles)[number]; exports: Export[] }>();
+  // A server has no style.
+  const reached = new Map<object, { style: (typeof styles)[number] | undefined; exports: Export[] }>();
   const visit = (file: string, holder: object, path: string[]): void => {
     for (const key of Object.keys(holder)) {
       let value: unknown;
       let style: (typeof styles)[number] | undefined;
+      let server: Server | undefined;
       try {
         value = (holder as Record<string, unknown>)[key];
         if (Object(value) !== value) continue;
         style = styles.find((candidate) => candidate.recognises(value as never));
+        if (style === undefined) server = serverOf(value as object);
       } catch {
         // A getter or proxy that throws is not a tool.
         continue;
       }
-      const object = value as object;
-      if (style !== undefined) {
+      const object = server ?? (value as object);
+      if (style !== undefined || server !== undefined) {
         if (!reached.has(object)) reached.set(object, { style, exports: [] });
         const stem = file.slice(file.lastIndexOf('/') + 1).replace(/\.\w+$/, '');
         const label = labelOf(holder);
@@ -85,9 +92,10 @@ export function findTools(): Found[] {
     const found: Found = {
       key: `${exports[0].file}#${exports[0].path.join('.')}`,
       name: '',
-      style: style.name,
+      style: style?.name ?? 'mcp',
       exports,
     };
+    if (style === undefined) return Object.defineProperty(found, 'server', { value });
     try {
       const definition = style.define(value as never, exports);
       found.name = definition.name;

@@ -27,7 +27,12 @@ export function exit(code: unknown): never {
   throw error;
 }
 
-let importing: Call | undefined;
+let loading: { call: Call; message: string } | undefined;
+
+/** Has a call that loads code fail with message, once nothing is left that could end it. */
+export function failIfStalled(call: Call, message: string): void {
+  loading = { call, message };
+}
 
 function begin(call: Call, input: string): void {
   const { op, target } = call.head;
@@ -39,9 +44,13 @@ function begin(call: Call, input: string): void {
     link<typeof import('../modules/vitest')>('modules/vitest').step(call, input, () => importFile(target));
     return;
   }
+  if (op === 'mcp') {
+    link<typeof import('../modules/mcp')>('modules/mcp').exchange(call, input);
+    return;
+  }
   let work: Promise<unknown>;
   if (op === 'import') {
-    importing = call;
+    failIfStalled(call, 'its top-level await waits for something that never happens');
     work = importFile(target);
   } else if (op === 'turn') {
     work = Promise.resolve();
@@ -71,7 +80,7 @@ function parseHead(text: string): CallHead {
 function endTurn(): void {
   enter(noFrame);
   runTicks();
-  if (importing !== undefined || cutOff.retired) needIdle();
+  if (loading !== undefined || cutOff.retired) needIdle();
 }
 
 /** Nothing but another call could wake those that wait. */
@@ -139,9 +148,9 @@ export const worker = {
 
   idle(): void {
     if (!settle()) return;
-    if (importing !== undefined && !inFlight.has(importing.id)) importing = undefined;
-    if (importing !== undefined && !hasTimers() && !hasRequests() && isAtRest()) {
-      importing.fail(new CallError('tool_error', 'its top-level await waits for something that never happens'));
+    if (loading !== undefined && !inFlight.has(loading.call.id)) loading = undefined;
+    if (loading !== undefined && !hasTimers() && !hasRequests() && isAtRest()) {
+      loading.call.fail(new CallError('tool_error', loading.message));
     } else if (cutOff.retired && isStalled() && isAtRest()) {
       const message = 'the tool has started, but waits for the work of another call, which was stopped';
       for (const call of inFlight.values()) call.fail(new CallError('unavailable', message));
