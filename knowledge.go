@@ -5,25 +5,24 @@ import (
 	"github.com/toolrack/toolrack/internal/data/knowledge"
 )
 
-// publishKnowledge applies the project's settings to its documents and to the built-in tools.
+// publishKnowledge applies the project's settings to its documents, the built-in tools and the search for tools.
 // While the settings cannot be read, the tools and the folder's documents are withdrawn.
 func (r *Rack) publishKnowledge() {
-	library := r.opened().Knowledge
-	if library == nil {
-		return
-	}
-	r.goTools.ServeBuiltIns(library.Tools, library.Has)
-
 	assistant := r.assistant()
-	documents := knowledge.Settings{Dir: r.options.Dir, Docs: assistant.Docs}
+	var model knowledge.Model
 	if assistant.Embedding.Model != "" {
 		// A .env that cannot be read fails the project's load, which says why.
 		if env, err := config.LoadEnv(r.options.Dir); err == nil {
 			e := assistant.Embedding.Expand(env)
-			documents.Model = knowledge.Model{Name: e.Model, BaseURL: e.BaseURL, Key: e.Key}
+			model = knowledge.Model{Name: e.Model, BaseURL: e.BaseURL, Key: e.Key}
 		}
 	}
-	library.Configure(documents)
+	r.opened().modes.SetEmbedding(model)
+
+	if library := r.opened().Knowledge; library != nil {
+		r.goTools.ServeBuiltIns(library.Tools, library.Has)
+		library.Configure(knowledge.Settings{Dir: r.options.Dir, Docs: assistant.Docs, Model: model})
+	}
 }
 
 func (r *Rack) assistant() config.Assistant {

@@ -1,6 +1,7 @@
 package modes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,8 @@ const (
 
 // A finder searches callers' lists. Each list is indexed by itself, so a tool that a caller lacks cannot crowd out one that it has.
 type finder struct {
+	model atomic.Pointer[knowledge.Model]
+
 	mu     sync.Mutex
 	index  *knowledge.Index // nil until the first search
 	closed bool
@@ -45,6 +48,13 @@ type list struct {
 }
 
 func (l *list) held() []*core.Entry { return *l.entries.Load() }
+
+// SetEmbedding names the model that searches by meaning beside the words. It is zero for words alone.
+func (m *Modes) SetEmbedding(model knowledge.Model) { m.finder.model.Store(&model) }
+
+func (f *finder) currentModel() knowledge.Model {
+	return *cmp.Or(f.model.Load(), &knowledge.Model{})
+}
 
 // find returns the best of entries, which are sorted by name. A tool whose name is the query comes first.
 func (f *finder) find(ctx context.Context, entries []*core.Entry, query string, limit int) ([]*core.Entry, error) {
@@ -72,7 +82,7 @@ func (f *finder) take(ctx context.Context, entries []*core.Entry) (_ *knowledge.
 		return nil, nil, errors.New("toolrack is shutting down")
 	}
 	if f.index == nil {
-		if f.index, err = knowledge.OpenIndex(ctx); err != nil {
+		if f.index, err = knowledge.OpenIndex(ctx, f.currentModel); err != nil {
 			return nil, nil, err
 		}
 		f.lists = map[string]*list{}

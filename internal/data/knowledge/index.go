@@ -12,15 +12,16 @@ import (
 	"github.com/toolrack/toolrack/internal/truncate"
 )
 
-// An Index is the full-text search of documents, for named texts that need not outlast the process.
+// An Index is the search of documents, for named texts that need not outlast the process.
 // It keeps them in a temporary database, in groups that are searched apart. It checks no caller.
 type Index struct {
-	db     *store.DB
-	remove func() error
+	db       *store.DB
+	remove   func() error
+	meanings *meanings
 }
 
-// OpenIndex returns an empty index.
-func OpenIndex(ctx context.Context) (*Index, error) {
+// OpenIndex returns an empty index. model gives the embedding model of the moment, which is zero for words alone.
+func OpenIndex(ctx context.Context, model func() Model) (*Index, error) {
 	dir, remove, err := cache.Scratch()
 	if err != nil {
 		return nil, err
@@ -29,15 +30,18 @@ func OpenIndex(ctx context.Context) (*Index, error) {
 	if err != nil {
 		return nil, errors.Join(err, remove())
 	}
-	return &Index{db, remove}, nil
+	return &Index{db, remove, newMeanings(model)}, nil
 }
 
 // Close deletes the index.
-func (x *Index) Close() error { return errors.Join(x.db.Close(), x.remove()) }
+func (x *Index) Close() error {
+	x.meanings.close()
+	return errors.Join(x.db.Close(), x.remove())
+}
 
 // Update removes the named texts from a group, and adds or replaces others. It does all or nothing.
 func (x *Index) Update(ctx context.Context, group string, remove []string, add map[string]string) error {
-	return x.db.WriteUnsynced(ctx, func(tx *store.Tx) error {
+	err := x.db.WriteUnsynced(ctx, func(tx *store.Tx) error {
 		for _, name := range remove {
 			if _, err := tx.Exec(ctx, queries.Get("remove"), group, false, name); err != nil {
 				return err
@@ -53,6 +57,10 @@ func (x *Index) Update(ctx context.Context, group string, remove []string, add m
 		}
 		return nil
 	})
+	if err == nil {
+		x.meanings.update(group, remove, add)
+	}
+	return err
 }
 
 // indexedBytes is how much of a text is searched.
@@ -65,9 +73,18 @@ func (x *Index) Search(ctx context.Context, group, question string, limit int) (
 	if err != nil {
 		return nil, err
 	}
-	hits, err := v.hits(ctx, ids[:min(limit, len(ids))])
-	for _, hit := range hits {
-		names = append(names, hit.File)
+	near, rejected := x.meanings.nearest(ctx, group, question)
+	if near == nil {
+		ids = ids[:min(limit, len(ids))]
 	}
-	return names, err
+	hits, err := v.hits(ctx, ids)
+	for rank, hit := range hits {
+		names = append(names, hit.File)
+		// Without a vector, a text would lose to any that is in both rankings. So its words count twice.
+		if slices.Contains(rejected, hit.File) {
+			near = slices.Insert(near, min(rank, len(near)), hit.File)
+		}
+	}
+	names = fuse(near, names)
+	return names[:min(limit, len(names))], err
 }

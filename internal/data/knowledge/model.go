@@ -3,6 +3,7 @@ package knowledge
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/toolrack/toolrack/internal/truncate"
 )
 
 const maxAnswerBytes = 32 << 20
@@ -46,6 +49,14 @@ func (m Model) embedEach(ctx context.Context, texts []string) ([][]float32, erro
 	}
 	rest, err := m.embedEach(ctx, texts[len(texts)/2:])
 	return append(first, rest...), err
+}
+
+func (m Model) embedQuestion(ctx context.Context, question string) ([]float32, error) {
+	vectors, err := m.embed(ctx, []string{truncate.Bytes(question, passageBytes, "")})
+	if err != nil {
+		return nil, err
+	}
+	return vectors[0], nil
 }
 
 // embed gives a vector of length 1 for each text. Callers read its errors, so they hold neither the address
@@ -97,6 +108,17 @@ func (m Model) embed(ctx context.Context, texts []string) ([][]float32, error) {
 		vectors[i] = item.Embedding
 	}
 	return vectors, nil
+}
+
+func pack(vector []float32) []byte {
+	packed, _ := binary.Append(nil, binary.LittleEndian, vector) // Floats have a fixed size.
+	return packed
+}
+
+func unpack(packed []byte) []float32 {
+	vector := make([]float32, len(packed)/4)
+	_, _ = binary.Decode(packed, binary.LittleEndian, vector) // It has room for no more than there is.
+	return vector
 }
 
 func dot(a, b []float32) (sum float32) {

@@ -159,13 +159,13 @@ func (v view) match(ctx context.Context, terms []string, enough int) ([]int64, e
 }
 
 // fuse merges rankings by reciprocal rank, which needs no common scale of scores.
-func fuse(rankings ...[]int64) []int64 {
+func fuse[T cmp.Ordered](rankings ...[]T) []T {
 	const damping = 10
-	scores := map[int64]float64{}
+	scores := map[T]float64{}
 	for _, ranking := range rankings {
 		for rank, id := range ranking {
 			scores[id] += 1 / float64(damping+rank)
 		}
 	}
-	return slices.SortedFunc(maps.Keys(scores), func(a, b int64) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(a, b)) })
+	return slices.SortedFunc(maps.Keys(scores), func(a, b T) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(a, b)) })
 }

@@ -1,16 +1,14 @@
 package knowledge
 
 import (
-	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/store"
-	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -31,18 +29,18 @@ type vector struct {
 	values  []float32
 }
 
-// A snapshot is a tenant's documents at one moment, as one model sees them.
+// A snapshot is a tenant's documents, or a group of an [Index], at one moment, as one model sees them.
 type snapshot struct {
 	changes int64
 	model   Model
 }
 
-// A pass embeds those of a tenant's passages that have no vector.
+// A pass embeds those texts of a snapshot that have no vector.
 type pass struct {
 	snapshot
 	began time.Time
 	done  chan struct{}
-	// These are set before done is closed. rejected has the file and line of each passage that the model would not take.
+	// These are set before done is closed. rejected names each text that the model would not take.
 	rejected []string
 	err      error
 	ended    time.Time
@@ -59,6 +57,15 @@ func (p *pass) finished() bool {
 		return true
 	default:
 		return false
+	}
+}
+
+// await gives a young pass a little time to finish.
+func (p *pass) await(ctx context.Context) {
+	select {
+	case <-p.done:
+	case <-ctx.Done():
+	case <-time.After(patience - time.Since(p.began)):
 	}
 }
 
@@ -127,8 +134,7 @@ func (p *pass) embedMissing(ctx context.Context, db *store.DB, tenant string) er
 				if vectors[i] == nil {
 					continue
 				}
-				packed, _ := binary.Append(nil, binary.LittleEndian, vectors[i]) // Floats have a fixed size.
-				_, err = tx.Exec(ctx, queries.Get("set_vector"), rows[i].id, p.model.Name, packed, rows[i].body)
+				_, err = tx.Exec(ctx, queries.Get("set_vector"), rows[i].id, p.model.Name, pack(vectors[i]), rows[i].body)
 			}
 			return err
 		})
@@ -142,7 +148,7 @@ func (p *pass) embedMissing(ctx context.Context, db *store.DB, tenant string) er
 func (l *Library) nearest(ctx context.Context, v view, model Model, question string) (ids []int64, notice string, err error) {
 	asking, cancel := context.WithTimeout(ctx, questionTimeout)
 	defer cancel()
-	asked, err := model.embed(asking, []string{truncate.Bytes(question, passageBytes, "")})
+	asked, err := model.embedQuestion(asking, question)
 	if err != nil {
 		return nil, fmt.Sprintf("the embedding model %v, so these hits are from full-text search alone", err), ctx.Err()
 	}
@@ -153,40 +159,38 @@ func (l *Library) nearest(ctx context.Context, v view, model Model, question str
 	if err != nil {
 		return nil, "", err
 	}
-	type scored struct {
-		id    int64
-		score float32
-	}
-	var best []scored
+	var best closest[int64]
 	for _, candidate := range vectors {
 		if !slices.Contains(v.scopes, candidate.scope) {
 			continue
 		}
-		if len(candidate.values) != len(asked[0]) {
+		if len(candidate.values) != len(asked) {
 			return nil, "the embedding model's vectors have changed in size, so these hits are from full-text search alone. Give the new model a name of its own", nil
 		}
-		next := scored{candidate.passage, dot(candidate.values, asked[0])}
-		if at, _ := slices.BinarySearchFunc(best, next, func(a, b scored) int { return cmp.Compare(b.score, a.score) }); at < maxHits {
-			best = slices.Insert(best[:min(len(best), maxHits-1)], at, next)
-		}
+		best.offer(candidate.passage, dot(candidate.values, asked))
 	}
-	for _, s := range best {
-		ids = append(ids, s.id)
+	return best.ids, notice, nil
+}
+
+// closest keeps the maxHits highest scores that it is offered, the best first. Of two that are equal, the earlier wins.
+type closest[T any] struct {
+	ids    []T
+	scores []float32
+}
+
+func (c *closest[T]) offer(id T, score float32) {
+	if at := sort.Search(len(c.scores), func(i int) bool { return c.scores[i] < score }); at < maxHits {
+		kept := min(len(c.ids), maxHits-1)
+		c.ids, c.scores = slices.Insert(c.ids[:kept], at, id), slices.Insert(c.scores[:kept], at, score)
 	}
-	return ids, notice, nil
 }
 
 // awaitVectors gives the embedding of the present documents a little time to finish.
 func (l *Library) awaitVectors(ctx context.Context, t *tenant, model Model) (p *pass, notice string) {
 	const partly = "some passages can be found only by their words: "
 	for changes := t.changes.Load(); ; {
-		if p = l.catchUp(t, model); !p.finished() {
-			select {
-			case <-p.done:
-			case <-ctx.Done():
-			case <-time.After(patience - time.Since(p.began)):
-			}
-		}
+		p = l.catchUp(t, model)
+		p.await(ctx)
 		switch {
 		case !p.finished():
 			return p, partly + "they are still being embedded"
@@ -204,10 +208,9 @@ func loadVectors(ctx context.Context, db *store.DB, tenant string, model Model) 
 	var packed []byte
 	fields := func(v *vector) []any { return []any{&v.passage, &v.scope, &packed} }
 	err = store.Each(ctx, db, queries.Get("vectors"), fields, func(v vector) error {
-		v.values = make([]float32, len(packed)/4)
-		_, err := binary.Decode(packed, binary.LittleEndian, v.values)
+		v.values = unpack(packed)
 		vectors = append(vectors, v)
-		return err
+		return nil
 	}, tenant, model.Name)
 	return vectors, err
 }
