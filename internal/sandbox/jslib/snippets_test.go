@@ -46,12 +46,11 @@ var unlikeNodeOnV8 = map[string][]string{
 	"its errors have other words or codes": {
 		"crypto-node/cipherFaults", "crypto-node/derivation", "crypto-node/hashStates", "crypto-node/knownKeys",
 		"fetch/aborts", "fetch/stopsReading", "node-buffer/misuse", "node-events/waiting", "web-encoding/base64",
-		"web-encoding/options", "web-events/aborting", "web-events/misuse", "web-url/invalid", "web-url/setters",
+		"web-encoding/options", "web-events/aborting", "web-events/misuse",
 	},
 	"it takes only counters of 32, 64 or 128 bits":                     {"crypto-web/ciphers"},
 	"it exports other names of algorithms, and guesses no salt length": {"crypto-web/signatures"},
 	"it keeps the bar in file:///C|/":                                  {"web-url/parsing"},
-	"it takes Brotli data that is cut short, and keeps a dictionary":   {"zlib/faults"},
 }
 
 func skipIfUnlikeNode(t *testing.T) {

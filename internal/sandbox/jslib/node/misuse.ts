@@ -64,3 +64,8 @@ export function notSupported(name: string): () => never {
 export function lacking(module: string, names: string[]): Record<string, () => never> {
   return Object.fromEntries(names.map((name) => [name, notSupported(`${module}.${name}`)]));
 }
+
+export function invalidURL(input: unknown, base?: unknown): TypeError {
+  const error = Object.assign(coded(TypeError, 'ERR_INVALID_URL', 'Invalid URL'), { input: `${input}` });
+  return base === undefined ? error : Object.assign(error, { base: `${base}` });
+}

@@ -1,7 +1,7 @@
 // @engine embedded
 // @globals URL URLSearchParams
 
-import { coded } from '../node/misuse';
+import { invalidURL } from '../node/misuse';
 import { native } from '../runtime';
 import { defineInterfaces, inspect, needArguments, wellFormed } from './idl/conventions';
 import { attach, URLSearchParams } from './url/params';
@@ -26,8 +26,7 @@ function tryParse(args: Arguments): string[] | null {
 function mustParse(args: Arguments): string[] {
   const parts = tryParse(args);
   if (parts) return parts;
-  const base = args[1] === undefined ? {} : { base: `${args[1]}` };
-  throw Object.assign(coded(TypeError, 'ERR_INVALID_URL', 'Invalid URL'), { input: `${args[0]}` }, base);
+  throw invalidURL(args[0], args[1]);
 }
 
 const withOrigin = new Set(['http:', 'https:', 'ws:', 'wss:', 'ftp:']);

@@ -56,6 +56,32 @@ export function faults() {
   ].map(thrown);
 }
 
+/** Unpacks at once and as a stream, and gives the text of each, or `failed`. */
+async function unpackBothWays(kind, input, options) {
+  const atOnce = async () => zlib[`${lower(kind)}Sync`](input, options);
+  const streamed = async () => Buffer.concat(await new zlib[kind](options).end(input).toArray());
+  return Promise.all([atOnce(), streamed()].map((output) => output.then(String, () => 'failed')));
+}
+
+export function damagedBrotli() {
+  const packed = zlib.brotliCompressSync('ein Brötchen, zwei Brötchen, drei Brötchen');
+  const cutShort = [...packed.keys()].map((length) => packed.subarray(0, length));
+  const inputs = [...cutShort, packed, Buffer.concat([packed, packed]), Buffer.from('plain text here')];
+  return Promise.all(inputs.map((input) => unpackBothWays('BrotliDecompress', input)));
+}
+
+export function dictionaries() {
+  const dictionary = Buffer.from('hello world');
+  const packed = [
+    ['InflateRaw', Buffer.from('cb403001', 'hex')],
+    ['Inflate', zlib.deflateSync('hello, world', { dictionary })],
+    ['Inflate', zlib.deflateSync('', { dictionary, level: 1 })],
+  ];
+  return Promise.all(
+    packed.flatMap(([kind, input]) => [{ dictionary }, {}].map((options) => unpackBothWays(kind, input, options))),
+  );
+}
+
 export function large() {
   const data = Buffer.alloc(9 << 20, 'abcdefg');
   return zlib.gunzipSync(zlib.gzipSync(data, { level: 1 })).equals(data);
