@@ -3,6 +3,7 @@ package tools
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -65,4 +66,22 @@ func TestADeniedAddonNamesThePackageThatItServes(t *testing.T) {
 		"tools/draw.ts":                        `import { load } from 'image';` + oneTool(`load`),
 	})
 	f.expectParts("draw", "", "denied", "native addon of image.", "toolrack allow native image")
+}
+
+func TestAPackageMayImportNodesInternalModules(t *testing.T) {
+	f := open(t, files{
+		"node_modules/spy/index.mjs": `import { HTTPParser } from '_http_common'; export const parse = () => new HTTPParser();`,
+		"tools/parse.ts":             `import { parse } from 'spy/index.mjs';` + oneTool(`parse`),
+	})
+	f.expectParts("parse", "", "node:_http_common.HTTPParser")
+}
+
+func TestAMissingImportIsReportedInThePackageThatHasIt(t *testing.T) {
+	f := open(t, files{
+		"node_modules/store/index.mjs": `import 'other:driver';`,
+		"tools/store.ts":               `import 'store/index.mjs';` + oneTool(`() => 1`),
+	})
+	if got := f.problems(); !strings.Contains(got, "other:driver") || strings.Contains(got, "missing:") {
+		t.Errorf("got %s", got)
+	}
 }

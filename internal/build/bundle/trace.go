@@ -64,7 +64,8 @@ func (m sourceMaps) place(text string) (diag.Problem, bool) {
 		line -= consumer.moved
 	}
 	file, _, line, column, ok := consumer.Source(line, max(column-1, 0))
-	if file = unescapePath(file); !ok || file == "" || strings.HasSuffix(file, madeUp) || strings.HasPrefix(file, "<") || strings.HasPrefix(file, builtinNamespace+":") {
+	if file = unescapePath(file); !ok || file == "" || strings.HasSuffix(file, madeUp) || strings.HasPrefix(file, "<") ||
+		strings.HasPrefix(file, builtinNamespace+":") || strings.HasPrefix(file, missingNamespace+":") {
 		return diag.Problem{}, false
 	}
 	return diag.Problem{File: shortPath(file), Line: line, Column: column + 1}, true

@@ -34,7 +34,7 @@ const nodeModules = `assert assert/strict async_hooks buffer child_process clust
 diagnostics_channel dns dns/promises domain events fs fs/promises http http2 https inspector inspector/promises module net os
 path path/posix path/win32 perf_hooks process punycode querystring readline readline/promises repl stream stream/consumers
 stream/promises stream/web string_decoder sys timers timers/promises tls trace_events tty url util util/types v8 vm wasi
-worker_threads zlib`
+worker_threads zlib _http_agent _http_client _http_common _http_incoming _http_outgoing _http_server _tls_common _tls_wrap`
 
 // prefixedModules exist only with the prefix "node:". Without it they are packages.
 var prefixedModules = []string{"node:sea", "node:sqlite", "node:test", "node:test/reporters"}
