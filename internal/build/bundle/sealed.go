@@ -18,6 +18,7 @@ import (
 	"github.com/toolrack/toolrack/internal/build/npm"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/duration"
 	"github.com/toolrack/toolrack/internal/sandbox/launch"
 )
 
@@ -161,7 +162,7 @@ func (s *supplier) run(ctx context.Context, o order) (*report, error) {
 	if reason, unconfined := strings.CutPrefix(lastWords.String(), cannotConfine); unconfined {
 		return nil, errors.New(cannotConfine + strings.TrimSpace(reason))
 	} else if err != nil {
-		message := fmt.Sprintf("bundling passed one of its limits: %v in all, %v of CPU, %d MB of memory. Upload less code, or import fewer packages", sealedTime, sealedCPU, sealedMemory>>20)
+		message := fmt.Sprintf("bundling passed one of its limits: %s in all, %s of CPU, %d MB of memory. Upload less code, or import fewer packages", duration.Text(sealedTime), duration.Text(sealedCPU), sealedMemory>>20)
 		return &report{Problems: []diag.Problem{{Message: message}}}, nil
 	}
 	return r, nil
