@@ -70,7 +70,11 @@ var oneAtATime = method{
 			answered, err := s.call(exchanges[sent%len(exchanges)])
 			return []float64{milliseconds(answered.Sub(begin))}, err
 		}
-		if _, err = once(); err == nil {
+		// A call that takes a second needs several before a JIT has done its work.
+		for err == nil && sent < variants {
+			_, err = once()
+		}
+		if err == nil {
 			_, err = repeat(t.warm/3, once)
 		}
 		return func() ([]float64, error) { return repeat(t.window/3, once) }, err

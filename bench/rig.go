@@ -62,7 +62,7 @@ func (r *rig) setUp(ctx context.Context) error {
 		"FASTMCP_CHECK_FOR_UPDATES=off",
 		"FASTMCP_LOG_LEVEL=WARNING",
 		"NODE_COMPILE_CACHE=" + filepath.Join(r.work, "node-cache"),
-		"TOOLRACK_CACHE=" + filepath.Join(r.work, "toolrack-cache"),
+		"TOOLRACK_CACHE=" + r.cache(),
 		"TOOLRACK_TOKEN=" + token,
 	}
 	if err := r.installPeers(ctx); err != nil {
@@ -70,6 +70,8 @@ func (r *rig) setUp(ctx context.Context) error {
 	}
 	return r.buildToolrack(ctx)
 }
+
+func (r *rig) cache() string { return filepath.Join(r.work, "toolrack-cache") }
 
 // findNode looks on PATH, and then where .ci/run installs it.
 func (r *rig) findNode(ctx context.Context) (string, error) {

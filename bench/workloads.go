@@ -70,6 +70,16 @@ func sums(_ context.Context, p *project) error {
 	return nil
 }
 
+// series is for a tool that writes the numbers from 0 in some format, reads them back, and counts and adds them.
+func series(size int) workload {
+	return func(_ context.Context, p *project) error {
+		for n := size; n < size+variants; n++ {
+			p.calls = append(p.calls, call{object{"size": n}, object{"count": n, "sum": n * (n - 1) / 2}})
+		}
+		return nil
+	}
+}
+
 type row struct {
 	ID     int    `json:"id"`
 	SKU    string `json:"sku"`

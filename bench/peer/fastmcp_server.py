@@ -1,4 +1,7 @@
-"""Serves the tool of tools/quote.ts with FastMCP, over the transport that the first argument names."""
+"""Serves the tool of tools/quote.ts with FastMCP, over the transport that the first argument names.
+
+With REMOTE_URL, it passes calls on to that server instead.
+"""
 
 import os
 import socket
@@ -21,6 +24,13 @@ async def quote(
 ) -> dict[str, Any]:
     """Price an order line."""
     return {"sku": sku, "cents": quantity * 250, "currency": currency}
+
+
+if "REMOTE_URL" in os.environ:
+    from fastmcp import Client
+    from fastmcp.server import create_proxy
+
+    server = create_proxy(Client(os.environ["REMOTE_URL"], auth=os.environ["REMOTE_TOKEN"]))
 
 
 async def serve_http() -> None:
