@@ -298,7 +298,12 @@ func (g *Guard) admit(path string, access Access, follow bool) (resolved, grant 
 
 // CheckPath returns where a path leads, or a [Denial]. A relative one starts at the project's folder.
 func (g *Guard) CheckPath(path string, access Access) (string, error) {
-	resolved, _, err := g.admit(path, access, true)
+	return g.Resolve(path, access, true)
+}
+
+// Resolve is [Guard.CheckPath], but unless follow is set, a link at the path's end is itself meant.
+func (g *Guard) Resolve(path string, access Access, follow bool) (string, error) {
+	resolved, _, err := g.admit(path, access, follow)
 	return resolved, err
 }
 

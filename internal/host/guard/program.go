@@ -47,6 +47,16 @@ func isScript(word string) bool {
 	return slices.Contains([]string{".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php", ".ps1", ".jar", ".awk"}, filepath.Ext(word))
 }
 
+// Scripts returns the absolute paths of a command's own code: its program, unless that is found on PATH, and the scripts among its arguments.
+func Scripts(dir string, command []string) (paths []string) {
+	for i, word := range command {
+		if i == 0 && !isBare(word) || i > 0 && isScript(word) {
+			paths = append(paths, filepath.Clean(Join(dir, word)))
+		}
+	}
+	return paths
+}
+
 // programFiles returns the files and folders that decide what toolrack itself and the run grants are.
 func (g *Guard) programFiles(dir string) (paths []string) {
 	if self, err := os.Executable(); err == nil {
@@ -60,11 +70,7 @@ func (g *Guard) programFiles(dir string) (paths []string) {
 				}
 			}
 		}
-		for i, word := range grant {
-			if i == 0 && !isBare(word) || i > 0 && isScript(word) {
-				paths = append(paths, filepath.Clean(Join(dir, word)))
-			}
-		}
+		paths = append(paths, Scripts(dir, grant)...)
 	}
 	return paths
 }
