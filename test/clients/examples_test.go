@@ -49,10 +49,12 @@ func TestExamples(t *testing.T) {
 	}
 }
 
-func python(t *testing.T) string {
+func python(t *testing.T) string { return venv(t, "example") }
+
+func venv(t *testing.T, packages string) string {
 	testenv.Program(t, "python3")
 	var stderr strings.Builder
-	install := exec.CommandContext(t.Context(), testenv.Program(t, "sh"), "venv.sh")
+	install := exec.CommandContext(t.Context(), testenv.Program(t, "sh"), "venv.sh", packages)
 	install.Stderr = &stderr
 	path, err := install.Output()
 	if err != nil {

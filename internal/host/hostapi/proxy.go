@@ -23,9 +23,9 @@ import (
 
 // ServeProxy is an HTTP proxy to the hosts that a guard allows, until ctx ends. It is a confined program's one way to the network.
 func ServeProxy(ctx context.Context, listener net.Listener, g *guard.Guard, reached func(guard.Endpoint), denied func(*guard.Denial)) {
-	p := &proxy{life: ctx, guard: g, client: newClient(g), reached: reached, denied: denied}
+	p := &proxy{life: ctx, guard: g, client: newClient(g), reached: reached, denied: denied, unlogged: log.New(io.Discard, "", 0)}
 	defer p.client.Close()
-	server := &http.Server{Handler: p, ReadHeaderTimeout: setupTimeout, MaxHeaderBytes: maxHeadSize, ErrorLog: log.New(io.Discard, "", 0)}
+	server := &http.Server{Handler: p, ReadHeaderTimeout: setupTimeout, MaxHeaderBytes: maxHeadSize, ErrorLog: p.unlogged}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	_ = server.Serve(netutil.LimitListener(listener, maxWaiting))
 }
@@ -36,6 +36,8 @@ type proxy struct {
 	client  *client
 	reached func(guard.Endpoint)
 	denied  func(*guard.Denial)
+	// unlogged takes what net/http says of broken connections, which a program could cause without end.
+	unlogged *log.Logger
 }
 
 func portOf(address *url.URL) int {
@@ -61,9 +63,9 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	if request.Method != http.MethodConnect {
 		forward := httputil.ReverseProxy{
 			Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
-			Transport: transport, FlushInterval: -1, ErrorHandler: p.fail,
+			Transport: transport, FlushInterval: -1, ErrorHandler: p.fail, ErrorLog: p.unlogged,
 		}
-		forward.ServeHTTP(w, request)
+		forward.ServeHTTP(w, request.WithContext(context.WithValue(request.Context(), exchangeKey{}, &exchange{ctx: request.Context()})))
 		return
 	}
 	var far net.Conn

@@ -22,23 +22,25 @@ import (
 // nobody is who root is to its programs, so that they start with no capabilities.
 const nobody = 65534
 
-func startConfined(ctx context.Context, command *exec.Cmd, spec Spec) (err error) {
+func startConfined(ctx context.Context, command *exec.Cmd, spec Spec) error {
 	dir := spec.Grants.Dir
-	if command.Args[0], err = behindShim(ctx, dir, command.Path); err != nil {
+	programs, err := programsOf(ctx, dir, command.Path)
+	if err != nil {
 		return err
 	}
-	installed := findInstallation(dir, command.Args[0])
+	command.Args[0] = programs[0]
+	installed := findInstallation(programs)
 	data := spec.Grants.Protected.Data()
 	for _, private := range []string{dir, data.Database, data.Key} {
 		if private != "" && (installed.has(guard.Real(private)) || guard.Within(scratch, guard.Real(private))) {
-			return cannotConfine(private + " lies in a folder that every such program needs. Move it elsewhere")
+			return cannotConfine(private + " lies in a folder of the system or of the interpreter")
 		}
 	}
 	spec.Grants.Protected = protecting{spec.Grants.Protected, installed}
 	g := guard.New(spec.Grants)
 
 	lifeline, handed, err := startLauncher(ctx, command, plan{
-		Command: command.Args, Env: confinedEnv(command.Args[0], spec.Env), Readable: installed, ScratchSize: g.Limits().Memory,
+		Command: command.Args, Env: confinedEnv(programs[len(programs)-1], spec.Env), Readable: installed, ScratchSize: g.Limits().Memory,
 	})
 	if err != nil {
 		return err
@@ -59,11 +61,11 @@ func startConfined(ctx context.Context, command *exec.Cmd, spec Spec) (err error
 	return nil
 }
 
-func confinedEnv(program string, granted map[string]string) []string {
+func confinedEnv(interpreter string, granted map[string]string) []string {
 	base := guard.BaseEnv()
 	const proxy = "http://" + proxyAddress
 	return environment(base, map[string]string{
-		"PATH": filepath.Dir(program) + ":" + base["PATH"], "HOME": scratch, "TMPDIR": scratch,
+		"PATH": filepath.Dir(interpreter) + ":" + base["PATH"], "HOME": scratch, "TMPDIR": scratch,
 		"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "http_proxy": proxy, "https_proxy": proxy, "NODE_USE_ENV_PROXY": "1",
 		// Python would try to write beside every module, and each try would be a denial.
 		"PYTHONDONTWRITEBYTECODE": "1",

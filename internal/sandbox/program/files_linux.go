@@ -29,9 +29,9 @@ var fileCalls = sync.OnceValue(func() map[string]func(*request, arguments) error
 		"newfstatat": statAt, "fstatat": statAt, "faccessat": accessAt, "faccessat2": accessAt,
 
 		"inotify_add_watch": func(r *request, a arguments) error { return r.look(r.path(here, a[1]), true) },
-		"readlinkat": func(r *request, a arguments) error { return r.look(r.path(a[0], a[1]), false) },
+		"readlinkat":        func(r *request, a arguments) error { return r.look(r.path(a[0], a[1]), false) },
 
-		"statx": func(r *request, a arguments) error { return r.look(r.path(a[0], a[1]), follows(a[2])) },
+		"statx":  func(r *request, a arguments) error { return r.look(r.path(a[0], a[1]), follows(a[2])) },
 		"access": func(r *request, a arguments) error { return r.access(r.path(here, a[0]), a[1]) },
 		"open":   func(r *request, a arguments) error { return r.open(r.path(here, a[0]), int(a[1]), a[2]) },
 		"openat": func(r *request, a arguments) error { return r.open(r.path(a[0], a[1]), int(a[2]), a[3]) },

@@ -14,7 +14,7 @@ import (
 	"github.com/toolrack/toolrack/internal/host/guard"
 )
 
-// systemFiles are the machine's programs and libraries, and the settings in them that hold nothing private.
+// systemFiles are the machine's programs and libraries, and those of its settings that hold nothing private.
 const systemFiles = `/bin /sbin /lib /lib32 /lib64 /usr/bin /usr/sbin /usr/lib /usr/lib32 /usr/lib64 /usr/libexec /usr/share
 	/usr/local/bin /usr/local/lib /usr/local/lib64 /usr/local/share /nix/store
 	/home/linuxbrew/.linuxbrew/Cellar /home/linuxbrew/.linuxbrew/lib /home/linuxbrew/.linuxbrew/opt
@@ -23,20 +23,22 @@ const systemFiles = `/bin /sbin /lib /lib32 /lib64 /usr/bin /usr/sbin /usr/lib /
 	/etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/openssl.cnf /etc/ca-certificates
 	/sys/devices/system/cpu /sys/fs/cgroup /dev/random /dev/urandom`
 
-// maxHops bounds the links and #! lines that lead from a command to the program that runs.
+// maxHops bounds the links that lead from a command to the program that runs.
 const maxHops = 16
 
 // An installation is the files and folders that a program needs in order to run at all, both as spelled and as they really are.
 // The program may read and run them without asking, and may not change them.
 type installation []string
 
-func findInstallation(dir, program string) installation {
+func findInstallation(programs []string) installation {
 	var in installation
 	for pattern := range strings.FieldsSeq(systemFiles) {
 		found, _ := filepath.Glob(pattern) // the patterns are valid
 		in.add("", found...)
 	}
-	in.addProgram(dir, program, maxHops)
+	for _, program := range programs {
+		in.addProgram(program, maxHops)
+	}
 	slices.Sort(in)
 	return slices.Compact(in)
 }
@@ -48,31 +50,31 @@ func (in *installation) add(folder string, names ...string) {
 	}
 }
 
-func (in *installation) addProgram(dir, path string, hops int) {
+func (in *installation) addProgram(path string, hops int) {
 	if hops == 0 {
 		return
 	}
 	in.add("", path)
 	folder := guard.Real(filepath.Dir(path))
 	prefix := filepath.Dir(folder)
-	if settings, err := os.ReadFile(filepath.Join(prefix, "pyvenv.cfg")); err == nil && filepath.Base(folder) == "bin" {
-		in.add(prefix, "pyvenv.cfg", "bin", "lib", "lib64")
+	// Also where it is missing, or the program could write one.
+	in.add(prefix, "pyvenv.cfg")
+	if settings, err := os.ReadFile(filepath.Join(prefix, "pyvenv.cfg")); err == nil {
+		in.add(prefix, "bin", "lib", "lib64")
 		for line := range strings.Lines(string(settings)) {
 			if name, home, _ := strings.Cut(line, "="); strings.TrimSpace(name) == "home" {
-				in.addProgram(dir, filepath.Join(strings.TrimSpace(home), "python3"), hops-1)
+				in.addProgram(filepath.Join(strings.TrimSpace(home), "python3"), hops-1)
 			}
 		}
 	}
 	if target, err := os.Readlink(path); err == nil {
-		in.addProgram(dir, filepath.Clean(guard.Join(folder, target)), hops-1)
+		in.addProgram(filepath.Clean(guard.Join(folder, target)), hops-1)
 		return
 	}
 	if before, _, found := strings.Cut(folder, "/node_modules/"); found {
 		in.add(before, "node_modules")
 	}
-	if interpreter, err := locate(dir, interpreterOf(path)); err == nil {
-		in.addProgram(dir, interpreter, hops-1)
-	} else if filepath.Base(folder) == "bin" && isInterpreter(filepath.Base(path)) {
+	if filepath.Base(folder) == "bin" && isInterpreter(filepath.Base(path)) {
 		in.addLibraries(prefix)
 	}
 }
@@ -109,25 +111,38 @@ func interpreterOf(path string) string {
 	return ""
 }
 
-// behindShim asks a version manager which program its shim stands for in dir. The shim itself would need the manager's
-// settings from all over the home folder. Any other path is returned as it is.
+// behindShim asks pyenv which program its shim stands for in dir, since the shim would need files from all over the
+// home folder. Any other path is returned as it is.
 func behindShim(ctx context.Context, dir, path string) (string, error) {
-	shims := filepath.Dir(path)
-	root := filepath.Dir(shims)
-	manager := strings.TrimPrefix(filepath.Base(root), ".")
-	if filepath.Base(shims) != "shims" || guard.Within(dir, path) || !slices.Contains([]string{"pyenv", "nodenv", "rbenv", "asdf", "mise"}, manager) {
+	root, isShim := strings.CutSuffix(filepath.Dir(path), "/shims")
+	if !isShim || !strings.HasSuffix(root, "pyenv") || !slices.Contains(filepath.SplitList(os.Getenv("PATH")), filepath.Dir(path)) {
 		return path, nil
 	}
-	if own, err := exec.LookPath(filepath.Join(root, "bin", manager)); err == nil {
-		manager = own
+	pyenv, err := exec.LookPath(filepath.Join(root, "bin", "pyenv"))
+	if err != nil {
+		pyenv = "pyenv"
 	}
-	which := exec.CommandContext(ctx, manager, "which", filepath.Base(path))
-	which.Dir = dir
+	which := exec.CommandContext(ctx, pyenv, "which", filepath.Base(path))
+	which.Dir, which.Env = dir, append(os.Environ(), "PYENV_ROOT="+root)
 	found, err := which.Output()
 	if err != nil {
 		return "", fmt.Errorf("%s failed: %w", which, err)
 	}
 	return strings.TrimSpace(string(found)), nil
+}
+
+// programsOf returns the program to run for a path, and then the interpreter that its #! line names, if it has one.
+func programsOf(ctx context.Context, dir, path string) ([]string, error) {
+	path, err := behindShim(ctx, dir, path)
+	if err != nil {
+		return nil, err
+	}
+	interpreter, err := locate(dir, interpreterOf(path))
+	if err != nil {
+		return []string{path}, nil //nolint:nilerr // It is no script, or it fails when it is run.
+	}
+	interpreter, err = behindShim(ctx, dir, interpreter)
+	return []string{path, interpreter}, err
 }
 
 func (in installation) has(path string) bool {

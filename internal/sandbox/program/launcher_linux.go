@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net/netip"
 	"os"
 	"runtime"
@@ -38,7 +39,6 @@ func init() {
 	if len(os.Args) != 2 || os.Args[1] != launcherFlag {
 		return
 	}
-	syscall.CloseOnExec(hostSocket)
 	started := make(chan int)
 	go func() {
 		// The walls go up around this thread alone, which passes them on to the program and ends with the goroutine.
@@ -95,6 +95,8 @@ func (p plan) confine() error {
 		return fmt.Errorf("its network cannot be set up (%w)", err)
 	}
 	err = errors.Join(
+		// The host may itself have been started with descriptors that it knows nothing of.
+		unix.CloseRange(hostSocket, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC),
 		unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}),
 		unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0),
 		unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))

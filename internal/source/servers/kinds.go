@@ -25,6 +25,8 @@ type backend struct {
 	connect func(ctx context.Context) (mcp.Transport, error)
 	// tools stand in for connect where the server speaks no MCP. They have the server's own names for them.
 	tools []tool.Tool
+	// around, if set, wraps each call of a tool.
+	around func(tool.Func) tool.Func
 	// replays says that the backend holds back its effects in a replay. Any other is not called in one.
 	replays bool
 	// inputs are the files that it was made from. They are watched, and no tool may write them.
@@ -38,6 +40,8 @@ func newBackend(ctx context.Context, spec Spec) (*backend, error) {
 	switch spec.Server.Kind {
 	case config.ServerRemote:
 		return remote(spec), nil
+	case config.ServerCommand:
+		return command(spec)
 	default:
 		return nil, fmt.Errorf("this build cannot run a server that has %s", spec.Server.Kind)
 	}

@@ -88,7 +88,9 @@ func (m *mount) configure(spec Spec, t tool.Tool) tool.Tool {
 	t.NeedsApproval, t.Idempotent = own.Approval, t.Idempotent || own.Idempotent
 	t.Rate, t.ResultLimit = tool.Rate(own.Rate), int(limits.Result)
 	t.Origin = tool.Origin{Toolset: server.Name, Style: cmp.Or(t.Origin.Style, "mcp"), File: config.FileName, Line: server.Line}
-	t.Run = m.bounded(t.Run, limits)
+	if t.Run = m.bounded(t.Run, limits); m.around != nil {
+		t.Run = m.around(t.Run)
+	}
 	return t
 }
 
