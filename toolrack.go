@@ -133,7 +133,9 @@ func (r *Rack) publish() {
 	for _, t := range r.project.Tools() {
 		tools = append(tools, r.wrapSandboxed(t))
 	}
-	r.catalog.Replace(core.NewSource(core.KindProject, tool.Audience{Tenant: tool.DefaultTenant}, tools))
+	source := core.NewSource(core.KindProject, tool.Audience{Tenant: tool.DefaultTenant}, tools)
+	source.Extras = r.project.Extras()
+	r.catalog.Replace(source)
 	r.catalog.Expect(r.project.Starting())
 }
 

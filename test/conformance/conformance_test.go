@@ -21,17 +21,14 @@ import (
 
 const token = "a-token-for-tests"
 
-// serve gives the address of a server for testdata. The suite sends no token, so one is added on the way in.
+// serve gives the address of a server for testdata.
 func serve(t *testing.T) string {
 	t.Helper()
 	dir := testenv.Project(t, nil)
 	if err := os.CopyFS(dir, os.DirFS("testdata")); err != nil {
 		t.Fatal(err)
 	}
-	rack, err := toolrack.Open(t.Context(), toolrack.Options{Dir: dir, Token: token, Log: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		t.Fatal(err)
-	}
+	rack := open(t, dir)
 	// The suite calls this to see whether listening clients are told.
 	change := tool.Tool{Name: "test_trigger_tool_change", Description: "Changes the list."}
 	change.Run = func(_ context.Context, call tool.Call) (tool.Result, error) {
@@ -40,9 +37,23 @@ func serve(t *testing.T) string {
 	if err := rack.Add(change); err != nil {
 		t.Fatal(err)
 	}
-	if problems := rack.Problems(); len(problems) > 0 {
-		t.Fatal(problems)
+	return listen(t, rack)
+}
+
+func open(t *testing.T, dir string) *toolrack.Rack {
+	t.Helper()
+	rack, err := toolrack.Open(t.Context(), toolrack.Options{Dir: dir, Token: token, Watch: true, Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
 	}
+	if rack.Tools(t.Context()); len(rack.Problems()) > 0 {
+		t.Fatal(rack.Problems())
+	}
+	return rack
+}
+
+// listen gives the rack's address. The suite sends no token, so one is added on the way in.
+func listen(t *testing.T, rack *toolrack.Rack) string {
 	handler := rack.Handler()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.Header.Set("Authorization", "Bearer "+token)
@@ -71,12 +82,17 @@ func node(t *testing.T, args ...string) {
 }
 
 // The suite fails for a scenario that is listed as not applying and yet passes, so the lists cannot go stale.
+func suite(t *testing.T, address, revision, notApplicable string) {
+	t.Helper()
+	node(t, "node_modules/@modelcontextprotocol/conformance/dist/index.js", "server", "--url", address+"/mcp",
+		"--requirements", revision, "--expected-failures", notApplicable)
+}
+
+var revisions = []string{"2025-11-25", "2026-07-28"}
+
 func TestMCP(t *testing.T) {
-	for _, revision := range []string{"2025-11-25", "2026-07-28"} {
-		t.Run(revision, func(t *testing.T) {
-			node(t, "node_modules/@modelcontextprotocol/conformance/dist/index.js", "server", "--url", serve(t)+"/mcp",
-				"--requirements", revision, "--expected-failures", "not-applicable-"+revision+".yaml")
-		})
+	for _, revision := range revisions {
+		t.Run(revision, func(t *testing.T) { suite(t, serve(t), revision, "not-applicable-"+revision+".yaml") })
 	}
 }
 

@@ -1,4 +1,5 @@
-# The required scenarios, and single checks, that do not apply to toolrack. All others must pass.
+# The required scenarios, and single checks, that do not apply to a project's own tools. All others must pass.
+# Most of them pass with a mounted server: see not-forwarded-2026-07-28.yaml.
 #
 # The suite also runs these without scoring them, and they fail:
 #   tasks-*: tasks are an extension, which the server does not declare.
@@ -6,15 +7,14 @@
 #   http-custom-header-server-validation: arguments are read from the body alone, and never from Mcp-Param headers.
 server:
   - completion-complete # Completion is for the arguments of prompts and resources, and tools have none.
-  - prompts-list # There are no prompts.
-  - prompts-get-simple # There are no prompts.
-  - prompts-get-with-args # There are no prompts.
-  - prompts-get-embedded-resource # There are no prompts.
-  - prompts-get-with-image # There are no prompts.
-  - resources-read-text # It reads a fixed test:// address. The only resources are results that were cut.
+  - prompts-get-simple # Only a mounted server has prompts.
+  - prompts-get-with-args # Only a mounted server has prompts.
+  - prompts-get-embedded-resource # Only a mounted server has prompts.
+  - prompts-get-with-image # Only a mounted server has prompts.
+  - resources-read-text # It reads a fixed test:// address. Only a mounted server has such resources.
   - resources-read-binary # It reads a fixed test:// address.
   - resources-templates-read # It reads a fixed test:// address.
-  - caching:sep-2549-prompts-list-caching-hints # There are no prompts.
+  - server-stateless:sep-2575-server-sends-prompts-list-changed-on-subscription # Only a mounted server has prompts.
   - server-stateless:sep-2575-server-rejects-undeclared-capability # No call needs one: a client that cannot ask gets approval_required.
   - server-stateless:sep-2575-missing-capability-http-400 # No call needs a capability.
   - input-required-result-basic-elicitation # It wants a question named user_name. The one question is approval.

@@ -47,13 +47,9 @@ func (s *Server) apply(n note) (settled bool) {
 		s.old.setLevel(session, "")
 		s.watched.forget(session)
 	case n.Watch != "":
-		for _, stream := range s.watched.set(session, n.Watch, true) {
-			go stream.add(n.Watch) //nolint:errcheck // The client's request may be at another replica.
-		}
+		s.watched.set(session, n.Watch, true)
 	case n.Unwatch != "":
-		for _, stream := range s.watched.set(session, n.Unwatch, false) {
-			go stream.remove(n.Unwatch)
-		}
+		s.watched.set(session, n.Unwatch, false)
 	case n.Level != nil:
 		s.old.setLevel(session, *n.Level)
 	case n.Cancel != nil:

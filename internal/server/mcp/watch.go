@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"context"
-	"maps"
 	"strings"
 	"sync"
 
@@ -20,6 +19,9 @@ type watches struct {
 	ctx context.Context
 	// updated must not block.
 	updated func(uri string)
+
+	// following orders the calls of [oldWatches.follow].
+	following sync.Mutex
 
 	mu    sync.Mutex
 	stops map[string]context.CancelFunc
@@ -67,8 +69,8 @@ type oldWatches struct {
 // mostWatchers bounds the sessions whose subscriptions are remembered.
 const mostWatchers = 1000
 
-// set notes that a session wants a resource or no longer does, and returns the streams that it has open here.
-func (o *oldWatches) set(session sessionKey, uri string, wanted bool) (open []*watches) {
+// set notes that a session wants a resource or no longer does, and has the streams that it has open here follow.
+func (o *oldWatches) set(session sessionKey, uri string, wanted bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !wanted {
@@ -82,10 +84,23 @@ func (o *oldWatches) set(session sessionKey, uri string, wanted bool) (open []*w
 	}
 	for stream, of := range o.streams {
 		if of == session && session.id != "" {
-			open = append(open, stream)
+			go o.follow(session, stream, uri)
 		}
 	}
-	return open
+}
+
+// follow subscribes a stream to a resource or unsubscribes it, as its session now wants.
+func (o *oldWatches) follow(session sessionKey, stream *watches, uri string) {
+	stream.following.Lock()
+	defer stream.following.Unlock()
+	o.mu.Lock()
+	wanted := o.wanted[session][uri]
+	o.mu.Unlock()
+	if wanted {
+		_ = stream.add(uri) // The client's request has been answered, perhaps by another replica.
+	} else {
+		stream.remove(uri)
+	}
 }
 
 func (o *oldWatches) forget(session sessionKey) {
@@ -97,15 +112,14 @@ func (o *oldWatches) forget(session sessionKey) {
 // attach subscribes a stream to what its session wants, until its context ends.
 func (o *oldWatches) attach(session sessionKey, stream *watches) {
 	o.mu.Lock()
+	defer o.mu.Unlock()
 	o.streams[stream] = session
-	wanted := maps.Clone(o.wanted[session])
-	o.mu.Unlock()
 	context.AfterFunc(stream.ctx, func() {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		delete(o.streams, stream)
 	})
-	for uri := range wanted {
-		go stream.add(uri) //nolint:errcheck // No request waits for this answer.
+	for uri := range o.wanted[session] {
+		go o.follow(session, stream, uri)
 	}
 }

@@ -1,11 +1,14 @@
 package project
 
 import (
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/build/bundle"
 	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/source/servers"
 	"github.com/toolrack/toolrack/internal/source/toolset"
 )
@@ -39,6 +42,15 @@ func (s *state) addServers(mounted []*servers.Server, previous *state) {
 		s.tools, s.problems = append(s.tools, server.Tools...), appendNew(s.problems, server.Problems)
 		s.starting = s.starting || server.Starting && previous.starting
 	}
+}
+
+// Extras returns the prompts and resources of the latest load's servers.
+func (p *Project) Extras() (all []core.Extra) {
+	mounted := p.current.Load().servers
+	for _, name := range slices.Sorted(maps.Keys(mounted)) {
+		all = append(all, mounted[name].Extras...)
+	}
+	return all
 }
 
 // inputs are the files that the toolsets and servers were made from.

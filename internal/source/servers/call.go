@@ -28,7 +28,7 @@ func (m *mount) bounded(run tool.Func, limits config.Limits) tool.Func {
 		if !m.replays && replay.Playing(ctx) {
 			return tool.Result{}, tool.Errorf(tool.Unavailable, "%s has not run: the effects of the server %s cannot be held back in a replay", call.Tool, m.spec.Server.Name)
 		}
-		limited, cancel := context.WithTimeout(ctx, limits.Timeout)
+		limited, cancel := withTimeout(ctx, limits.Timeout)
 		defer cancel()
 		result, err := run(limited, call)
 		if err != nil && ctx.Err() == nil && limited.Err() != nil {
@@ -41,9 +41,12 @@ func (m *mount) bounded(run tool.Func, limits config.Limits) tool.Func {
 // call sends a call, once. name is the server's own for the tool.
 func (m *mount) call(ctx context.Context, name string, call tool.Call) (tool.Result, error) {
 	var answer *mcp.CallToolResult
-	err := m.request(ctx, call.Tool, func(ctx context.Context, session *mcp.ClientSession) (err error) {
-		answer, err = session.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: call.Input})
-		return err
+	err := m.forward(ctx, call, func(ctx context.Context, session *mcp.ClientSession, r round) (_ *needs, err error) {
+		params := &mcp.CallToolParams{Name: name, Arguments: call.Input, Meta: r.meta, InputResponses: r.replies, RequestState: r.state}
+		if answer, err = session.CallTool(ctx, params); err != nil {
+			return nil, err
+		}
+		return needsOf(answer, answer.InputRequests, answer.RequestState), nil
 	})
 	if err != nil {
 		return tool.Result{}, err
@@ -148,8 +151,8 @@ func (m *mount) result(answer *mcp.CallToolResult) (result tool.Result, err erro
 		}
 		result.Value = structured
 	}
-	delete(answer.Meta, mcp.MetaKeyServerInfo)
-	if len(answer.Meta) > 0 {
+	result.Blocks = m.blocks(answer.Content)
+	if dropReserved(answer.Meta); len(answer.Meta) > 0 {
 		result.Data = m.guard.Redact(encode(answer.Meta))
 	}
 	return result, nil

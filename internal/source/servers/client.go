@@ -44,6 +44,7 @@ type session struct {
 	ready chan struct{}
 	err   error
 	end   context.CancelCauseFunc
+	inbox *inbox
 }
 
 // A notStarted is the error of a request that was never sent.
@@ -90,12 +91,12 @@ func (c *client) attempt(ctx context.Context, do exchange) error {
 	}
 	// This also frees a request that cannot be written, because the server no longer reads.
 	stop := context.AfterFunc(ctx, func() {
-		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		if errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
 			s.endIfHung(c.life)
 		}
 	})
 	defer stop()
-	d := new(delivery)
+	d := &delivery{inbox: s.inbox}
 	if err = do(context.WithValue(ctx, deliveryKey{}, d), s.ClientSession); err == nil {
 		d.answered.Store(true)
 	} else if refusal := d.refusal.Load(); refusal != nil {
@@ -119,7 +120,7 @@ func (c *client) enter() (*session, error) {
 			return nil, notStarted{error: c.cause, retryAfter: wait}
 		}
 		ctx, end := context.WithCancelCause(c.life)
-		s := &session{ready: make(chan struct{}), end: end}
+		s := &session{ready: make(chan struct{}), end: end, inbox: newInbox(ctx, c.mount)}
 		c.current = s
 		c.running.Go(func() { c.run(ctx, s) })
 	}
@@ -172,28 +173,24 @@ func (c *client) start(ctx context.Context, s *session) (*mcp.ClientSession, err
 	m := c.mount
 	defer time.AfterFunc(m.startTimeout(), func() { s.end(errNoAnswer(m.startTimeout())) }).Stop()
 	transport, err := m.connect(ctx)
-	start := func(t mcp.Transport) (*mcp.ClientSession, error) { return m.newMCPClient().Connect(ctx, t, nil) }
+	remote, isRemote := transport.(*remoteTransport)
+	if isRemote {
+		remote.inbox = s.inbox
+	} else {
+		transport = tappedTransport{transport, s.inbox}
+	}
+	start := func(t mcp.Transport) (*mcp.ClientSession, error) { return s.inbox.newMCPClient().Connect(ctx, t, nil) }
 	var started *mcp.ClientSession
 	if err == nil {
 		started, err = start(transport)
 	}
-	if remote, ok := transport.(*remoteTransport); ok && err != nil {
+	if isRemote && err != nil {
 		started, err = remote.startOlder(err, start)
 	}
 	if err != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	return started, err
-}
-
-func (m *mount) newMCPClient() *mcp.Client {
-	return mcp.NewClient(&mcp.Implementation{Name: "toolrack", Version: "1"}, &mcp.ClientOptions{
-		// The default would offer roots.
-		Capabilities:               &mcp.ClientCapabilities{},
-		ToolListChangedHandler:     func(context.Context, *mcp.ToolListChangedRequest) { m.relist() },
-		PromptListChangedHandler:   func(context.Context, *mcp.PromptListChangedRequest) { m.relist() },
-		ResourceListChangedHandler: func(context.Context, *mcp.ResourceListChangedRequest) { m.relist() },
-	})
 }
 
 // forget has the next call start another session, after a pause if this is not the first failure.

@@ -47,6 +47,7 @@ type remoteTransport struct {
 	session context.Context
 	address *url.URL
 	guarded *hostapi.Transport
+	inbox   *inbox
 	// status is that of the latest POST, and older is set once that has ruled out Streamable HTTP.
 	status atomic.Int32
 	older  atomic.Bool
@@ -119,6 +120,8 @@ func (t *remoteTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	// The SDK bounds each event of a stream, and reads any other body whole.
 	if response.StatusCode != http.StatusOK || !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
 		response.Body = http.MaxBytesReader(nil, response.Body, mcp.DefaultMaxEventSize)
+	} else {
+		response.Body = &tappedStream{ReadCloser: response.Body, inbox: t.inbox, from: request.Context()}
 	}
 	return response, nil
 }
@@ -150,6 +153,8 @@ func (t *remoteTransport) note(d *delivery, request *http.Request, response *htt
 type delivery struct {
 	posted, answered atomic.Bool
 	refusal          atomic.Pointer[notStarted]
+	// inbox is that of the session that the request is sent in.
+	inbox *inbox
 }
 
 type deliveryKey struct{}

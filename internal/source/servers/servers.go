@@ -15,6 +15,7 @@ import (
 	"github.com/toolrack/toolrack/internal/build/bundle"
 	"github.com/toolrack/toolrack/internal/build/cache"
 	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/source/toolset"
@@ -53,7 +54,9 @@ func (s Spec) warning(format string, args ...any) diag.Problem {
 
 // A Server is what one [Spec] gave at one load. It does not change.
 type Server struct {
-	Tools    []tool.Tool
+	Tools []tool.Tool
+	// Extras are its prompts and resources.
+	Extras   []core.Extra
 	Problems []diag.Problem
 	// Inputs are the files that it was made from.
 	Inputs bundle.Inputs
@@ -99,7 +102,9 @@ func Load(ctx context.Context, spec Spec, previous *Server) *Server {
 		s.mount = newMount(ctx, spec, b, version)
 		s.mount.firstListing()
 	}
-	s.describe(spec)
+	if s.describe(spec); s.listing != nil {
+		s.Extras = s.mount.extras(spec.Server, s.listing)
+	}
 	return s
 }
 

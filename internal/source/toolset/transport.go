@@ -199,7 +199,7 @@ func (w workerClient) connection(call context.Context, server string) *connectio
 
 func (w workerClient) Notify(call context.Context, m hostapi.Message) {
 	if c := w.connection(call, m.Server); c != nil {
-		c.receive(&jsonrpc.Request{Method: m.Method, Params: m.Params})
+		c.receive(&jsonrpc.Request{Method: m.Method, Params: m.Params, Extra: call})
 	}
 }
 
@@ -212,7 +212,7 @@ func (w workerClient) Request(ctx, call context.Context, m hostapi.Message) (jso
 	answered := make(chan *jsonrpc.Response, 1)
 	c.asked.Store(id, answered)
 	defer c.asked.Delete(id)
-	c.receive(&jsonrpc.Request{ID: id, Method: m.Method, Params: m.Params})
+	c.receive(&jsonrpc.Request{ID: id, Method: m.Method, Params: m.Params, Extra: call})
 	select {
 	case response := <-answered:
 		// The worker has the server's own id, and a recording must not depend on this one.
