@@ -38,7 +38,7 @@ func (s *Server) describe(spec Spec) {
 		}
 	}
 	for _, pattern := range spec.Server.Tools {
-		if !slices.ContainsFunc(offered, func(t tool.Tool) bool { return config.MatchesTool(pattern, t.Name) }) {
+		if !slices.ContainsFunc(offered, func(t tool.Tool) bool { return config.MatchesTool(pattern, t.Name) }) && !s.listing.hasExtra(pattern) {
 			s.Problems = append(s.Problems, spec.warning("has no tool that matches %q. Write names as the server does, without the prefix", pattern))
 		}
 	}
@@ -57,14 +57,14 @@ func (s *Server) describe(spec Spec) {
 // tool is one of an MCP server's tools, under the server's own name for it.
 func (m *mount) tool(listed *mcp.Tool) tool.Tool {
 	definition, _ := json.Marshal(listed) // it came as JSON
-	return tool.Tool{
+	return presented(listed, tool.Tool{
 		Name: listed.Name, Description: listed.Description,
 		InputSchema: schemaOf(listed.InputSchema), OutputSchema: schemaOf(listed.OutputSchema),
 		Version: cache.Digest(definition),
 		Run: func(ctx context.Context, call tool.Call) (tool.Result, error) {
 			return m.call(ctx, listed.Name, call)
 		},
-	}
+	})
 }
 
 func schemaOf(decoded any) json.RawMessage {
@@ -86,8 +86,9 @@ func (m *mount) configure(spec Spec, t tool.Tool) tool.Tool {
 	}
 	limits := own.Limits.Over(server.Limits)
 	t.NeedsApproval, t.Idempotent = own.Approval, t.Idempotent || own.Idempotent
+	t.Annotations.ReadOnly = t.Annotations.ReadOnly || own.ReadOnly
 	t.Rate, t.ResultLimit = tool.Rate(own.Rate), int(limits.Result)
-	t.Origin = tool.Origin{Toolset: server.Name, Style: cmp.Or(t.Origin.Style, "mcp"), File: config.FileName, Line: server.Line}
+	t.Origin = tool.Origin{Toolset: server.Name, Style: cmp.Or(t.Origin.Style, core.MountedStyle), File: config.FileName, Line: server.Line}
 	if t.Run = m.bounded(t.Run, limits); m.around != nil {
 		t.Run = m.around(t.Run)
 	}
