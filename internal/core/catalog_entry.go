@@ -97,7 +97,7 @@ func NewEntry(kind Kind, t tool.Tool) *Entry {
 	rules := schema.Rules{
 		Validate: !t.ChecksInput,
 		Defaults: !t.ChecksInput && (kind == KindGo || traits.Of(t.Origin.Style).FillsDefaults),
-		Script:   kind.Sandboxed(),
+		Script:   kind.Sandboxed() && t.Origin.Style != "openapi", // an operation's input never meets JavaScript
 	}
 	return &Entry{Tool: t, Kind: kind, rules: rules, schemas: schemas{
 		input:  sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.FullSchema) }),

@@ -47,6 +47,11 @@ func isSetting(path string) bool {
 	return false
 }
 
+// IsOwnSetting is [isSetting] for a path in the project, but for the ordinary files of installed packages.
+func IsOwnSetting(path string) bool {
+	return isSetting(strings.ReplaceAll("/"+Fold(path), "/node_modules/", "/_/"))
+}
+
 // holdsSettings says whether a folder of this name is where some of [isSetting]'s files go.
 func holdsSettings(name string) bool { return Fold(name) == ".opencode" || Fold(name) == ".config" }
 

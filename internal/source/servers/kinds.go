@@ -42,6 +42,8 @@ func newBackend(ctx context.Context, spec Spec) (*backend, error) {
 		return remote(spec), nil
 	case config.ServerCommand:
 		return command(spec)
+	case config.ServerOpenAPI:
+		return described(ctx, spec), nil
 	default:
 		return nil, fmt.Errorf("this build cannot run a server that has %s", spec.Server.Kind)
 	}
