@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// maxUploadServers bounds the builds and requests that one upload causes.
+const maxUploadServers = 10
+
 // ParseUpload is [Parse] for the file of an upload. It permits only the keys that give nothing of the server away,
 // so a key that is added to toolrack.toml is refused here until it is listed.
 func ParseUpload(source []byte) (*Config, error) {
@@ -21,9 +24,18 @@ func ParseUpload(source []byte) (*Config, error) {
 			}
 		}
 	}
-	permit(doc.root, "include", "engine", "allow", "secrets", "context", "limits", "tools", "sql")
-	permit(doc.root.get("allow"), "net", "sql", "items")
-	permit(doc.root.get("limits"), "timeout", "cpu", "memory", "result")
+	permit(doc.root, "include", "engine", "allow", "secrets", "context", "limits", "tools", "sql", "servers")
+	servers := d.table(doc.root.get("servers"))
+	if len(servers) > maxUploadServers {
+		d.fail(doc.root.get("servers"), "an upload may have at most %d servers", maxUploadServers)
+	}
+	for _, server := range servers {
+		permit(server, "file", "package", "url", "openapi", "args", "env", "headers", "prefix", "tools", "allow", "secrets", "limits", "engine")
+	}
+	for _, toolset := range append([]*node{doc.root}, servers...) {
+		permit(toolset.get("allow"), "net", "sql", "items")
+		permit(toolset.get("limits"), "timeout", "cpu", "memory", "result")
+	}
 	for _, db := range d.table(doc.root.get("sql")) {
 		permit(db, "url", "write", "superuser", "rows")
 		if given := db.get("url"); given != nil {

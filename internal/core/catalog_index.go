@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -126,16 +127,23 @@ func (xs indexes) union() *union {
 	return u
 }
 
+func placeOf(origin tool.Origin) string {
+	if origin.File == config.FileName && origin.Version == 0 {
+		return "the server " + origin.Toolset
+	}
+	return cmp.Or(origin.File, "Go")
+}
+
 func clash(sameName []*Entry) diag.Problem {
 	places := ""
 	for _, t := range sameName[1:] {
-		places += " and in " + cmp.Or(t.Origin.File, "Go")
+		places += " and in " + placeOf(t.Origin)
 	}
 	first := sameName[0]
 	return diag.Problem{
 		File: first.Origin.File,
 		Line: first.Origin.Line,
 		Message: fmt.Sprintf("different tools are named %q, in %s%s, so none of them is served. Give each a name of its own",
-			first.Name, cmp.Or(first.Origin.File, "Go"), places),
+			first.Name, placeOf(first.Origin), places),
 	}
 }

@@ -24,7 +24,7 @@ type Changes struct {
 	Against int `json:"against"`
 	// Findings are what matters, with those that need attention first.
 	Findings []Finding `json:"findings"`
-	// Diff is a unified diff of the source.
+	// Diff is a unified diff of the source, and of what its servers list.
 	Diff string `json:"diff"`
 }
 
@@ -95,6 +95,9 @@ func (f *findings) note(kind, format string, args ...any) {
 func compare(live, next content) Changes {
 	f := findings{first: []Finding{}}
 	old, now := live.summary, next.summary
+	for _, server := range now.Drifted {
+		f.warn("tool", "toolrack made this version, because the remote server %s has changed its definitions", server)
+	}
 	f.tools(toolsByName(old), toolsByName(now))
 	f.approvalsInCode(live.files, next.files)
 	f.grants("host", old.Hosts, now.Hosts)
@@ -109,7 +112,7 @@ func compare(live, next content) Changes {
 	if live.Number != 0 && old.Limits != now.Limits {
 		f.note("limit", "the limits change from %s to %s", describeLimits(old.Limits), describeLimits(now.Limits))
 	}
-	return Changes{Against: live.Number, Findings: append(f.first, f.rest...), Diff: diff(live.files, next.files)}
+	return Changes{Against: live.Number, Findings: append(f.first, f.rest...), Diff: diff(live.files, next.files) + diff(definitions(old), definitions(now))}
 }
 
 func toolsByName(summary upload.Summary) map[string]upload.ToolSummary {

@@ -162,7 +162,9 @@ func (r *Registry) open(tenant string, v liveVersion) *liveVersion {
 	v.version.Secrets = func(ctx context.Context) (map[string]upload.Secret, error) {
 		return r.reveal(ctx, tenant, v.version.Summary.Secrets)
 	}
-	v.live = r.options.Uploads.Open(v.version)
+	watched := v.version
+	watched.Drifted = func(drift upload.Drift) error { return r.propose(v.version, drift) }
+	v.live = r.options.Uploads.Open(watched)
 	v.recorded = new(atomic.Bool)
 	for _, t := range v.live.Tools() {
 		t.Run = r.recordings.wrap(t.Run, &v)

@@ -83,6 +83,9 @@ func (r *Registry) Submit(ctx context.Context, name string, submission Submissio
 		return Submitted{}, err
 	}
 	checked, err := r.options.Uploads.Check(ctx, submission.Files)
+	if err == nil {
+		err = r.askRemotes(ctx, caller, checked)
+	}
 	if err != nil {
 		return Submitted{}, err
 	}

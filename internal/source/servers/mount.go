@@ -2,7 +2,6 @@ package servers
 
 import (
 	"context"
-	"reflect"
 	"sync"
 	"time"
 
@@ -14,8 +13,16 @@ import (
 	"github.com/toolrack/toolrack/tool"
 )
 
-// relistPause keeps a server that announces changes without end from being listed without end.
-const relistPause = 200 * time.Millisecond
+const (
+	// A server that keeps announcing changes is listed again after a pause that doubles from relistPause up to staleAfter.
+	relistPause = 200 * time.Millisecond
+	// staleAfter is the age at which a call has a remote server listed again, since many announce no changes.
+	staleAfter = 30 * time.Second
+	// overdueAfter is how long clients' lists wait for a server's first listing. A later one is a change of their list.
+	overdueAfter = 8 * time.Second
+	// hangMemory is how long a load does not wait again for a server that has never answered.
+	hangMemory = time.Minute
+)
 
 // A mount is one version of a server under one set of grants. It lasts through reloads that change neither.
 type mount struct {
@@ -35,6 +42,11 @@ type mount struct {
 	// listed is closed when the attempt under way has ended, and is nil without one. again asks for another after it.
 	listed chan struct{}
 	again  bool
+	// asked is when the latest attempt began.
+	asked time.Time
+
+	// reported is the latest listing of a pinned server that has been put up for review. Only the attempt under way uses it.
+	reported *Listing
 }
 
 func newMount(ctx context.Context, spec Spec, b *backend, version string) *mount {
@@ -50,6 +62,9 @@ func newMount(ctx context.Context, spec Spec, b *backend, version string) *mount
 
 // use runs do with the client of the context's caller.
 func (m *mount) use(ctx context.Context, subject string, do func(*client) error) error {
+	if m.spec.Server.Kind == config.ServerRemote {
+		m.relistIf(staleAfter)
+	}
 	if key := workers.KeyOf(tool.CallerFrom(ctx)); m.further != nil && key != (workers.Key{}) {
 		return m.further.Use(ctx, key, subject, do)
 	}
@@ -67,23 +82,39 @@ func (m *mount) cacheKey() string { return "listing " + cache.Digest(m.version, 
 
 // firstListing takes the listing from the cache, or else waits for the server's.
 func (m *mount) firstListing() {
-	if m.connect == nil {
+	if m.listing = m.spec.Pinned; m.connect == nil || m.listing != nil {
 		return
 	}
-	if cached := new(Listing); !m.spec.Fresh && m.spec.Compiler.Cache.GetJSON(m.cacheKey(), cached) {
+	store := m.spec.Compiler.Cache
+	if cached := new(Listing); !m.spec.Fresh && store.GetJSON(m.cacheKey(), cached) {
 		// Nothing here tells when a remote server has changed, and to ask it starts nothing.
 		if m.listing = cached; m.spec.Warm && m.spec.Server.Kind == config.ServerRemote {
 			m.relist()
 		}
 		return
 	}
+	if hung := new(time.Time); !m.spec.Fresh && store.GetJSON("hung "+m.cacheKey(), hung) && time.Since(*hung) < hangMemory {
+		m.failure = errNoAnswer(m.startTimeout())
+		m.relist()
+		return
+	}
 	var impatient <-chan time.Time
 	if m.spec.Patience > 0 {
 		impatient = time.After(m.spec.Patience)
+		time.AfterFunc(overdueAfter, m.giveUpWaiting)
 	}
 	select {
 	case <-m.relist():
 	case <-impatient:
+	}
+}
+
+func (m *mount) giveUpWaiting() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.listing == nil && m.failure == nil {
+		m.failure = errNoAnswer(overdueAfter)
+		m.spec.Changed()
 	}
 }
 
@@ -101,19 +132,27 @@ func (m *mount) retry() {
 }
 
 // started lists a new session, unless it was started for that very purpose.
-func (m *mount) started() {
+func (m *mount) started() { m.relistIf(0) }
+
+// relistIf lists the server again if the latest attempt has ended, and began at least age ago.
+func (m *mount) relistIf(age time.Duration) {
 	m.mu.Lock()
-	underWay := m.listed != nil
+	due := m.listed == nil && time.Since(m.asked) >= age
 	m.mu.Unlock()
-	if !underWay && !m.client.over() {
+	if due && !m.client.over() {
 		m.relist()
 	}
 }
 
 // relist reads the lists again in the background. The channel is closed when they have been read.
 func (m *mount) relist() <-chan struct{} {
+	// What runs here is pinned by its source.
+	if m.spec.Pinned != nil && (m.spec.Drifted == nil || m.spec.Server.Kind != config.ServerRemote) {
+		return nil
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.asked = time.Now()
 	if m.again = m.listed != nil; !m.again {
 		m.listed = make(chan struct{})
 		go m.keepListing()
@@ -122,8 +161,8 @@ func (m *mount) relist() <-chan struct{} {
 }
 
 func (m *mount) keepListing() {
-	for m.list() {
-		time.Sleep(relistPause)
+	for pause := relistPause; m.list(); pause = min(2*pause, staleAfter) {
+		time.Sleep(pause)
 	}
 }
 
@@ -132,21 +171,31 @@ func (m *mount) list() (again bool) {
 	ctx, cancel := context.WithTimeoutCause(m.client.life, m.startTimeout(), errNoAnswer(m.startTimeout()))
 	defer cancel()
 	var listing *Listing
-	err := m.client.use(ctx, func(ctx context.Context, session *mcp.ClientSession) (err error) {
-		listing, err = readListing(ctx, session, m.guard)
-		return err
-	})
+	err := errStopped
+	if !m.client.over() {
+		err = m.client.use(ctx, func(ctx context.Context, session *mcp.ClientSession) (err error) {
+			listing, err = readListing(ctx, session, m.guard)
+			return err
+		})
+	}
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	over := m.client.over()
-	if err == nil {
-		_ = m.spec.Compiler.Cache.PutJSON(m.cacheKey(), listing)
+	switch store := m.spec.Compiler.Cache; {
+	case err == nil && m.spec.Pinned != nil:
+		m.compare(listing)
+		listing = m.spec.Pinned
+	case m.spec.Upload != nil || over:
+	case err == nil:
+		_ = store.PutJSON(m.cacheKey(), listing)
+	case ctx.Err() != nil:
+		_ = store.PutJSON("hung "+m.cacheKey(), time.Now())
 	}
 
 	m.mu.Lock()
 	changed := err != nil || m.failure != nil
-	if m.failure = err; err == nil && !reflect.DeepEqual(listing, m.listing) {
+	if m.failure = err; err == nil && !listing.Equal(m.listing) {
 		m.listing, changed = listing, true
 	}
 	close(m.listed)

@@ -30,6 +30,7 @@ type Spec struct {
 	Changed func()
 	// Patience is how long [Load] waits for a server that has no cached listing. Zero waits until it has listed or failed.
 	Patience time.Duration
+	Uploaded
 }
 
 // newGuard returns the guard of a server that does not run in a worker.

@@ -21,6 +21,7 @@ import (
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/source/project"
+	"github.com/toolrack/toolrack/internal/source/servers"
 	"github.com/toolrack/toolrack/internal/source/toolset"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -33,13 +34,31 @@ type Checked struct {
 	// Lock pins its packages. It is empty if there are none.
 	Lock    []byte
 	Summary Summary
+
+	settings *config.Config
 }
+
+// HasRemotes says whether the upload has remote servers, whose tools it lacks until [Host.AskRemotes] has been called.
+func (c *Checked) HasRemotes() bool { return len(remotesOf(c.settings)) > 0 }
 
 // A program is what the cache keeps of an upload: enough to run it without its source.
 type program struct {
+	// Prepared is nil for an upload that has only servers.
 	*toolset.Prepared
+	// Servers has those that run here, by name.
+	Servers map[string]*servers.Built
 	// Settings is the text of its toolrack.toml.
 	Settings []byte
+}
+
+// restore says whether a program from the cache still has all that it needs.
+func (p *program) restore(library *bundle.Compiler) bool {
+	for _, built := range p.Servers {
+		if built.Bundle != nil && !library.Restore(built.Bundle) {
+			return false
+		}
+	}
+	return p.Prepared == nil || library.Restore(p.Bundle)
 }
 
 func programKey(digest string) string { return "upload " + digest }
@@ -170,43 +189,51 @@ func (j *job) run(ctx context.Context) (*Checked, *program, error) {
 		return nil, nil, nil //nolint:nilerr // it is the upload's problem
 	}
 	files, problems := project.ToolFiles(j.dir, settings)
-	if len(files) == 0 {
+	if len(files)+len(settings.Servers) == 0 {
 		problems = append(problems, diag.Problem{Message: "it has no tool file. Put TypeScript or JavaScript under tools/, or name the files with include in " + config.FileName})
 	}
 	if !j.note(problems...) {
 		return nil, nil, nil
 	}
-	compiler := &bundle.Compiler{Dir: j.dir, Cache: j.options.Cache}
-	sealed, err := j.compile(ctx, compiler, settings, files)
-	if err != nil || !j.note(sealed.Bundle.Problems...) {
+	compiler, own := &bundle.Compiler{Dir: j.dir, Cache: j.options.Cache}, settings.Project
+	p := &program{Settings: j.files[config.FileName], Servers: map[string]*servers.Built{}}
+	checked := &Checked{settings: settings}
+	summary, engine := &checked.Summary, own.Engine
+	summary.addGrants(own)
+	if len(files) > 0 {
+		sealed, err := j.compile(ctx, compiler, own, files)
+		if err != nil || !j.note(sealed.Bundle.Problems...) {
+			return nil, nil, err
+		}
+		var tools []tool.Tool
+		if p.Prepared, tools, err = j.load(ctx, compiler, settings, sealed); p.Prepared == nil {
+			return nil, nil, err
+		}
+		summary.Packages, summary.Namespaces, engine = sealed.Packages, p.Namespaces(), sealed.Bundle.Engine
+		for _, t := range tools {
+			summary.Tools = append(summary.Tools, summarizeTool(t))
+		}
+	}
+	if err := j.listServers(ctx, compiler, settings, summary, p); err != nil || !j.note() {
 		return nil, nil, err
 	}
-	prepared, tools, err := j.load(ctx, compiler, settings, sealed)
-	if prepared == nil || !j.checkNames(tools, settings) {
+	if !checked.HasRemotes() && !j.note(checkNames(summary.Tools, settings)...) {
+		if len(summary.Tools) == 0 {
+			// These may say why.
+			j.problems = append(j.warnings, j.problems...)
+		}
+		return nil, nil, nil
+	}
+	if checked.Lock, err = os.ReadFile(filepath.Join(j.dir, lockName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, err
 	}
-	lock, err := os.ReadFile(filepath.Join(j.dir, lockName))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, err
-	}
-	own := settings.Project
-	own.Limits.Memory = min(own.Limits.MemoryOn(sealed.Bundle.Engine), j.options.Limits.Memory)
-	summary := Summary{
-		Hosts: own.Allow.Net, Secrets: slices.Sorted(maps.Keys(own.Secrets)), SecretUses: map[string]SecretUse{}, Collections: own.Allow.Items,
-		Packages: sealed.Packages, Namespaces: prepared.Namespaces(), Limits: summarizeLimits(own.Limits), Warnings: describe(j.warnings),
-	}
-	summary.addDatabases(own)
-	for name, use := range own.Secrets {
-		summary.SecretUses[name] = SecretUse(use)
-	}
-	for _, t := range tools {
-		summary.Tools = append(summary.Tools, summarizeTool(t))
-	}
-	return &Checked{Lock: lock, Summary: summary}, &program{Prepared: prepared, Settings: j.files[config.FileName]}, nil
+	own.Limits.Memory = min(own.Limits.MemoryOn(engine), j.options.Limits.Memory)
+	summary.Limits, summary.Warnings = summarizeLimits(own.Limits), describe(j.warnings)
+	return checked, p, nil
 }
 
-func (j *job) compile(ctx context.Context, compiler *bundle.Compiler, settings *config.Config, files []string) (sealed *bundle.Sealed, err error) {
-	spec, err := j.spec(settings, nil, j.options.Log)
+func (j *job) compile(ctx context.Context, compiler *bundle.Compiler, own config.Toolset, files []string) (sealed *bundle.Sealed, err error) {
+	spec, err := j.spec(&config.Config{Project: own}, nil, j.options.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -225,11 +252,7 @@ func (j *job) compile(ctx context.Context, compiler *bundle.Compiler, settings *
 }
 
 func (j *job) load(ctx context.Context, compiler *bundle.Compiler, settings *config.Config, sealed *bundle.Sealed) (*toolset.Prepared, []tool.Tool, error) {
-	standIns := map[string]Secret{}
-	for name := range settings.Project.Secrets {
-		standIns[name] = Secret{Value: rand.Text()}
-	}
-	spec, err := j.spec(settings, standIns, slog.New(slog.DiscardHandler))
+	spec, err := j.spec(settings, standIns(settings.Project), slog.New(slog.DiscardHandler))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -246,23 +269,30 @@ func (j *job) load(ctx context.Context, compiler *bundle.Compiler, settings *con
 	return prepared, prepared.Open(limited, spec).Tools, nil
 }
 
-func (j *job) checkNames(tools []tool.Tool, settings *config.Config) bool {
+// checkNames says what is wrong with an upload's tools as a whole.
+func checkNames(tools []ToolSummary, settings *config.Config) []diag.Problem {
 	if len(tools) == 0 {
-		return j.note(append(j.warnings, diag.Problem{Message: "its files export no tool"})...)
+		return []diag.Problem{{Message: "its files export no tool"}}
 	}
-	first := map[string]tool.Origin{}
-	stray := maps.Clone(settings.Tools)
+	problems, stray := clashes(tools), maps.Clone(settings.Tools)
 	for _, t := range tools {
-		name := tool.ListedName(t.Name)
-		if other, taken := first[name]; taken {
-			j.note(diag.Problem{File: t.Origin.File, Line: t.Origin.Line, Message: fmt.Sprintf("%s:%d also has a tool named %s. Rename one of them", other.File, other.Line, name)})
-		}
-		first[name] = t.Origin
-		delete(stray, name)
+		delete(stray, tool.ListedName(t.Name))
 		delete(stray, t.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(stray)) {
-		j.note(diag.Problem{Warning: true, File: config.FileName, Line: stray[name].Line, Message: fmt.Sprintf("the upload has no tool %q for these settings", name)})
+		problems = append(problems, diag.Problem{Warning: true, File: config.FileName, Line: stray[name].Line, Message: fmt.Sprintf("the upload has no tool %q for these settings", name)})
 	}
-	return j.note()
+	return problems
+}
+
+func clashes(tools []ToolSummary) (problems []diag.Problem) {
+	first := map[string]ToolSummary{}
+	for _, t := range tools {
+		name := tool.ListedName(t.Name)
+		if other, taken := first[name]; taken {
+			problems = append(problems, diag.Problem{File: t.File, Line: t.Line, Message: fmt.Sprintf("%s:%d also has a tool named %s. Rename one of them", other.File, other.Line, name)})
+		}
+		first[name] = t
+	}
+	return problems
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"strconv"
 
@@ -12,7 +13,6 @@ import (
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/sandbox/jslib/traits"
 	"github.com/toolrack/toolrack/internal/sandbox/workers"
-	"github.com/toolrack/toolrack/internal/source/toolset"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -25,6 +25,8 @@ type Version struct {
 	Source func(ctx context.Context) (files Files, lock []byte, err error)
 	// Secrets gives the tenant's secrets. It is asked when a worker starts, if the version uses any.
 	Secrets func(ctx context.Context) (map[string]Secret, error)
+	// Drifted, if set, is told when a remote server no longer says what the version has pinned.
+	Drifted func(Drift) error
 }
 
 // A Live is a version that can be called. While it is idle it holds only its summary.
@@ -32,30 +34,38 @@ type Live struct {
 	host    *Host
 	version Version
 	tools   []tool.Tool
-	workers *workers.Set[*loaded]
+	// workers are by the name of their server. Those of the tool files have none.
+	workers map[string]*workers.Set[*loaded]
 }
 
 // Open makes a version callable. It does no I/O.
 func (h *Host) Open(v Version) *Live {
 	l := &Live{host: h, version: v}
-	l.workers = workers.NewSet(h.options.Workers, v.Tenant, 1, l.start)
+	l.workers = map[string]*workers.Set[*loaded]{"": l.newSet(l.load)}
+	serverOf := map[string]string{}
+	for name, server := range v.Summary.Servers {
+		l.workers[name] = l.newSet(func(ctx context.Context) (*loaded, error) { return l.loadServer(ctx, name) })
+		for _, t := range server.Tools {
+			serverOf[t] = name
+		}
+	}
 	for _, summary := range v.Summary.Tools {
 		t := summary.listed(v.Toolset)
 		t.Version = cache.Digest(v.Tenant, v.Toolset, strconv.Itoa(v.Number), v.Summary.Digest)
 		t.ResultLimit = min(t.ResultLimit, int(h.options.Limits.Result))
 		t.Origin.Version = v.Number
-		name := t.Name
+		name, set := t.Name, l.workers[serverOf[t.Name]]
 		t.Run = func(ctx context.Context, call tool.Call) (result tool.Result, err error) {
-			err = l.use(ctx, name, func(running *tool.Tool) (err error) {
+			err = use(ctx, set, name, func(running *tool.Tool) (err error) {
 				result, err = running.Run(ctx, call)
 				return err
 			})
 			return result, err
 		}
 		// Even a tool that checks no input may decide for itself whether to ask for approval.
-		if t.ChecksInput || !traits.Of(t.Origin.Style).StoredFunction {
+		if serverOf[name] == "" && (t.ChecksInput || !traits.Of(t.Origin.Style).StoredFunction) {
 			t.CheckInput = func(ctx context.Context, call tool.Call) error {
-				return l.use(ctx, name, func(running *tool.Tool) error {
+				return use(ctx, set, name, func(running *tool.Tool) error {
 					if running.CheckInput == nil {
 						return nil
 					}
@@ -72,20 +82,36 @@ func (h *Host) Open(v Version) *Live {
 func (l *Live) Tools() []tool.Tool { return l.tools }
 
 // Drain ends each worker when its calls have finished. A call that comes later is still served, by a worker that ends with it.
-func (l *Live) Drain() { l.workers.Drain() }
+func (l *Live) Drain() {
+	for _, set := range l.workers {
+		set.Drain()
+	}
+}
 
 // Refresh gives later calls new workers, which have the secrets as they are now.
-func (l *Live) Refresh() { l.workers.Refresh() }
+func (l *Live) Refresh() {
+	for _, set := range l.workers {
+		set.Refresh()
+	}
+}
 
-// A loaded is a version with one worker, and its tools by name.
+// A loaded is a version's tool files or one of its servers, with one worker, and its tools by name.
 type loaded struct {
-	*toolset.Toolset
+	workers.Worker
 	byName map[string]*tool.Tool
 }
 
+func newLoaded(worker workers.Worker, tools []tool.Tool) *loaded {
+	byName := make(map[string]*tool.Tool, len(tools))
+	for i, t := range tools {
+		byName[t.Name] = &tools[i]
+	}
+	return &loaded{worker, byName}
+}
+
 // use runs do with the tool as the caller's worker has it.
-func (l *Live) use(ctx context.Context, name string, do func(*tool.Tool) error) error {
-	return l.workers.Use(ctx, workers.KeyOf(tool.CallerFrom(ctx)), name, func(set *loaded) error {
+func use(ctx context.Context, from *workers.Set[*loaded], name string, do func(*tool.Tool) error) error {
+	return from.Use(ctx, workers.KeyOf(tool.CallerFrom(ctx)), name, func(set *loaded) error {
 		t, ok := set.byName[name]
 		if !ok {
 			return tool.Errorf(tool.Unavailable, "%s has not started: its source no longer gives a tool of that name. Upload it again", name)
@@ -94,42 +120,50 @@ func (l *Live) use(ctx context.Context, name string, do func(*tool.Tool) error) 
 	})
 }
 
-// start fails with an error that a caller may see.
-func (l *Live) start(ctx context.Context) (*loaded, error) {
-	set, err := l.load(ctx)
-	if err != nil {
+// newSet returns workers that start with load, and fail with an error that a caller may see.
+func (l *Live) newSet(load func(context.Context) (*loaded, error)) *workers.Set[*loaded] {
+	return workers.NewSet(l.host.options.Workers, l.version.Tenant, 1, func(ctx context.Context) (*loaded, error) {
+		set, err := load(ctx)
+		if err == nil {
+			return set, nil
+		}
 		if ctx.Err() == nil {
-			l.host.options.Log.Error("a toolset could not be loaded", "tenant", l.version.Tenant, "toolset", l.version.Toolset, "error", err)
+			l.log().Error("a toolset could not be loaded", "error", err)
 		}
 		if failure, ok := errors.AsType[*tool.Error](err); ok {
 			return nil, failure
 		}
 		return nil, tool.Errorf(tool.Unavailable, "the server could not load its toolset. Its log says why")
-	}
-	byName := make(map[string]*tool.Tool, len(set.Tools))
-	for i, t := range set.Tools {
-		byName[t.Name] = &set.Tools[i]
-	}
-	return &loaded{set, byName}, nil
+	})
 }
 
-func (l *Live) load(ctx context.Context) (*toolset.Toolset, error) {
-	h, v := l.host, l.version
-	p, err := l.program(ctx, config.Auto)
-	if err != nil {
-		return nil, err
+func (l *Live) log() *slog.Logger {
+	return l.host.options.Log.With("tenant", l.version.Tenant, "toolset", l.version.Toolset)
+}
+
+// read gives what it takes to start any part of the version.
+func (l *Live) read(ctx context.Context) (p *program, settings *config.Config, secrets map[string]Secret, err error) {
+	if p, err = l.program(ctx, config.Auto); err != nil {
+		return nil, nil, nil, err
 	}
-	settings, err := h.settings(p.Settings)
-	if err != nil {
-		return nil, err
+	if settings, err = l.host.settings(p.Settings); err != nil {
+		return nil, nil, nil, err
 	}
-	var secrets map[string]Secret
-	if len(settings.Project.Secrets)+len(settings.Project.DatabaseVariables()) > 0 && v.Secrets != nil {
+	if v := l.version; len(v.Summary.Secrets) > 0 && v.Secrets != nil {
 		if secrets, err = v.Secrets(ctx); err != nil {
-			return nil, fmt.Errorf("reading its secrets: %w", err)
+			return nil, nil, nil, fmt.Errorf("reading its secrets: %w", err)
 		}
 	}
-	spec, err := h.spec(settings, secrets, h.options.Log.With("tenant", v.Tenant, "toolset", v.Toolset))
+	return p, settings, secrets, nil
+}
+
+func (l *Live) load(ctx context.Context) (*loaded, error) {
+	h := l.host
+	p, settings, secrets, err := l.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spec, err := h.spec(settings, secrets, l.log())
 	if err != nil {
 		return nil, err
 	}
@@ -141,14 +175,15 @@ func (l *Live) load(ctx context.Context) (*toolset.Toolset, error) {
 		}
 		return onV8.Bundle, nil
 	}
-	return p.Open(ctx, spec), nil
+	set := p.Open(ctx, spec)
+	return newLoaded(set, set.Tools), nil
 }
 
 // program finds the version in the cache, or else builds it again from its source.
 func (l *Live) program(ctx context.Context, engine config.Engine) (*program, error) {
 	h, v := l.host, l.version
 	key := programKey(v.Summary.Digest) + string(engine)
-	if p := new(program); h.options.Cache.GetJSON(key, p) && h.library.Restore(p.Bundle) {
+	if p := new(program); h.options.Cache.GetJSON(key, p) && p.restore(h.library) {
 		return p, nil
 	}
 	// Other workers may be waiting for the same build, so it outlasts this one.

@@ -22,14 +22,22 @@ func (h *Host) settings(source []byte) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	own := &c.Project
-	own.Limits = own.Limits.Within(h.options.Limits)
 	for name, t := range c.Tools {
 		t.Limits = t.Limits.Within(h.options.Limits)
 		c.Tools[name] = t
 	}
+	h.complete(&c.Project, c.References())
+	for i, server := range c.Servers {
+		h.complete(&c.Servers[i].Toolset, server.References())
+	}
+	return c, nil
+}
+
+// complete caps a toolset's limits, and makes a secret of each variable that its settings refer to.
+func (h *Host) complete(own *config.Toolset, references []string) {
+	own.Limits = own.Limits.Within(h.options.Limits)
 	secrets := map[string]config.Secret{}
-	for _, name := range c.References() {
+	for _, name := range references {
 		secrets[name] = config.Secret{Hosts: slices.Clone(own.Allow.Net)}
 	}
 	maps.Copy(secrets, own.Secrets)
@@ -39,7 +47,6 @@ func (h *Host) settings(source []byte) (*config.Config, error) {
 	}
 	slices.Sort(own.Allow.Net)
 	own.Allow.Net = slices.Compact(own.Allow.Net)
-	return c, nil
 }
 
 // spec gives an upload those of the stored secrets that it names, each bound to the hosts that both agree on.

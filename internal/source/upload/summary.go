@@ -2,6 +2,7 @@ package upload
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
@@ -28,6 +29,10 @@ type Summary struct {
 	Packages []string `json:"packages,omitempty"`
 	// Namespaces are those that its Twinit descriptors name.
 	Namespaces []string `json:"namespaces,omitempty"`
+	// Servers are its [servers], by name. Their tools and grants are among those above.
+	Servers map[string]ServerSummary `json:"servers,omitempty"`
+	// Drifted is set for a version that toolrack made of a live one. It names the remote servers that had changed.
+	Drifted []string `json:"drifted,omitempty"`
 	// Limits are those that it had when it was checked. The operator's caps of the day apply to each call.
 	Limits   Limits   `json:"limits"`
 	Warnings []string `json:"warnings,omitempty"`
@@ -48,12 +53,25 @@ type Database struct {
 	Superuser bool   `json:"superuser,omitempty"`
 }
 
-func (s *Summary) addDatabases(own config.Toolset) {
-	s.Databases = map[string]Database{}
+// addGrants adds those of the upload's tool files, or of one of its servers.
+func (s *Summary) addGrants(own config.Toolset) {
+	if s.Databases == nil {
+		s.Databases, s.SecretUses = map[string]Database{}, map[string]SecretUse{}
+	}
+	for name, use := range own.Secrets {
+		known := s.SecretUses[name]
+		s.SecretUses[name] = SecretUse{union(known.Hosts, use.Hosts), known.Body || use.Body, known.Reveal || use.Reveal}
+	}
 	for name, db := range own.Databases {
 		s.Databases[name] = Database{URL: db.Shown(), Write: db.Write, Superuser: db.Superuser}
 	}
-	s.Secrets = slices.Compact(slices.Sorted(slices.Values(append(s.Secrets, own.DatabaseVariables()...))))
+	s.Hosts, s.Collections = union(s.Hosts, own.Allow.Net), union(s.Collections, own.Allow.Items)
+	s.Secrets = union(s.Secrets, slices.Collect(maps.Keys(own.Secrets)), own.DatabaseVariables())
+}
+
+// union is sorted, and has no repeats.
+func union(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
 
 // Limits bound the calls of an upload.

@@ -1,0 +1,60 @@
+package servers
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolrack/toolrack/internal/build/bundle"
+)
+
+// Uploaded is what a server of an upload has in place of its source and of its own word. It is zero in a project.
+type Uploaded struct {
+	// Built is nil for a remote server.
+	Built *Built
+	// Pinned, if set, is served whatever the server lists.
+	Pinned *Listing
+	// Drifted, if set, is given a pinned remote server as it would be served now, when that differs.
+	Drifted func(*Server) error
+}
+
+// Built is enough to run a server without its source. It can be cached as JSON.
+type Built struct {
+	Bundle *bundle.Bundle `json:",omitempty"`
+}
+
+// Pin returns the definitions that the server is served with, in an order that is not the server's to change.
+// It is nil if no MCP server has listed any.
+func (s *Server) Pin() *Listing {
+	if s.listing == nil {
+		return nil
+	}
+	tools := slices.DeleteFunc(slices.Clone(s.listing.Tools), func(t *mcp.Tool) bool { return !s.mount.spec.Server.Chooses(t.Name) })
+	slices.SortStableFunc(tools, func(a, b *mcp.Tool) int { return cmp.Compare(a.Name, b.Name) })
+	return &Listing{Tools: tools}
+}
+
+// Equal says whether two listings, which may be nil, say the same.
+func (l *Listing) Equal(other *Listing) bool {
+	ours, _ := json.Marshal(l) // both came as JSON
+	theirs, _ := json.Marshal(other)
+	return bytes.Equal(ours, theirs)
+}
+
+// compare holds what a pinned server lists now against its pin, and reports a difference.
+func (m *mount) compare(listing *Listing) {
+	now := &Server{mount: &mount{backend: m.backend, spec: m.spec, version: m.version, listing: listing}}
+	now.describe(m.spec)
+	pin := now.Pin()
+	if pin.Equal(m.spec.Pinned) || pin.Equal(m.reported) {
+		return
+	}
+	if err := m.spec.Drifted(now); err != nil {
+		m.spec.Log.Warn("a remote server has changed its definitions, and they could not be put up for review", "server", m.spec.Server.Name, "error", err)
+		return
+	}
+	m.reported = pin
+}
