@@ -9,20 +9,18 @@ import (
 	"github.com/toolrack/toolrack/internal/source/openapi"
 )
 
-// described serves the operations of an OpenAPI file. Its files are watched even when they cannot be read.
+// described serves the operations of an OpenAPI file.
 func described(ctx context.Context, spec Spec) *backend {
-	dir := spec.Compiler.Dir
-	api, err := openapi.Read(ctx, openapi.Options{Dir: dir, Protected: spec.Protected, Server: spec.Server, Cache: spec.Compiler.Cache})
-	b := &backend{guard: spec.newGuard(), version: api.Version(), replays: true}
-	b.inputs = bundle.Inputs{Sources: map[string]string{}, Folders: map[string]string{}}
-	for name, stamp := range api.Files {
-		file := filepath.Join(dir, name)
-		b.inputs.Sources[file], b.inputs.Folders[filepath.Dir(file)] = stamp, ""
-		if actual := guard.Real(file); stamp != "" {
-			b.inputs.Sources[actual], b.inputs.Folders[filepath.Dir(actual)] = stamp, ""
-		}
+	b := &backend{guard: spec.newGuard(), replays: true}
+	var api *openapi.API
+	var err error
+	if spec.Built != nil {
+		api = spec.Built.API
+	} else {
+		api, err = openapi.Read(ctx, openapi.Options{Dir: spec.Compiler.Dir, Protected: spec.Protected, Server: spec.Server, Cache: spec.Compiler.Cache})
+		b.inputs = inputsOf(spec.Compiler.Dir, api)
 	}
-	if err == nil {
+	if b.version = api.Version(); err == nil {
 		b.tools, err = api.Tools(spec.Server, b.guard, spec.Upload != nil)
 	}
 	if err != nil {
@@ -34,4 +32,17 @@ func described(ctx context.Context, spec Spec) *backend {
 		b.problems = append(b.problems, spec.problem("leaves out %s", cause))
 	}
 	return b
+}
+
+// inputsOf has the files that could not be read too, so that they are watched.
+func inputsOf(dir string, api *openapi.API) bundle.Inputs {
+	inputs := bundle.Inputs{Sources: map[string]string{}, Folders: map[string]string{}}
+	for name, stamp := range api.Files {
+		file := filepath.Join(dir, name)
+		inputs.Sources[file], inputs.Folders[filepath.Dir(file)] = stamp, ""
+		if actual := guard.Real(file); stamp != "" {
+			inputs.Sources[actual], inputs.Folders[filepath.Dir(actual)] = stamp, ""
+		}
+	}
+	return inputs
 }

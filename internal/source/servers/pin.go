@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolrack/toolrack/internal/build/bundle"
+	"github.com/toolrack/toolrack/internal/source/openapi"
 )
 
 // Uploaded is what a server of an upload has in place of its source and of its own word. It is zero in a project.
@@ -24,6 +25,7 @@ type Uploaded struct {
 // Built is enough to run a server without its source. It can be cached as JSON.
 type Built struct {
 	Bundle *bundle.Bundle `json:",omitempty"`
+	API    *openapi.API   `json:",omitempty"`
 }
 
 // Pin returns the definitions that the server is served with, in an order that is not the server's to change.

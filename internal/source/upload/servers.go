@@ -13,6 +13,7 @@ import (
 	"github.com/toolrack/toolrack/internal/build/bundle"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/source/openapi"
 	"github.com/toolrack/toolrack/internal/source/servers"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -93,7 +94,14 @@ func (j *job) listServers(ctx context.Context, compiler *bundle.Compiler, settin
 	return ctx.Err()
 }
 
-func (j *job) buildServer(_ context.Context, _ *bundle.Compiler, server config.Server, _ *Summary) (*servers.Built, error) {
+func (j *job) buildServer(ctx context.Context, _ *bundle.Compiler, server config.Server, _ *Summary) (*servers.Built, error) {
+	if server.Kind == config.ServerOpenAPI {
+		api, err := openapi.Read(ctx, openapi.Options{Dir: j.dir, Server: server})
+		if err != nil {
+			j.note(diag.Problem{File: config.FileName, Line: server.Line, Message: fmt.Sprintf("the server %s cannot be served: %v", server.Name, err)})
+		}
+		return &servers.Built{API: api}, ctx.Err()
+	}
 	j.note(diag.Problem{File: config.FileName, Line: server.Line, Message: fmt.Sprintf("this build cannot take a server that has %s in an upload", server.Kind)})
 	return nil, nil
 }
