@@ -36,6 +36,9 @@ var doublers = map[string]struct{ file, source string }{
 		export default tool({ description: 'Doubles.', args: { n: FIELD }, execute: async ({ n }) => String(n * 2) });`},
 	"aikit": {".aikit/tools/t.ts", `import { defineTool } from 'aikit';
 		export default defineTool({ name: 'double', description: 'Doubles.', args: { n: { type: 'number', description: 'The number.', default: 4 } }, execute: ({ n }) => n * 2 });`},
+	"xmcp": {"tools/double.ts", `import { z } from 'zod';
+		export const schema = { n: FIELD }, metadata = { description: 'Doubles.' };
+		export default ({ n }) => n * 2;`},
 	"octopus": {"tools/double.js", `function execute(input) { result = (input.n ?? 4) * 2; return result; }`},
 }
 

@@ -77,6 +77,7 @@ func (in *instance) discover(ctx context.Context) (*manifest, *sandbox.Worker, e
 	var answer struct {
 		ReadClock bool
 		Tools     []described
+		Strays    []stray
 	}
 	outcome, err := l.worker.Do(ctx, in.loadJob("describe", "", "listing the tools"))
 	if err == nil && outcome.Failure != nil {
@@ -95,8 +96,15 @@ func (in *instance) discover(ctx context.Context) (*manifest, *sandbox.Worker, e
 	}
 	m.repeatable = !l.disturbed && !in.linkFailed.Load() && !l.worker.AskedForIO() && !answer.ReadClock
 	sources := map[string][]byte{}
+	sourceOf := func(file string) []byte {
+		if _, ok := sources[file]; !ok {
+			sources[file], _ = os.ReadFile(filepath.Join(in.spec.Compiler.Dir, file)) // one that has gone has no line
+		}
+		return sources[file]
+	}
+	m.Problems = append(m.Problems, hints(l.files, answer.Tools, answer.Strays, sourceOf)...)
 	for _, found := range answer.Tools {
-		found.File, found.Line = in.locate(found.Exports, l.files, sources)
+		found.File, found.Line = locate(found.Exports, l.files, sourceOf)
 		if found.Style == "mcp" {
 			m.Servers = append(m.Servers, found.listing)
 			continue
@@ -145,15 +153,12 @@ func (l *listing) makePortable() string {
 }
 
 // locate finds where a tool is written: the first of its exports that is a definition, and not one that passes it on.
-func (in *instance) locate(exports []export, files []string, sources map[string][]byte) (file string, line int) {
+func locate(exports []export, files []string, sourceOf func(file string) []byte) (file string, line int) {
 	for _, e := range exports {
 		if len(e.Path) == 0 || !slices.Contains(files, e.File) {
 			continue
 		}
-		if _, ok := sources[e.File]; !ok {
-			sources[e.File], _ = os.ReadFile(filepath.Join(in.spec.Compiler.Dir, e.File)) // one that has gone has no line
-		}
-		source := sources[e.File]
+		source := sourceOf(e.File)
 		at := definitionOf(e.Path[len(e.Path)-1], source)
 		if at < 0 && len(e.Path) > 1 && len(exports) == 1 {
 			at = definitionOf(e.Path[0], source)
@@ -167,7 +172,7 @@ func (in *instance) locate(exports []export, files []string, sources map[string]
 }
 
 func definitionOf(name string, source []byte) int {
-	pattern := fmt.Sprintf(`\b(?:const|let|var|class) %s\b|\bexports\.%[1]s\s*=|\b%[1]s['"]?\s*:\s*(?:\{|new |[\w.]+[(<])`, regexp.QuoteMeta(name))
+	pattern := fmt.Sprintf(`\b(?:const|let|var|class|function) %s\b|\bexports\.%[1]s\s*=|\b%[1]s['"]?\s*:\s*(?:\{|new |[\w.]+[(<])`, regexp.QuoteMeta(name))
 	if name == "default" {
 		pattern = `\bexport default\b|\bmodule\.exports\s*=|\bfunction execute\b`
 	}

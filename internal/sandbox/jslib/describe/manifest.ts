@@ -1,8 +1,9 @@
 // Says what a toolset's tools are, for the host to list and cache. No call of a tool needs this unit.
 import { clockReads, link } from '../runtime';
 import type { JSONSchema, LibrarySchema, Schema } from '../runtime/schema';
-import type { Found } from '../runtime/toolset';
+import type { Found, Stray } from '../runtime/toolset';
 import { plainSchema } from './script/plain';
+import { describeStrays } from './script/strays';
 
 type Side = 'input' | 'output';
 
@@ -57,7 +58,9 @@ async function describeTool({ definition, ...found }: Found): Promise<object> {
   }
 }
 
-export async function describe(tools: Found[]): Promise<object> {
+export async function describe(find: (strays: Stray[]) => Found[]): Promise<object> {
+  const strays: Stray[] = [];
+  const tools = find(strays);
   const readClock = clockReads() > 0;
-  return { readClock, tools: await Promise.all(tools.map(describeTool)) };
+  return { readClock, strays: describeStrays(strays), tools: await Promise.all(tools.map(describeTool)) };
 }

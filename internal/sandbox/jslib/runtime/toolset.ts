@@ -4,6 +4,7 @@ import { styles } from '../styles';
 import { serverOf } from '../styles/mcp';
 import { functionTool } from '../styles/octopus';
 import type { Definition, Export } from '../styles/style';
+import { xmcp } from '../styles/xmcp';
 import { describeFailure } from './call';
 
 /** What the bundler makes of a toolset: for each file, a function that loads it, or the script of an Octopus function. */
@@ -21,6 +22,13 @@ export interface Found {
   /** Set in place of a definition where the export is an MCP server. It is not enumerable, so that it is not described. */
   server?: Server | undefined;
   problem?: { message: string; stack?: string; warning?: boolean };
+}
+
+/** An export that is in no style. With an empty path, it is all that its file exports. */
+export interface Stray {
+  value: object;
+  file: string;
+  path: string[];
 }
 
 const maxDepth = 3;
@@ -58,7 +66,8 @@ function labelOf(holder: object): string | undefined {
     .find((value) => typeof value === 'string');
 }
 
-export function findTools(): Found[] {
+/** Adds to `strays` what it passes over, each value before those inside it. */
+export function findTools(strays?: Stray[]): Found[] {
   // A server has no style.
   const reached = new Map<object, { style: (typeof styles)[number] | undefined; exports: Export[] }>();
   const visit = (file: string, holder: object, path: string[]): void => {
@@ -70,6 +79,9 @@ export function findTools(): Found[] {
         value = (holder as Record<string, unknown>)[key];
         if (Object(value) !== value) continue;
         style = styles.find((candidate) => candidate.recognises(value as never));
+        if (style === undefined && key === 'default' && path.length === 0 && xmcp.recognises(holder as never)) {
+          [value, style] = [holder, xmcp];
+        }
         if (style === undefined) server = serverOf(value as object);
       } catch {
         // A getter or proxy that throws is not a tool.
@@ -81,12 +93,17 @@ export function findTools(): Found[] {
         const stem = file.slice(file.lastIndexOf('/') + 1).replace(/\.\w+$/, '');
         const label = labelOf(holder);
         reached.get(object)?.exports.push({ file, stem, path: [...path, key], inList: Array.isArray(holder), label });
-      } else if (path.length < maxDepth && typeof value === 'object' && isContainer(object)) {
-        visit(file, object, [...path, key]);
+        continue;
       }
+      strays?.push({ value: object, file, path: [...path, key] });
+      if (path.length < maxDepth && typeof value === 'object' && isContainer(object))
+        visit(file, object, [...path, key]);
     }
   };
-  for (const [file, exports] of loaded) visit(file, exports, []);
+  for (const [file, exports] of loaded) {
+    strays?.push({ value: exports, file, path: [] });
+    visit(file, exports, []);
+  }
 
   const tools = [...reached].map(([value, { style, exports }]): Found => {
     const found: Found = {

@@ -59,7 +59,7 @@ function begin(call: Call, input: string): void {
   } else if (op === 'model') {
     work = link<typeof import('../describe/model')>('describe/model').describeModel(exportsOf(target));
   } else {
-    work = link<typeof import('../describe/manifest')>('describe/manifest').describe(findTools());
+    work = link<typeof import('../describe/manifest')>('describe/manifest').describe(findTools);
   }
   work.then(
     (value) => call.succeed('', JSON.stringify(value) ?? ''),

@@ -1,6 +1,7 @@
 import type { Call } from '../runtime/call';
 import { type JSONSchema, schemaOf } from '../runtime/schema';
 import { type Definition, mark, type Style } from './style';
+import { xmcp } from './xmcp';
 
 /** A tool of any style as `toolrack pack` hands it on, with what its file's name and its project said of it. */
 export interface Packed {
@@ -48,8 +49,10 @@ function asFunction({ exports, inputSchema, fullSchema }: Packed): Pick<Definiti
 function asWritten({ exports, path, name }: Packed, styles: Style<never>[]): Definition {
   const tool = valueAt(exports, path) as never;
   const style = Object(tool) === tool && styles.find((candidate) => candidate.recognises(tool));
-  if (!style) throw new TypeError(`the package no longer exports ${name} when it is loaded here`);
-  return style.define(tool, [{ file: name, stem: name, path: [name], inList: false }]);
+  const place = [{ file: name, stem: name, path: [name], inList: false }];
+  if (style) return style.define(tool, place);
+  if (path === 'default' && xmcp.recognises(exports as never)) return xmcp.define(exports as never, place);
+  throw new TypeError(`the package no longer exports ${name} when it is loaded here`);
 }
 
 function expand(context: object): object {
