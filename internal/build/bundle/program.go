@@ -12,6 +12,7 @@ import (
 
 	"github.com/evanw/esbuild/pkg/api"
 
+	"github.com/toolrack/toolrack/internal/build/cache"
 	"github.com/toolrack/toolrack/internal/build/npm"
 )
 
@@ -69,7 +70,9 @@ func (j *build) entryOf(program string) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("there is no file %s", file)
 		}
-		j.inputs.addOwn(entry)
+		j.inputs.mu.Lock()
+		defer j.inputs.mu.Unlock()
+		j.inputs.inputs.Own = ownFiles(j.compiler.Dir, entry)
 		return entry, nil
 	}
 	name := strings.TrimPrefix(program, programOfPackage)
@@ -83,17 +86,36 @@ func (j *build) entryOf(program string) (string, error) {
 	return programIn(pkg.Dir)
 }
 
-// addOwn lets a program find its entry file, and read its version from a package.json.
-func (r *recorder) addOwn(entry string) {
+// ownFiles are those that a program may read: its entry file, to see that it is the main module, and each package.json above that.
+func ownFiles(project, entry string) map[string]string {
 	own := map[string]string{entry: entry}
 	for dir := range Ancestors(filepath.Dir(entry)) {
-		if manifest := filepath.Join(dir, "package.json"); within(r.dir, dir) {
+		if manifest := filepath.Join(dir, "package.json"); within(project, dir) {
 			own[manifest] = manifest
 		}
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.inputs.Own = own
+	return own
+}
+
+// keepOwn gives a sealed program copies of its own files, since its folder lasts only as long as the build.
+func (c *Compiler) keepOwn(b *Bundle, files []string) error {
+	if len(files) != 1 || !strings.HasPrefix(files[0], programOfFile) {
+		return nil
+	}
+	b.Inputs.Own, b.Inputs.Sources = map[string]string{}, map[string]string{}
+	for path := range ownFiles(c.Dir, filepath.Join(c.Dir, strings.TrimPrefix(files[0], programOfFile))) {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			continue
+		}
+		shown := SealedDir + filepath.ToSlash(strings.TrimPrefix(path, c.Dir))
+		copied, err := c.Cache.PutFile(shown, content)
+		if err != nil {
+			return err
+		}
+		b.Inputs.Own[filepath.Clean(shown)], b.Inputs.Sources[copied] = copied, cache.Digest(content)
+	}
+	return nil
 }
 
 // programIn picks the program that npx would, or else the only one with "mcp" in its name.

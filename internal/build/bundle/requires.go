@@ -95,7 +95,7 @@ func (c *companions) attach(path, text string, loader api.Loader) string {
 	}
 	c.sources.Store(path, fmt.Sprintf(`export default __builtin("toolrack:require").register(%s, {%s});`, quote(c.shownPath(path)), c.table(path, uses)))
 	prelude := fmt.Sprintf("var %s = require(%q).default;", ownRequire, companionImport)
-	if !c.isCommonJS(path) || strings.Contains(text, "import.meta") || requireForms().declared.MatchString(text) {
+	if !c.isCommonJS(path) || usesImportMeta(text, loader) || requireForms().declared.MatchString(text) {
 		prelude = fmt.Sprintf("import %[2]q; import %[1]s from %[2]q;", ownRequire, companionImport)
 	}
 	if strings.Contains(text, ownImport) {
@@ -105,6 +105,12 @@ func (c *companions) attach(path, text string, loader api.Loader) string {
 		prelude += fmt.Sprintf("%s.resolve = %s.resolveURL;", metaName, ownRequire)
 	}
 	return extendPrelude(text, prelude)
+}
+
+// usesImportMeta passes over the words where they stand in a comment or a string.
+func usesImportMeta(text string, loader api.Loader) bool {
+	// esbuild refuses a return at the top of an ES module.
+	return strings.Contains(text, "import.meta") && len(api.Transform(text+"\n;return;", api.TransformOptions{Loader: loader}).Errors) > 0
 }
 
 // after yields what follows each occurrence of word that is not the end of a longer name.

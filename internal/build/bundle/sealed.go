@@ -97,6 +97,9 @@ func (c *Compiler) BuildSealed(ctx context.Context, store string, files []string
 		b = last.Bundle
 		b.Inputs = Inputs{Packages: s.folders, Store: store}
 		b.Engine = engine
+		if err := c.keepOwn(b, files); err != nil {
+			return nil, err
+		}
 		out := &output{name: bundleScript, id: b.ID, code: last.Code, maps: last.Maps}
 		if b.Problems = c.assemble(ctx, out, c.scriptCompiler(ctx, engine)); b.Problems == nil {
 			c.keep(b, out)

@@ -93,7 +93,16 @@ func (c *Cache) Get(key string) ([]byte, bool) {
 
 // Put stores an entry, whole or not at all. A cache that cannot be written costs only time, so callers need not stop for the error.
 func (c *Cache) Put(key string, data []byte) error {
-	path := c.path(key)
+	return c.write(c.path(key), data, binary.LittleEndian.AppendUint32(nil, checksum(data)))
+}
+
+// PutFile stores content as a plain file, and returns its path. It has no checksum, and is pruned like any entry.
+func (c *Cache) PutFile(name string, content []byte) (string, error) {
+	path := c.path("file " + Digest(name, string(content)))
+	return path, c.write(path, content, nil)
+}
+
+func (c *Cache) write(path string, data, sum []byte) error {
 	c.pruned.Do(func() { prune(filepath.Dir(path)) })
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -104,7 +113,7 @@ func (c *Cache) Put(key string, data []byte) error {
 	}
 	defer os.Remove(file.Name())
 	_, dataErr := file.Write(data)
-	sumErr := binary.Write(file, binary.LittleEndian, checksum(data))
+	_, sumErr := file.Write(sum)
 	if err := errors.Join(dataErr, sumErr, file.Close()); err != nil {
 		return err
 	}

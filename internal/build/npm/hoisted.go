@@ -44,16 +44,41 @@ func (s *selection) hoisted(ctx context.Context, from, name string) (release, bo
 			}
 		}
 	}
-	folders, seen := map[string]string{}, map[string]bool{}
+	folders := map[string]string{}
 	for _, root := range slices.Backward(level) {
 		folders[root.via] = root.key.folder
 	}
-	for len(level) > 0 && len(seen) < maxSearched {
+	if b, rel, ok := s.nearest(ctx, level, name); ok {
+		return s.hoist(ctx, choiceKey{folder: folders[b.via], name: name}, b.via, rel)
+	}
+	return release{}, false
+}
+
+// hoistedInProgram finds what a package imports without declaring it among the dependencies of the program
+// that is being built. npx puts them all side by side, and published programs come to rely on that.
+func (s *selection) hoistedInProgram(ctx context.Context, key choiceKey) (release, bool) {
+	program := s.program.Load()
+	if program == nil || key.parent == "" {
+		return release{}, false
+	}
+	rel, ok := s.lock.find(key, "")
+	if !ok {
+		_, rel, ok = s.nearest(ctx, []branch{{key: choiceKey{name: program.Name}, text: program.Version}}, key.name)
+	}
+	if ok {
+		s.made = append(s.made, choice{key, "", rel})
+	}
+	return rel, ok
+}
+
+// nearest searches below the branches of level for name, breadth first.
+func (s *selection) nearest(ctx context.Context, level []branch, name string) (branch, release, bool) {
+	for seen := map[string]bool{}; len(level) > 0 && len(seen) < maxSearched; {
 		var next []branch
 		for _, b := range s.dependenciesOf(ctx, level) {
 			if b.key.name == name {
 				if rel, err := s.peek(ctx, b); err == nil {
-					return s.hoist(ctx, choiceKey{folder: folders[b.via], name: name}, b.via, rel)
+					return b, rel, true
 				}
 			}
 			if id := b.key.name + "@" + b.text; !seen[id] {
@@ -62,7 +87,7 @@ func (s *selection) hoisted(ctx context.Context, from, name string) (release, bo
 		}
 		level = next
 	}
-	return release{}, false
+	return branch{}, release{}, false
 }
 
 // hoist records the choice of rel, unless npm's own lock has put another version there.

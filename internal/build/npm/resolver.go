@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // ErrUndeclared is wrapped by Resolve when nothing entitles the importer to the package.
@@ -59,6 +60,8 @@ type Resolver struct {
 	project *project
 	lock    *lockFile // as Open found it, so that no choice depends on another's timing
 	npmLock func() (*packageLock, error)
+	// program is the package whose program is being built, if one is.
+	program atomic.Pointer[release]
 
 	mu      sync.Mutex
 	choices map[choiceKey]choice
@@ -172,7 +175,9 @@ func (r *Resolver) resolve(ctx context.Context, importer, name string) (Package,
 	case r.pinned != nil:
 		rel, err = r.pinned.resolve(owner, name)
 	case inSettings:
-		rel, err = s.forSettings(ctx, name)
+		if rel, err = s.forSettings(ctx, name); err == nil && rel.Version != "" {
+			r.program.Store(new(rel))
+		}
 	case owner != nil:
 		rel, err = s.forStorePackage(ctx, owner, name)
 	default:

@@ -87,6 +87,9 @@ func (s *selection) forPackage(ctx context.Context, m *manifest, key choiceKey) 
 		if rel, ok := s.inProject(ctx, key, own, hasOwn); ok {
 			return rel, nil
 		}
+		if rel, ok := s.hoistedInProgram(ctx, key); ok {
+			return rel, nil
+		}
 		return release{}, fmt.Errorf("%w: %s imports %s, which it leaves to the project to provide. To provide it: toolrack add %s",
 			ErrUndeclared, m.Name, name, name)
 	case !needed:

@@ -189,9 +189,9 @@ func (r *runner) failure(outcome sandbox.Outcome) *tool.Error {
 }
 
 // isPackageProbe says whether only packages asked for what was denied, and may well have done without it.
-func (r *runner) isPackageProbe(denial *guard.Denial) bool {
+func (in *instance) isPackageProbe(denial *guard.Denial) bool {
 	return len(denial.Stacks) > 0 && !slices.ContainsFunc(denial.Stacks, func(stack string) bool {
-		innermost, _, _ := strings.Cut(r.bundle.Stack(stack), "\n")
+		innermost, _, _ := strings.Cut(in.bundle.Stack(stack), "\n")
 		return !strings.Contains(innermost, "node_modules/")
 	})
 }

@@ -60,11 +60,6 @@ func (s *Server) Version() string { return s.instance.version + " " + s.target }
 // Guard holds the server's grants.
 func (s *Server) Guard() *guard.Guard { return s.instance.guard }
 
-// MovedFrom says whether an exported server is in other workers than an earlier one of its version.
-func (s *Server) MovedFrom(earlier *Server) bool {
-	return s.program == nil && s.instance != earlier.instance
-}
-
 // open returns the instance that serves a connection, which ends with ctx.
 func (s *Server) open(ctx context.Context) *instance {
 	if c := callIn(ctx); c != nil && c.tap != nil {

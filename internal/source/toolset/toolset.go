@@ -53,6 +53,8 @@ type Spec struct {
 	MaxMemory int64
 	// BuildForV8 compiles an upload again, when it has outgrown the embedded engine.
 	BuildForV8 func(context.Context) (*bundle.Bundle, error)
+	// Exported is the one of the toolset's servers that is to be mounted, if one is.
+	Exported *Server
 
 	// program is set for a server's entry file or package.
 	program bool

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -164,11 +166,11 @@ func (in *instance) responseIn(outcome sandbox.Outcome) (*jsonrpc.Response, *too
 // explainRequest adds the place in the source. A server that fails to start has often been denied something, so it adds that too.
 func (in *instance) explainRequest(method string, failure *tool.Error, worker *sandbox.Worker) *tool.Error {
 	message := failure.Message
-	if problem := in.bundleOf(worker).Problem(message, failure.Stack); problem.File != "" {
+	if problem := in.bundleOf(worker).Problem(message, failure.Stack); problem.File != "" && !strings.HasPrefix(problem.File, "missing:") {
 		message = fmt.Sprintf("%s (%s:%d)", message, problem.File, problem.Line)
 	}
 	if method == "initialize" && worker != nil {
-		message = withDenials(message, worker.Session().BackgroundDenials())
+		message = withDenials(message, slices.DeleteFunc(worker.Session().BackgroundDenials(), in.isPackageProbe))
 	}
 	return &tool.Error{Code: failure.Code, Message: in.redact(message), Cause: failure.Cause}
 }

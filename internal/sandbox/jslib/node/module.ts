@@ -26,11 +26,13 @@ function createRequire(from: string | URL): (name: string) => unknown {
 }
 
 const members = {
-  ...lacking('node:module', ['register', 'registerHooks', 'SourceMap', 'stripTypeScriptTypes', 'findPackageJSON']),
+  ...lacking('node:module', ['registerHooks', 'SourceMap', 'stripTypeScriptTypes', 'findPackageJSON']),
   builtinModules,
   isBuiltin,
   createRequire,
   findSourceMap: (): undefined => undefined,
+  // Telemetry registers a loader at its start. Every import has been bundled by then, so there is none for it to see.
+  register(): void {},
   syncBuiltinESMExports(): void {},
 };
 

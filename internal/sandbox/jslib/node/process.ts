@@ -114,6 +114,8 @@ export const process = emitter({
   nextTick,
   hrtime,
   memoryUsage,
+  constrainedMemory: (): number => 0,
+  availableMemory: (): number => (require('node:os') as typeof import('node:os')).freemem(),
   emitWarning,
   getBuiltinModule,
   loadEnvFile(path = '.env'): void {

@@ -143,6 +143,13 @@ export class Performance extends PerformanceObserverEntryList {
     clear('measure', name);
   }
 
+  /** undici reports each fetch in this way. The timeline keeps no such entries. */
+  markResourceTiming(): void {}
+
+  clearResourceTimings(): void {}
+
+  setResourceTimingBufferSize(): void {}
+
   toJSON(): object {
     return { timeOrigin };
   }
