@@ -229,6 +229,7 @@ func (p *Project) load(previous *state, why occasion) (*state, error) {
 		s.tools, s.problems = append(s.tools, ownTools(dir, t, loaded)...), appendNew(s.problems, t.Problems)
 	}
 	s.addServers(mounted, previous)
+	p.addExported(s, previous, loadings)
 	if err != nil {
 		p.yield(s, previous)
 		return nil, err

@@ -38,10 +38,14 @@ func (p *Project) loadServers(settings *config.Config, previous *state, shared t
 func (s *state) addServers(mounted []*servers.Server, previous *state) {
 	s.servers = map[string]*servers.Server{}
 	for i, server := range mounted {
-		s.servers[s.config.Servers[i].Name] = server
-		s.tools, s.problems = append(s.tools, server.Tools...), appendNew(s.problems, server.Problems)
-		s.starting = s.starting || server.Starting && previous.starting
+		s.addServer(s.config.Servers[i].Name, server, previous)
 	}
+}
+
+func (s *state) addServer(name string, server *servers.Server, previous *state) {
+	s.servers[name] = server
+	s.tools, s.problems = append(s.tools, server.Tools...), appendNew(s.problems, server.Problems)
+	s.starting = s.starting || server.Starting && previous.starting
 }
 
 // Extras returns the prompts and resources of the latest load's servers.

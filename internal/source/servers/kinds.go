@@ -10,6 +10,7 @@ import (
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/host/guard"
+	"github.com/toolrack/toolrack/internal/source/toolset"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -27,6 +28,8 @@ type backend struct {
 	tools []tool.Tool
 	// around, if set, wraps each call of a tool.
 	around func(tool.Func) tool.Func
+	// workers is set where the server runs in the sandbox.
+	workers *toolset.Server
 	// replays says that the backend holds back its effects in a replay. Any other is not called in one.
 	replays bool
 	// inputs are the files that it was made from. They are watched, and no tool may write them.
@@ -37,7 +40,12 @@ type backend struct {
 
 // newBackend is the one place that knows the kinds. An error is reported under the server's name.
 func newBackend(ctx context.Context, spec Spec) (*backend, error) {
+	if spec.Exported != nil {
+		return inWorkers(spec.Exported), nil
+	}
 	switch spec.Server.Kind {
+	case config.ServerFile, config.ServerPackage:
+		return sandboxed(ctx, spec)
 	case config.ServerRemote:
 		return remote(spec), nil
 	case config.ServerCommand:

@@ -12,6 +12,7 @@ import (
 	"github.com/toolrack/toolrack/internal/build/cache"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/host/replay"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -62,6 +63,9 @@ func (m *mount) tool(listed *mcp.Tool) tool.Tool {
 		InputSchema: schemaOf(listed.InputSchema), OutputSchema: schemaOf(listed.OutputSchema),
 		Version: cache.Digest(definition),
 		Run: func(ctx context.Context, call tool.Call) (tool.Result, error) {
+			if m.workers != nil && replay.Playing(ctx) {
+				return m.callInReplay(ctx, listed.Name, call)
+			}
 			return m.call(ctx, listed.Name, call)
 		},
 	})
@@ -89,6 +93,9 @@ func (m *mount) configure(spec Spec, t tool.Tool) tool.Tool {
 	t.Annotations.ReadOnly = t.Annotations.ReadOnly || own.ReadOnly
 	t.Rate, t.ResultLimit = tool.Rate(own.Rate), int(limits.Result)
 	t.Origin = tool.Origin{Toolset: server.Name, Style: cmp.Or(t.Origin.Style, core.MountedStyle), File: config.FileName, Line: server.Line}
+	if m.workers != nil {
+		t = m.throughWorkers(t, limits)
+	}
 	if t.Run = m.bounded(t.Run, limits); m.around != nil {
 		t.Run = m.around(t.Run)
 	}
