@@ -94,7 +94,7 @@ func (p *pausable) ask(ctx context.Context, state string, forms mcp.InputRequest
 		case questions <- open:
 		case replies := <-open.replies:
 			if replies == nil {
-				return nil, errors.New("the client could not ask its person")
+				return nil, errors.New("the client could not ask its person, or the answer did not fit the form")
 			}
 			return replies, nil
 		case <-waiting.Done():
