@@ -6,7 +6,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolrack/toolrack/internal/build/bundle"
 	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/source/toolset"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -17,30 +19,44 @@ func sandboxed(ctx context.Context, spec Spec) (*backend, error) {
 		return inWorkers(toolset.NewProgram(spec.Spec, spec.Built.Bundle, spec.Server)), nil
 	}
 	spec.Files = []string{toolset.ProgramFile(spec.Server)}
-	built, _, err := toolset.Build(ctx, spec.Spec, spec.Builder(ctx))
+	built, choice, err := toolset.Build(ctx, spec.Spec, spec.Builder(ctx))
 	if err != nil {
 		return nil, err
 	}
 	b := &backend{}
 	if len(built.Files) > 0 {
 		b = inWorkers(toolset.NewProgram(spec.Spec, built, spec.Server))
+		b.workers.Choice = choice
 		if built.Rebuilt {
 			spec.Compiler.Prefetch(ctx, built)
 		}
 	}
-	b.inputs = built.Inputs
+	b.inputs, b.problems = built.Inputs, BuildProblems(spec.Server, built)
+	return b, nil
+}
+
+// BuildProblems are those of a server's bundle, under the server's name.
+func BuildProblems(server config.Server, built *bundle.Bundle) (problems []diag.Problem) {
 	for _, problem := range built.Problems {
-		problem.Detail, _, _ = strings.Cut(problem.Detail, "This leaves out ")
-		problem.Detail = strings.TrimSpace(problem.Detail)
-		if problem.File == "" {
-			problem.File, problem.Line = config.FileName, spec.Server.Line
+		// The one file that is left out is a made-up one.
+		detail, _, _ := strings.Cut(problem.Detail, "This leaves out ")
+		if problem.Detail = strings.TrimSpace(detail); problem.File == "" {
+			problem.File, problem.Line = config.FileName, server.Line
 		}
 		if !problem.Warning {
-			problem.Message = spec.problem("cannot be built: %s", problem.Message).Message
+			problem.Message = "the server " + server.Name + " cannot be built: " + problem.Message
 		}
-		b.problems = append(b.problems, problem)
+		problems = append(problems, problem)
 	}
-	return b, nil
+	return problems
+}
+
+// Engine says what a server's entry file or package starts on. Other kinds have no engine of their own.
+func (s *Server) Engine() (_ toolset.Choice, ok bool) {
+	if s.mount == nil || s.mount.workers == nil {
+		return toolset.Choice{}, false
+	}
+	return s.mount.workers.Choice, s.mount.workers.Choice.Engine != config.Auto
 }
 
 // LoadExported is [Load] for a server that one of a toolset's files exports. Its tools keep their names.

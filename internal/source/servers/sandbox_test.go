@@ -139,7 +139,7 @@ func byHand(expression string) string {
 
 func TestEntryFileIsTheMainModule(t *testing.T) {
 	testenv.Long(t)
-	const facts = "[version, process.argv.slice(2), process.env.MODE, require('./other.cjs')].join(' ')"
+	const facts = "[version, util.parseArgs({ strict: false }).positionals, os.tmpdir(), process.env.MODE, require('./other.cjs')].join(' ')"
 	dir := testenv.Project(t, map[string]string{
 		".env":         "LEVEL=high\nKEY=" + remoteKey,
 		"package.json": `{"version":"4.5.6"}`,
@@ -148,6 +148,7 @@ func TestEntryFileIsTheMainModule(t *testing.T) {
 file = 'src/main.mjs'
 args = ['--level', '${LEVEL}']
 env.MODE = 'very ${LEVEL}'
+env.TMPDIR = '/scratch/'
 allow.env = ['LEVEL']
 [servers.installed]
 package = 'installed'
@@ -159,7 +160,7 @@ file = 'src/other.cjs'
 file = 'src/throws.cjs'
 [servers.absent]
 file = 'src/absent.js'`,
-		"src/main.mjs": `import fs from 'node:fs'; import { pathToFileURL } from 'node:url';
+		"src/main.mjs": `import fs from 'node:fs'; import os from 'node:os'; import util from 'node:util'; import { pathToFileURL } from 'node:url';
 const { version } = JSON.parse(fs.readFileSync(new URL('../package.json', import.meta.url), 'utf8'));
 if (import.meta.main && import.meta.url === pathToFileURL(fs.realpathSync(process.argv[1])).href) {` + byHand(facts) + "}",
 		"src/other.cjs":                       "module.exports = require.main === module;",
@@ -169,7 +170,7 @@ if (import.meta.main && import.meta.url === pathToFileURL(fs.realpathSync(proces
 		"node_modules/installed/bin/run":      "#!/usr/bin/env node\nif (require.main === module) {" + byHand("'from bin'") + "}",
 	})
 	rack := openWith(t, toolrack.Options{Dir: dir})
-	gives(t, rack, "module_tell", `{}`, "4.5.6 --level,high very high false")
+	gives(t, rack, "module_tell", `{}`, "4.5.6 high /scratch very high false")
 	gives(t, rack, "installed_tell", `{}`, "from bin")
 	problems := fmt.Sprint(rack.Problems())
 	for _, want := range []string{

@@ -18,6 +18,8 @@ import (
 type Server struct {
 	// Origin is where an exported server is written.
 	Origin tool.Origin
+	// Choice is the engine that a program was built for.
+	Choice Choice
 
 	instance *instance
 	// target is the program's file in the bundle, or the key of the export.

@@ -15,6 +15,7 @@ import (
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/source/openapi"
 	"github.com/toolrack/toolrack/internal/source/servers"
+	"github.com/toolrack/toolrack/internal/source/toolset"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -91,10 +92,10 @@ func (j *job) listServers(ctx context.Context, compiler *bundle.Compiler, settin
 		j.note(mounted.Problems...)
 		summary.setServer(server.Name, mounted)
 	}
-	return ctx.Err()
+	return cmp.Or(j.listExported(ctx, compiler, settings, summary, p), ctx.Err())
 }
 
-func (j *job) buildServer(ctx context.Context, _ *bundle.Compiler, server config.Server, _ *Summary) (*servers.Built, error) {
+func (j *job) buildServer(ctx context.Context, compiler *bundle.Compiler, server config.Server, summary *Summary) (*servers.Built, error) {
 	if server.Kind == config.ServerOpenAPI {
 		api, err := openapi.Read(ctx, openapi.Options{Dir: j.dir, Server: server})
 		if err != nil {
@@ -102,8 +103,13 @@ func (j *job) buildServer(ctx context.Context, _ *bundle.Compiler, server config
 		}
 		return &servers.Built{API: api}, ctx.Err()
 	}
-	j.note(diag.Problem{File: config.FileName, Line: server.Line, Message: fmt.Sprintf("this build cannot take a server that has %s in an upload", server.Kind)})
-	return nil, nil
+	sealed, err := j.compile(ctx, compiler, server.Toolset, []string{toolset.ProgramFile(server)})
+	if err != nil || !j.note(servers.BuildProblems(server, sealed.Bundle)...) {
+		return nil, err
+	}
+	compiler.Prefetch(ctx, sealed.Bundle)
+	summary.Packages = slices.Compact(slices.Sorted(slices.Values(slices.Concat(summary.Packages, sealed.Packages))))
+	return &servers.Built{Bundle: sealed.Bundle}, nil
 }
 
 // AskRemotes completes an upload with the tools of its remote servers. They are sent those of the tenant's secrets
@@ -164,7 +170,11 @@ func (l *Live) loadServer(ctx context.Context, name string) (*loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	server := settings.Servers[slices.IndexFunc(settings.Servers, func(s config.Server) bool { return s.Name == name })]
+	table := slices.IndexFunc(settings.Servers, func(s config.Server) bool { return s.Name == name })
+	if table < 0 {
+		return l.loadExported(ctx, name, settings)
+	}
+	server := settings.Servers[table]
 	spec, err := h.serverSpec(settings, server, secrets, l.log())
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 // @module node:os
 // A tool learns what kind of machine it is on. Its memory, load and addresses are hidden, and read as empty.
 import { native, settings, uptime } from '../runtime';
+import { process } from './process';
 
 const { platform, arch, home, temp, hostname, cpus } = settings.machine;
 const windows = platform === 'win32';
@@ -30,8 +31,8 @@ export default {
   release: (): string => '0.0.0',
   version: (): string => '',
   endianness: (): string => 'LE',
-  homedir: (): string => home,
-  tmpdir: (): string => temp,
+  homedir: (): string => process.env[windows ? 'USERPROFILE' : 'HOME'] || home,
+  tmpdir: (): string => process.env[windows ? 'TEMP' : 'TMPDIR']?.replace(/(?<=[^:])[\\/]$/, '') || temp,
   hostname: (): string => hostname,
   availableParallelism: (): number => cpus,
   cpus: () => Array.from({ length: cpus }, core),

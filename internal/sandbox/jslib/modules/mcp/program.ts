@@ -1,7 +1,7 @@
 // Runs a server's entry file as the main module, with its standard input and output as the channel.
 import { Readable } from 'node:stream';
 import { process } from '../../node/process';
-import { CallError, describeFailure, exportsOf, formatLog, importFile, log } from '../../runtime';
+import { CallError, describeFailure, exportsOf, formatLog, importFile, log, v8 } from '../../runtime';
 import type { Message, Pipe, Receive } from './pipe';
 
 export interface Program {
@@ -86,6 +86,12 @@ export function runProgram(target: string, { args, env }: Program, receive: Rece
     else receive(message, text);
   };
   Object.assign(process.env, env);
+  if (v8) {
+    // Deno's own would read Deno's arguments.
+    const util = v8.module<{ parseArgs(config?: { args?: string[] }): unknown }>('node:util');
+    const { parseArgs } = util;
+    util.parseArgs = (config) => parseArgs({ ...config, args: config?.args ?? process.argv.slice(2) });
+  }
   const start = async (): Promise<unknown> => {
     await importFile(target);
     const entry = exportsOf(target) as Entry;
