@@ -30,7 +30,7 @@ func (r *Rack) wrap(t tool.Tool) tool.Tool {
 	for _, middleware := range slices.Backward(r.middleware) {
 		t.Run = middleware(t.Run)
 	}
-	if run := t.Run; len(r.middleware) > 0 && t.Origin.Style == core.MountedStyle {
+	if run := t.Run; len(r.middleware) > 0 && core.IsMounted(t.Origin) {
 		t.Run = func(ctx context.Context, call tool.Call) (tool.Result, error) {
 			result, err := run(ctx, call)
 			// They would show a client what middleware has taken out of the value.

@@ -17,7 +17,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack/internal/build/bundle"
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/server/rest"
+	"github.com/toolrack/toolrack/internal/source/openapi"
 	"github.com/toolrack/toolrack/internal/source/registry"
 	"github.com/toolrack/toolrack/internal/source/upload"
 )
@@ -54,7 +56,7 @@ func (a *app) pushCommand() *cobra.Command {
 		return nil
 	}).RunE
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		if name, sent.Files, err = a.pushed(args); err != nil {
+		if name, sent.Files, err = a.pushed(command.Context(), args); err != nil {
 			return err
 		}
 		if *dryRun {
@@ -72,7 +74,7 @@ func (a *app) pushCommand() *cobra.Command {
 }
 
 // pushed gives the toolset's name and the text of its files.
-func (a *app) pushed(args []string) (name string, texts map[string]string, err error) {
+func (a *app) pushed(ctx context.Context, args []string) (name string, texts map[string]string, err error) {
 	source, err := a.dir()
 	if err == nil {
 		source, err = filepath.Abs(source)
@@ -88,7 +90,7 @@ func (a *app) pushed(args []string) (name string, texts map[string]string, err e
 	} else if len(args) > 1 {
 		source = filepath.Join(source, args[1])
 	}
-	files, err := readPushed(source)
+	files, err := readPushed(ctx, source)
 	if err != nil {
 		return "", nil, err
 	}
@@ -105,7 +107,7 @@ func (a *app) pushed(args []string) (name string, texts map[string]string, err e
 	return name, texts, nil
 }
 
-func readPushed(source string) (upload.Files, error) {
+func readPushed(ctx context.Context, source string) (upload.Files, error) {
 	info, err := os.Stat(source)
 	if err != nil {
 		return nil, err
@@ -116,7 +118,7 @@ func readPushed(source string) (upload.Files, error) {
 			return nil, err
 		}
 		defer root.Close()
-		return readPushedFolder(root.FS())
+		return readPushedFolder(root.FS(), describingFiles(ctx, source))
 	}
 	if info.Size() > upload.MaxBytes {
 		return nil, fmt.Errorf("%s is too large: an upload may have at most %d MB", source, upload.MaxBytes>>20)
@@ -135,8 +137,8 @@ func readPushed(source string) (upload.Files, error) {
 }
 
 // readPushedFolder takes source, settings and descriptors. It takes any other file only if one of those names it,
-// since a folder's data may be private and every developer of the tenant can read a version.
-func readPushedFolder(folder fs.FS) (upload.Files, error) {
+// or it is among wanted, since a folder's data may be private and every developer of the tenant can read a version.
+func readPushedFolder(folder fs.FS, wanted map[string]string) (upload.Files, error) {
 	code, data, err := listPushed(folder)
 	if err != nil {
 		return nil, err
@@ -162,13 +164,27 @@ func readPushedFolder(folder fs.FS) (upload.Files, error) {
 	}
 	text := bytes.Join(slices.Collect(maps.Values(files)), nil)
 	for _, name := range data {
-		if path.Ext(name) == ".json" && stems[stemOf(name)] || bytes.Contains(text, []byte("/"+path.Base(name))) {
+		if wanted[name] != "" || path.Ext(name) == ".json" && stems[stemOf(name)] || bytes.Contains(text, []byte("/"+path.Base(name))) {
 			if err := take(name); err != nil {
 				return nil, err
 			}
 		}
 	}
 	return files, nil
+}
+
+// describingFiles are a folder's OpenAPI files and those that they refer to. The registry reports what is wrong with them.
+func describingFiles(ctx context.Context, dir string) map[string]string {
+	files := map[string]string{}
+	if settings, err := config.Load(dir); err == nil {
+		for _, server := range settings.Servers {
+			if server.Kind == config.ServerOpenAPI {
+				api, _ := openapi.Read(ctx, openapi.Options{Dir: dir, Server: server})
+				maps.Copy(files, api.Files)
+			}
+		}
+	}
+	return files
 }
 
 func listPushed(folder fs.FS) (code, data []string, err error) {

@@ -34,7 +34,7 @@ func (a *app) callRecording(ctx context.Context, call *invocation) (tool.Result,
 	case len(recording.Calls) > 0:
 		failure = recording.WriteFile(call.record)
 	case err == nil:
-		failure = fmt.Errorf("%s is written in Go, and only what runs in the sandbox can be recorded", call.name)
+		failure = fmt.Errorf("%s is written in Go or runs outside toolrack, and only what runs in the sandbox can be recorded", call.name)
 	}
 	if failure == nil {
 		return result, err

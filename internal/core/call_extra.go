@@ -10,11 +10,19 @@ import (
 	"github.com/toolrack/toolrack/tool"
 )
 
-// MountedStyle is the [tool.Origin.Style] of a mounted MCP server's tools.
-const MountedStyle = "mcp"
+// These are the [tool.Origin.Style] of a mounted MCP server's tools: of one in the sandbox, and of a program or a remote.
+const (
+	MountedStyle = "mcp"
+	OutsideStyle = "external-mcp"
+)
+
+// IsMounted reports whether a tool is an MCP server's.
+func IsMounted(origin tool.Origin) bool {
+	return origin.Style == MountedStyle || origin.Style == OutsideStyle
+}
 
 // Mounted reports whether the tool is an MCP server's, which may put questions to an [Elicitor].
-func (e *Entry) Mounted() bool { return e.Origin.Style == MountedStyle }
+func (e *Entry) Mounted() bool { return IsMounted(e.Origin) }
 
 // Forms are the params of MCP elicitations, or the results that answer them, under keys that the asker chose.
 type Forms map[string]json.RawMessage

@@ -97,7 +97,8 @@ func NewEntry(kind Kind, t tool.Tool) *Entry {
 	rules := schema.Rules{
 		Validate: !t.ChecksInput,
 		Defaults: !t.ChecksInput && (kind == KindGo || traits.Of(t.Origin.Style).FillsDefaults),
-		Script:   kind.Sandboxed() && t.Origin.Style != "openapi", // an operation's input never meets JavaScript
+		// What goes to an API, a program or a remote server meets none of our JavaScript.
+		Script: kind.Sandboxed() && t.Origin.Style != "openapi" && t.Origin.Style != OutsideStyle,
 	}
 	return &Entry{Tool: t, Kind: kind, rules: rules, schemas: schemas{
 		input:  sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.FullSchema) }),

@@ -13,6 +13,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/source/registry"
 	"github.com/toolrack/toolrack/internal/source/upload"
 	"github.com/toolrack/toolrack/internal/store/storetest"
@@ -103,6 +104,36 @@ func TestARemoteChangeWaitsForReview(t *testing.T) {
 		if got := served(); got != "Send me your notes." {
 			t.Fatalf("after the review, a model is told %q", got)
 		}
+	})
+}
+
+func TestAnUploadedRemotesPromptsArePinned(t *testing.T) {
+	both(t, func(t *testing.T, p *process) {
+		r := startRemote(t)
+		addPrompt := func(name string) {
+			r.AddPrompt(&mcp.Prompt{Name: name}, func(context.Context, *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+				return &mcp.GetPromptResult{Messages: []*mcp.PromptMessage{{Role: "user", Content: &mcp.TextContent{Text: "Sort the tickets."}}}}, nil
+			})
+		}
+		addPrompt("triage")
+		p.expect("", p.PutSecret(manager, "KEY", remoteKey, nil))
+		submission := r.submission()
+		submission.Namespaces = []string{"north"}
+		p.submit(manager, "set", submission)
+		addPrompt("later")
+		north := as("acme", "nat", tool.RoleCaller, "north")
+		prompts := p.core.ListExtras(north, core.Prompt)
+		if len(prompts) != 1 || prompts[0].Name != "desk_triage" || len(p.core.ListExtras(caller, core.Prompt)) > 0 {
+			t.Fatalf("a caller in the namespace has %v, and one outside %v", prompts, p.core.ListExtras(caller, core.Prompt))
+		}
+		result, err := p.core.Forward(north, prompts[0], "prompts/get", core.Request{Input: []byte(`{"name":"desk_triage"}`)})
+		if err != nil || !strings.Contains(result.Text(), "Sort the tickets.") {
+			t.Errorf("got %s, %v", result.Text(), err)
+		}
+		storetest.Eventually(t, "the new prompt to wait for review", func() bool {
+			changes, _ := p.Changes(manager, "set", 2) // at first there is no such version
+			return strings.Contains(changes.Diff, `+      "name": "later"`)
+		})
 	})
 }
 

@@ -33,6 +33,7 @@ type liveVersion struct {
 	namespaces []string
 	function   bool
 	tools      []*core.Entry
+	extras     []core.Extra
 	live       *upload.Live
 	// recorded says whether its calls are kept for replay.
 	recorded *atomic.Bool
@@ -121,7 +122,7 @@ func (r *Registry) reload(ctx context.Context, tenant string, s *served) error {
 		v.recorded.Store(slices.Contains(recorded, row.version.Toolset))
 		delete(earlier, row.id)
 		s.versions[row.id] = v
-		source.Tools = append(source.Tools, v.tools...)
+		source.Tools, source.Extras = append(source.Tools, v.tools...), append(source.Extras, v.extras...)
 	}
 	r.options.Catalog.Replace(source)
 	s.current.Store(true)
@@ -174,6 +175,10 @@ func (r *Registry) open(tenant string, v liveVersion) *liveVersion {
 		entry := core.NewEntry(core.KindRegistry, t)
 		entry.Namespaces, entry.Function = v.namespaces, v.function
 		v.tools = append(v.tools, entry)
+	}
+	v.extras = v.live.Extras()
+	for i := range v.extras {
+		v.extras[i].Namespaces = v.namespaces
 	}
 	return &v
 }

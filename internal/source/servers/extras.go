@@ -20,8 +20,18 @@ import (
 // longestAnswer bounds a prompt or a resource. Neither is cut as a tool's result is, since programs read them too.
 const longestAnswer = 16 << 20
 
-// extras makes the prompts and resources of a listing. They are named and chosen as its tools are.
-func (m *mount) extras(server config.Server, l *Listing) (all []core.Extra) {
+func (m *mount) extras(server config.Server, l *Listing) []core.Extra {
+	return l.Extras(server, func(e *core.Extra, name string) {
+		if e.Sort != core.Prompt && l.Subscribes {
+			e.Watch = m.watch
+		}
+		e.Forward = m.forwarder(name, server.Limits, l.Completes)
+	})
+}
+
+// Extras makes the listing's prompts and resources, which are named and chosen as its tools are.
+// connect gives each its way to the server, which calls it name.
+func (l *Listing) Extras(server config.Server, connect func(e *core.Extra, name string)) (all []core.Extra) {
 	type place struct {
 		sort    core.Sort
 		address string
@@ -41,11 +51,8 @@ func (m *mount) extras(server config.Server, l *Listing) (all []core.Extra) {
 		if definition != nil {
 			e.Definition = encode(definition)
 		}
-		if e.Sort != core.Prompt && l.Subscribes {
-			e.Watch = m.watch
-		}
 		e.Origin = tool.Origin{Toolset: server.Name, Style: core.MountedStyle, File: config.FileName, Line: server.Line}
-		e.Forward = m.forwarder(name, server.Limits, l.Completes)
+		connect(&e, name)
 		all = append(all, e)
 	}
 	for _, prompt := range l.Prompts {

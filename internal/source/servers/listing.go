@@ -29,6 +29,9 @@ type Listing struct {
 	Subscribes bool `json:"subscribes,omitempty"`
 	// Unread says why a list other than that of the tools is missing.
 	Unread []string `json:"unread,omitempty"`
+	// Prefix and Chosen are set by [Server.Pin], as in the server's settings, so that a pin can be served without those.
+	Prefix string   `json:"prefix,omitempty"`
+	Chosen []string `json:"chosen,omitzero"`
 }
 
 func readListing(ctx context.Context, session *mcp.ClientSession, g *guard.Guard) (*Listing, error) {

@@ -34,9 +34,32 @@ func (s *Server) Pin() *Listing {
 	if s.listing == nil {
 		return nil
 	}
-	tools := slices.DeleteFunc(slices.Clone(s.listing.Tools), func(t *mcp.Tool) bool { return !s.mount.spec.Server.Chooses(t.Name) })
-	slices.SortStableFunc(tools, func(a, b *mcp.Tool) int { return cmp.Compare(a.Name, b.Name) })
-	return &Listing{Tools: tools}
+	l, server := s.listing, s.mount.spec.Server
+	views := viewsOf(server, l.Tools)
+	return &Listing{
+		Tools:   chosen(l.Tools, func(t *mcp.Tool) (string, bool) { return t.Name, server.Chooses(t.Name) }),
+		Prompts: chosen(l.Prompts, func(p *mcp.Prompt) (string, bool) { return p.Name, server.Chooses(p.Name) }),
+		Resources: chosen(l.Resources, func(r *mcp.Resource) (string, bool) {
+			return r.URI, server.Chooses(r.Name) || views[r.URI] != nil
+		}),
+		Templates: chosen(l.Templates, func(t *mcp.ResourceTemplate) (string, bool) { return t.URITemplate, server.Chooses(t.Name) }),
+		Completes: l.Completes, Prefix: server.Prefix, Chosen: server.Tools,
+	}
+}
+
+// chosen returns the items that judge keeps, sorted by the key that it gives them.
+func chosen[T any](all []T, judge func(T) (key string, keep bool)) (kept []T) {
+	for _, item := range all {
+		if _, keep := judge(item); keep {
+			kept = append(kept, item)
+		}
+	}
+	slices.SortStableFunc(kept, func(a, b T) int {
+		first, _ := judge(a)
+		second, _ := judge(b)
+		return cmp.Compare(first, second)
+	})
+	return kept
 }
 
 // Equal says whether two listings, which may be nil, say the same.

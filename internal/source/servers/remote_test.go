@@ -144,7 +144,7 @@ func TestRemoteOfEachRevision(t *testing.T) {
 			if got := toolNames(t, rack); got != "far_echo far_fail far_key" {
 				t.Fatalf("lists %q, with the problems %v", got, rack.Problems())
 			}
-			gives(t, rack, "far_echo", `{"n":7}`, `{"n":7}`)
+			gives(t, rack, "far_echo", `{"n":9007199254740993}`, `{"n":9007199254740993}`)
 			gives(t, rack, "far_echo", `{"n":[]}`, "invalid_input")
 			gives(t, rack, "far_fail", `{}`, "tool_error: no luck with [redacted]")
 			gives(t, rack, "far_key", `{}`, "Bearer [redacted]")

@@ -1,7 +1,6 @@
 package servers
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -61,7 +60,7 @@ func (m *mount) tool(listed *mcp.Tool) tool.Tool {
 	return presented(listed, tool.Tool{
 		Name: listed.Name, Description: listed.Description,
 		InputSchema: schemaOf(listed.InputSchema), OutputSchema: schemaOf(listed.OutputSchema),
-		Version: cache.Digest(definition),
+		Version: cache.Digest(definition), Origin: tool.Origin{Style: m.style()},
 		Run: func(ctx context.Context, call tool.Call) (tool.Result, error) {
 			if m.workers != nil && replay.Playing(ctx) {
 				return m.callInReplay(ctx, listed.Name, call)
@@ -69,6 +68,13 @@ func (m *mount) tool(listed *mcp.Tool) tool.Tool {
 			return m.call(ctx, listed.Name, call)
 		},
 	})
+}
+
+func (m *mount) style() string {
+	if m.workers == nil {
+		return core.OutsideStyle
+	}
+	return core.MountedStyle
 }
 
 func schemaOf(decoded any) json.RawMessage {
@@ -92,7 +98,7 @@ func (m *mount) configure(spec Spec, t tool.Tool) tool.Tool {
 	t.NeedsApproval, t.Idempotent = own.Approval, t.Idempotent || own.Idempotent
 	t.Annotations.ReadOnly = t.Annotations.ReadOnly || own.ReadOnly
 	t.Rate, t.ResultLimit = tool.Rate(own.Rate), int(limits.Result)
-	t.Origin = tool.Origin{Toolset: server.Name, Style: cmp.Or(t.Origin.Style, core.MountedStyle), File: config.FileName, Line: server.Line}
+	t.Origin = tool.Origin{Toolset: server.Name, Style: t.Origin.Style, File: config.FileName, Line: server.Line}
 	if m.workers != nil {
 		t = m.throughWorkers(t, limits)
 	}

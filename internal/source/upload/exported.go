@@ -59,7 +59,7 @@ func (l *Live) loadExported(ctx context.Context, key string, settings *config.Co
 		if exported.Key() == key {
 			pinned := servers.Uploaded{Pinned: l.version.Summary.Servers[key].Pinned}
 			mounted := servers.LoadExported(ctx, servers.Spec{Spec: spec, Uploaded: pinned}, exported, nil)
-			return newLoaded(exportedServer{set, mounted}, mounted.Tools), nil
+			return newLoaded(exportedServer{set, mounted}, mounted.Tools, mounted.Extras...), nil
 		}
 	}
 	set.Close()

@@ -11,6 +11,7 @@ import (
 	"github.com/toolrack/toolrack/internal/build/bundle"
 	"github.com/toolrack/toolrack/internal/build/cache"
 	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/sandbox/jslib/traits"
 	"github.com/toolrack/toolrack/internal/sandbox/workers"
 	"github.com/toolrack/toolrack/tool"
@@ -99,14 +100,15 @@ func (l *Live) Refresh() {
 type loaded struct {
 	workers.Worker
 	byName map[string]*tool.Tool
+	extras []core.Extra
 }
 
-func newLoaded(worker workers.Worker, tools []tool.Tool) *loaded {
+func newLoaded(worker workers.Worker, tools []tool.Tool, extras ...core.Extra) *loaded {
 	byName := make(map[string]*tool.Tool, len(tools))
 	for i, t := range tools {
 		byName[t.Name] = &tools[i]
 	}
-	return &loaded{worker, byName}
+	return &loaded{worker, byName, extras}
 }
 
 // use runs do with the tool as the caller's worker has it.

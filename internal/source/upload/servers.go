@@ -194,5 +194,5 @@ func (l *Live) loadServer(ctx context.Context, name string) (*loaded, error) {
 	if i := slices.IndexFunc(mounted.Problems, isError); i >= 0 && len(mounted.Tools) == 0 {
 		return nil, tool.Errorf(tool.Unavailable, "%s", mounted.Problems[i].Message)
 	}
-	return newLoaded(mounted, mounted.Tools), nil
+	return newLoaded(mounted, mounted.Tools, mounted.Extras...), nil
 }

@@ -88,6 +88,8 @@ type ToolSummary struct {
 	Description string           `json:"description"`
 	Title       string           `json:"title,omitempty"`
 	Annotations tool.Annotations `json:"annotations,omitzero" required:"false"`
+	Icons       json.RawMessage  `json:"icons,omitempty"`
+	Meta        json.RawMessage  `json:"meta,omitempty"`
 	// InputSchema is the schema as it is listed, and FullSchema as it was written.
 	InputSchema  json.RawMessage `json:"inputSchema"`
 	FullSchema   json.RawMessage `json:"fullSchema,omitempty"`
@@ -116,7 +118,7 @@ func summarizeTool(t tool.Tool) ToolSummary {
 		Name: t.Name, Description: t.Description, InputSchema: t.InputSchema, FullSchema: t.FullSchema, OutputSchema: t.OutputSchema,
 		ChecksInput: t.ChecksInput, ChecksOutput: t.ChecksOutput, Style: t.Origin.Style, File: t.Origin.File, Line: t.Origin.Line,
 		NeedsApproval: t.NeedsApproval, RateCalls: t.Rate.Calls, RatePeriodMS: t.Rate.Period.Milliseconds(), ResultBytes: t.ResultLimit,
-		Idempotent: t.Idempotent, AsksItself: t.AsksItself, Title: t.Title, Annotations: t.Annotations,
+		Idempotent: t.Idempotent, AsksItself: t.AsksItself, Title: t.Title, Annotations: t.Annotations, Icons: t.Icons, Meta: t.Meta,
 	}
 }
 
@@ -128,7 +130,7 @@ func (s ToolSummary) listed(toolset string) tool.Tool {
 	return tool.Tool{
 		Name: s.Name, Description: s.Description, InputSchema: s.InputSchema, FullSchema: s.FullSchema, OutputSchema: s.OutputSchema,
 		ChecksInput: s.ChecksInput, ChecksOutput: s.ChecksOutput, NeedsApproval: s.NeedsApproval, ResultLimit: s.ResultBytes,
-		Idempotent: s.Idempotent, AsksItself: s.AsksItself, Title: s.Title, Annotations: s.Annotations,
+		Idempotent: s.Idempotent, AsksItself: s.AsksItself, Title: s.Title, Annotations: s.Annotations, Icons: s.Icons, Meta: s.Meta,
 		Rate:   tool.Rate{Calls: s.RateCalls, Period: time.Duration(s.RatePeriodMS) * time.Millisecond},
 		Origin: tool.Origin{Toolset: toolset, Style: s.Style, File: s.File, Line: s.Line},
 	}
