@@ -9,20 +9,46 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack/internal/build/share"
+	"github.com/toolrack/toolrack/internal/build/share/draft"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/tool"
 )
 
 func (a *app) addCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "add PACKAGE...",
-		Short: "Make npm packages importable, and serve their tools",
+		Use:   "add PACKAGE|URL|FILE...",
+		Short: "Add npm packages, MCP servers and OpenAPI files",
 		Long: "Fetch packages from your npm registry, an archive or a folder, and record them in package.json and toolrack.lock. No install script is run.\n" +
-			"A package's tools get a toolset of their own, and the grants that they ask for only if you consent.",
-		Example: fmt.Sprintf("  %[1]s add date-fns yaml@2\n  %[1]s add ./weather-1.0.0.tgz --yes", a.name),
+			"A package's tools get a toolset of their own, and the grants that they ask for only if you consent.\n" +
+			"A package that is an MCP server, a server's address and an OpenAPI file each get a [servers] table in " + config.FileName + ".",
+		Example: fmt.Sprintf("  %[1]s add date-fns yaml@2\n  %[1]s add ./weather-1.0.0.tgz --yes\n  %[1]s add @modelcontextprotocol/server-memory\n  %[1]s add https://mcp.example.com/mcp\n  %[1]s add hr.yaml", a.name),
 		Args:    takes(1, -1),
 	}
-	return a.installing(command, share.Project.Add)
+	var server share.ServerOptions
+	command.Flags().StringVar(&server.Name, "name", "", "call the server `NAME`")
+	command.Flags().StringVar(&server.URL, "url", "", "reach an OpenAPI file's API at `URL`")
+	command.Flags().StringArrayVarP(&server.Headers, "header", "H", nil, "send a remote server or an API the header `'Name: value'`; a key in it goes to "+config.EnvFileName)
+	return a.installing(command, func(p share.Project, ctx context.Context, specs []string) ([]share.Change, error) {
+		p.Server = server
+		return p.Add(ctx, specs)
+	})
+}
+
+// sharing returns the project for commands that add to it. yes consents to every grant.
+func (a *app) sharing(ctx context.Context, dir string, yes bool) share.Project {
+	return share.Project{
+		Dir: dir, Progress: a.options.Progress,
+		Tools: func() ([]tool.Tool, error) {
+			tools, _, err := a.survey(ctx)
+			return tools, err
+		},
+		Consent: func(c share.Change) bool {
+			printOffer(c.Name, c.Version, c.Tools, c.Wanted)
+			return len(c.Wanted) == 0 || yes || confirm(ctx, "Give it these grants?")
+		},
+		ConsentToServer: func(d *draft.Draft) bool { return yes || consentToServer(ctx, d) },
+		HideEnvFile:     func() error { return hideEnvFile(ctx, dir) },
+	}
 }
 
 // installing completes a command that brings packages into the project.
@@ -34,17 +60,7 @@ func (a *app) installing(command *cobra.Command, install func(share.Project, con
 		if err != nil {
 			return err
 		}
-		changes, err := install(share.Project{
-			Dir: dir, Progress: a.options.Progress,
-			Tools: func() ([]tool.Tool, error) {
-				tools, _, err := a.survey(ctx)
-				return tools, err
-			},
-			Consent: func(c share.Change) bool {
-				printOffer(c.Name, c.Version, c.Tools, c.Wanted)
-				return len(c.Wanted) == 0 || *yes || confirm(ctx, "Give it these grants?")
-			},
-		}, ctx, specs)
+		changes, err := install(a.sharing(ctx, dir, *yes), ctx, specs)
 		if err != nil {
 			return errors.New(printable(err.Error()))
 		}
@@ -54,8 +70,18 @@ func (a *app) installing(command *cobra.Command, install func(share.Project, con
 		}
 		var names []string
 		for _, c := range changes {
-			a.printChange(c)
-			names = append(names, c.Name)
+			if c.Name != "" {
+				a.printChange(c)
+			}
+			if c.Server != nil {
+				printServer(c.Server)
+				a.tryServer(ctx, c.Server.Name)
+			} else if !c.IsServer {
+				names = append(names, c.Name)
+			}
+		}
+		if len(names) == 0 {
+			return nil
 		}
 		return a.equipEditor(ctx, names)
 	}
@@ -78,6 +104,7 @@ func (a *app) printChange(c share.Change) {
 		fmt.Printf("It no longer asks for, and no longer has: %s\n", describeGrant(grant))
 	}
 	switch {
+	case c.IsServer:
 	case c.Toolset == "":
 		fmt.Println("It has no tools to serve. Your own tools can import it.")
 	case !c.Granted:

@@ -99,7 +99,7 @@ func (a *app) rootCommand() *cobra.Command {
 		})
 	root.AddCommand(
 		a.initCommand(), a.toolsCommand(), a.callCommand(), a.replayCommand(), a.checkCommand(), a.testCommand(),
-		a.allowCommand(), a.addCommand(), a.updateCommand(), a.removeCommand(), a.fetchCommand(), a.packCommand(),
+		a.allowCommand(), a.addCommand(), a.importCommand(), a.updateCommand(), a.removeCommand(), a.fetchCommand(), a.packCommand(),
 		a.mcpCommand(), a.serveCommand(), a.chatCommand(),
 		a.pushCommand(), a.toolsetsCommand(), a.agentsCommand(), a.secretsCommand(),
 		a.docsCommand(), a.itemsCommand(),

@@ -11,8 +11,8 @@ import (
 
 func (a *app) removeCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "remove PACKAGE...",
-		Short: "Take packages out of the project, with their tools and grants",
+		Use:   "remove NAME...",
+		Short: "Take packages and servers out of the project, with their tools and grants",
 		Args:  takes(1, -1), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(_ *cobra.Command, names []string) error {
 			dir, err := a.dir()

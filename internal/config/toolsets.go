@@ -76,10 +76,7 @@ func grantPairs(grants []Grant) []string {
 	var keys []string
 	lists := map[string][]string{}
 	for _, g := range grants {
-		secret := "secrets." + g.Value
-		if !isWord(g.Value, "_-") {
-			secret = "secrets." + quote(g.Value)
-		}
+		secret := "secrets." + spellKey(g.Value)
 		key, item := "allow."+g.Kind, quote(g.Value)
 		switch g.Kind {
 		case SecretToHost:
@@ -108,7 +105,7 @@ func grantPairs(grants []Grant) []string {
 // made, for the files that include matches. The rest of the file stays as it is.
 func SetToolset(dir, name, include string, grants []Grant) error {
 	pairs := grantPairs(grants)
-	return editToolset(dir, name, func(doc *document, table *node) ([]byte, error) {
+	return editTable(dir, "toolsets", name, func(doc *document, table *node) ([]byte, error) {
 		if table == nil {
 			lines := append([]string{"[toolsets." + name + "]", "include = [" + quote(include) + "]"}, pairs...)
 			return doc.with(doc.addSection(strings.Join(lines, "\n") + "\n")), nil
@@ -126,8 +123,10 @@ func SetToolset(dir, name, include string, grants []Grant) error {
 }
 
 // RemoveToolset takes the toolset name out of the toolrack.toml of dir.
-func RemoveToolset(dir, name string) error {
-	return editToolset(dir, name, func(doc *document, table *node) ([]byte, error) {
+func RemoveToolset(dir, name string) error { return removeTable(dir, "toolsets", name) }
+
+func removeTable(dir, kind, name string) error {
+	return editTable(dir, kind, name, func(doc *document, table *node) ([]byte, error) {
 		edited := doc.without(table)
 		if bytes.HasSuffix(edited, []byte("\n\n")) || bytes.HasSuffix(edited, []byte("\n\r\n")) {
 			edited = bytes.TrimSuffix(edited[:len(edited)-1], []byte("\r"))
@@ -136,24 +135,25 @@ func RemoveToolset(dir, name string) error {
 	})
 }
 
-// editToolset makes an edit, unless it would change anything but the toolset name.
-func editToolset(dir, name string, edit func(doc *document, table *node) ([]byte, error)) error {
+// editTable makes an edit, unless it would change anything but the toolset or server name. kind is "toolsets" or "servers".
+func editTable(dir, kind, name string, edit func(doc *document, table *node) ([]byte, error)) error {
 	return rewrite(dir, func(source []byte) ([]byte, error) {
 		before, err := Parse(source)
 		if err != nil {
 			return nil, err
 		}
 		doc, _ := parseDocument(source) // it has just been parsed
-		edited, editErr := edit(doc, doc.root.get("toolsets", name))
+		edited, editErr := edit(doc, doc.root.get(kind, name))
 		after, err := Parse(edited)
 		if err = cmp.Or(editErr, err); err != nil {
-			return nil, fmt.Errorf("cannot change [toolsets.%s] in %s: %w", name, FileName, err)
+			return nil, fmt.Errorf("cannot change [%s.%s] in %s: %w", kind, name, FileName, err)
 		}
 		for _, config := range []*Config{before, after} {
 			config.Toolsets = append([]Toolset{}, slices.DeleteFunc(config.Toolsets, func(t Toolset) bool { return t.Name == name })...)
+			config.Servers = append([]Server{}, slices.DeleteFunc(config.Servers, func(s Server) bool { return s.Name == name })...)
 		}
 		if !sameSettings(before, after) {
-			return nil, fmt.Errorf("cannot change [toolsets.%s] without changing something else in %s. Give it a table of its own", name, FileName)
+			return nil, fmt.Errorf("cannot change [%s.%s] without changing something else in %s. Give it a table of its own", kind, name, FileName)
 		}
 		if bytes.HasPrefix(source, []byte(bom)) {
 			edited = append([]byte(bom), edited...)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/build/bundle"
 	"github.com/toolrack/toolrack/internal/build/npm"
+	"github.com/toolrack/toolrack/internal/build/share/draft"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/source/project"
 	"github.com/toolrack/toolrack/tool"
@@ -27,6 +28,11 @@ type Project struct {
 	Tools func() ([]tool.Tool, error)
 	// Consent is shown each package that has tools, and says whether it may have its Wanted grants.
 	Consent func(Change) bool
+	// ConsentToServer says whether a server may have its Wanted grants.
+	ConsentToServer func(*draft.Draft) bool
+	// HideEnvFile is called before a key is written to .env.
+	HideEnvFile func() error
+	Server      ServerOptions
 }
 
 // A Change is what adding or updating one package comes to.
@@ -43,6 +49,10 @@ type Change struct {
 	// Revoked are the grants that only the previous version asked for.
 	Revoked  []config.Grant
 	Warnings []string
+	// IsServer says that the package's program is an MCP server.
+	IsServer bool
+	// Server is set if a server was added. Name is empty unless that is a package.
+	Server *ServerChange
 }
 
 // An edit is one transaction on a project.
@@ -61,6 +71,7 @@ func (p Project) edit(change func(*edit) error) error {
 }
 
 // Add makes packages importable and serves their tools. A spec is name, name@range, name@tag, or the path of an archive or folder.
+// A package that is an MCP server, an address, an OpenAPI file and an entry file each get a [servers] table.
 func (p Project) Add(ctx context.Context, specs []string) ([]Change, error) {
 	return p.install(ctx, specs, false)
 }
@@ -82,7 +93,7 @@ func (p Project) install(ctx context.Context, specs []string, update bool) (chan
 		for _, spec := range specs {
 			change, err := e.install(ctx, spec, update)
 			if err = errors.Join(err, ctx.Err()); err != nil {
-				return fmt.Errorf("%s %s: %w", verb, spec, err)
+				return fmt.Errorf("%s %s: %w", verb, shownSpec(spec), err)
 			}
 			changes = append(changes, change)
 		}
@@ -136,8 +147,16 @@ func (e *edit) updatable() (names []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	var added []string
 	for _, t := range settings.Toolsets {
-		name := addedPackage(e.dir, t.Include[0])
+		added = append(added, addedPackage(e.dir, t.Include[0]))
+	}
+	for _, s := range settings.Servers {
+		if s.Package != "" && !slices.Contains(added, s.Package) {
+			added = append(added, s.Package)
+		}
+	}
+	for _, name := range added {
 		text, ok, err := e.declared(name)
 		if err != nil {
 			return nil, err
@@ -150,6 +169,11 @@ func (e *edit) updatable() (names []string, err error) {
 }
 
 func (e *edit) install(ctx context.Context, spec string, update bool) (c Change, err error) {
+	if !update {
+		if c.Server, err = e.addSource(spec); c.Server != nil || err != nil {
+			return c, err
+		}
+	}
 	var local *Archive
 	if c.Name = npm.NameOf(spec); isPath(spec) {
 		if !filepath.IsAbs(spec) {
@@ -171,7 +195,11 @@ func (e *edit) install(ctx context.Context, spec string, update bool) (c Change,
 			return c, err
 		}
 	}
-	old, pkg, err := e.fetch(ctx, c.Name, spec, local, update, existing != nil)
+	servers, err := e.serversOf(c.Name)
+	if err != nil {
+		return c, err
+	}
+	old, pkg, err := e.fetch(ctx, c.Name, spec, local, update, existing != nil || len(servers) > 0)
 	if err != nil {
 		return c, err
 	}
@@ -186,7 +214,21 @@ func (e *edit) install(ctx context.Context, spec string, update bool) (c Change,
 	if readManifest(filepath.Join(e.dir, "node_modules", c.Name), &installed) == nil && installed.Version != "" && installed.Version != pkg.Version {
 		c.Warnings = append(c.Warnings, "version "+installed.Version+" is in node_modules, and is what runs until your package manager installs the new one")
 	}
-	note, err := findTools(ctx, e.compiler, c.Name, &c.Offer)
+	var manifest draft.Manifest
+	_ = readManifest(pkg.Dir, &manifest) // fields of another type say nothing
+	isServer := existing == nil && c.Format == 0 && manifest.IsServer()
+	var note string
+	// A server with no library has no tools to export.
+	if !isServer || manifest.Main != nil || manifest.Exports != nil {
+		note, err = findTools(ctx, e.compiler, c.Name, &c.Offer)
+	}
+	if c.IsServer = isServer && len(c.Tools) == 0; c.IsServer {
+		if update {
+			return c, nil
+		}
+		c.Server, err = e.addProgram(c.Name, pkg, servers)
+		return c, err
+	}
 	if note != "" {
 		c.Warnings = append(c.Warnings, note)
 	}
@@ -320,7 +362,7 @@ func (e *edit) serve(c *Change, existing *config.Toolset, before Offer, update b
 	return e.write(linkFile(c.Name), linkSource(c.Name, c.Offer))
 }
 
-// Remove takes packages out of the project, with their tools and grants.
+// Remove takes packages and servers out of the project, with their tools and grants.
 func (p Project) Remove(names []string) error {
 	return p.edit(func(e *edit) error {
 		for _, name := range names {
@@ -333,13 +375,17 @@ func (p Project) Remove(names []string) error {
 }
 
 func (e *edit) remove(name string) error {
+	name, wasServer, err := e.removeServers(name)
+	if err != nil || name == "" && wasServer {
+		return err
+	}
 	text, declared, declaredErr := e.declared(name)
 	existing, _, err := e.toolsetOf(name)
 	if err := errors.Join(declaredErr, err); err != nil {
 		return err
 	}
-	if !declared && existing == nil {
-		return errors.New("the project has no such package. Give a name from package.json")
+	if !declared && existing == nil && !wasServer {
+		return errors.New("the project has no such package. Give a name from package.json, or that of a server")
 	}
 	if addedPackage(e.dir, linkFile(name)) == name {
 		err = e.write(linkFile(name), nil)
