@@ -13,6 +13,7 @@ import (
 	"github.com/toolrack/toolrack"
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/server/rest"
+	"github.com/toolrack/toolrack/internal/source/project"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -94,7 +95,7 @@ func (a *app) callOfferingGrants(ctx context.Context, call *invocation) (tool.Re
 
 // call opens the project as it now is, and runs the tool.
 func (a *app) call(ctx context.Context, call *invocation) (tool.Result, error) {
-	rack, err := a.open(ctx, func(options *toolrack.Options) { options.Warm = true })
+	rack, err := a.open(project.ForCall(ctx, call.name), func(options *toolrack.Options) { options.Warm = true })
 	if err != nil {
 		return tool.Result{}, err
 	}

@@ -1,8 +1,10 @@
 package project
 
 import (
+	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,6 +18,13 @@ import (
 // editPatience is how long the tools of a server that has been edited stay listed while its new version starts.
 const editPatience = 5 * time.Second
 
+type calledKey struct{}
+
+// ForCall returns a context in which [Open] waits long only for the servers that may have the named tool.
+func ForCall(ctx context.Context, name string) context.Context {
+	return context.WithValue(ctx, calledKey{}, name)
+}
+
 // loadServers mounts the servers side by side, in the order of the settings. Where the project is watched, it does not
 // wait long for a first listing, which then arrives as a late toolset does.
 func (p *Project) loadServers(settings *config.Config, previous *state, shared toolset.Spec) []*servers.Server {
@@ -23,13 +32,18 @@ func (p *Project) loadServers(settings *config.Config, previous *state, shared t
 	var group sync.WaitGroup
 	for i, server := range settings.Servers {
 		spec := servers.Spec{Spec: shared, Server: server, Changed: func() { signal(p.arrived) }}
-		if p.options.Watched || p.current.Load() != nil {
+		called, one := p.life.Value(calledKey{}).(string)
+		if p.options.Watched || p.current.Load() != nil || one && !strings.Contains(called, server.Prefix) {
 			spec.Patience = patience
 		}
 		if earlier := previous.servers[server.Name]; earlier != nil && len(earlier.Tools) > 0 {
 			spec.Patience = editPatience
 		}
-		group.Go(func() { mounted[i] = servers.Load(p.life, spec, previous.servers[server.Name]) })
+		group.Go(func() {
+			mounted[i] = servers.Load(p.life, spec, previous.servers[server.Name])
+			// With no watcher it would never arrive, so nothing may wait for it.
+			mounted[i].Starting = mounted[i].Starting && p.options.Watched
+		})
 	}
 	group.Wait()
 	return mounted

@@ -17,6 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolrack/toolrack"
+	"github.com/toolrack/toolrack/internal/source/project"
 	"github.com/toolrack/toolrack/internal/store/storetest"
 	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/tool"
@@ -212,6 +213,24 @@ func TestListingComesFromTheCache(t *testing.T) {
 	}
 	if problems := fmt.Sprint(openWith(t, toolrack.Options{Dir: dir, Fresh: true}).Problems()); !strings.Contains(problems, "the server far cannot be listed") {
 		t.Errorf("a fresh load has the problems %s", problems)
+	}
+}
+
+func TestACallDoesNotWaitForAnotherServer(t *testing.T) {
+	answer := make(chan struct{})
+	silent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-answer }))
+	defer silent.Close()
+	defer close(answer)
+	dir := startFar(t, "stateless").project(t, fmt.Sprintf("[servers.silent]\nurl = %q", silent.URL))
+	rack, err := toolrack.Open(project.ForCall(t.Context(), "far_echo"), toolrack.Options{Dir: dir, DB: toolrack.NoDB})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer rack.Close()
+	gives(t, rack, "far_echo", `{}`, `{}`)
+	// Had it been waited for, it would have been reported.
+	if problems := rack.Problems(); len(problems) > 0 {
+		t.Error(problems)
 	}
 }
 
