@@ -6,6 +6,8 @@ const runKeys = ['execute', 'handler', 'handle', 'run', 'call', 'invoke', 'func'
 
 /** A tool has a description, a schema and something to run. Two of the three are enough for a hint. */
 function isToolLike(value: Record<string, unknown>): boolean {
+  // A schema has a description, and a method named default.
+  if ('~standard' in value || 'safeParse' in value) return false;
   const parts = [value, value.metadata, value.function, value.definition, value.__action].map((part) => Object(part));
   const has = (keys: string[], type: string): boolean =>
     parts.some((part) => keys.some((key) => part[key] && typeof part[key] === type));
