@@ -84,10 +84,10 @@ func (s *selection) forPackage(ctx context.Context, m *manifest, key choiceKey) 
 	declared := hasOwn && !own.implied
 	switch {
 	case !declared && (!needed || m.optionalPeer(name)):
-		if rel, ok := s.inProject(ctx, key, own, hasOwn); ok {
+		if rel, ok := s.hoistedInProgram(ctx, key); ok {
 			return rel, nil
 		}
-		if rel, ok := s.hoistedInProgram(ctx, key); ok {
+		if rel, ok := s.inProject(ctx, key, own, hasOwn); ok {
 			return rel, nil
 		}
 		return release{}, fmt.Errorf("%w: %s imports %s, which it leaves to the project to provide. To provide it: toolrack add %s",
