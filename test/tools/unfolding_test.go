@@ -2,6 +2,18 @@ package tools
 
 import "testing"
 
+func TestARegExpInAResultIsItsText(t *testing.T) {
+	for _, config := range []string{"", onV8} {
+		f := open(t, files{"toolrack.toml": config, "tools/t.ts": preamble + `
+			export const alone = make(() => [/a+/g]);
+			export const within = make(() => ({ empty: {}, set: new Set([/b/]), map: new Map([[/c/, 1n]]) }));
+			export const once = make(() => { const rows = [1, 2].values(); return [{}, { toJSON: () => [...rows] }]; });`})
+		f.expect("alone", "", `["/a+/g"]`)
+		f.expect("within", "", `{"empty":{},"set":["/b/"],"map":{"/c/":"1"}}`)
+		f.expect("once", "", `[{},[1,2]]`)
+	}
+}
+
 func TestResultsThatHaveYetToGiveTheirContents(t *testing.T) {
 	f := open(t, files{"tools/t.ts": `import { Readable } from 'node:stream';` + preamble + `
 		export const json = make(() => Response.json({ a: 1 }));

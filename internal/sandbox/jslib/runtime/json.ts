@@ -1,4 +1,4 @@
-import { native } from './engine';
+import { embedded, native } from './engine';
 
 // A replacer would cost a call for every value. These `toJSON` methods cost nothing where they do not apply,
 // and exist only while a result is being written, so that the tool's own JSON.stringify behaves as in Node.
@@ -28,7 +28,7 @@ function standIn<T extends object>(convert: (value: T) => unknown): (this: T) =>
 
 /** Objects would all be "[object Object]", and so overwrite each other. */
 function keyOf(key: object | null): string {
-  const json = stringify(key);
+  const json = (embedded ? undefined : withRegExps(key)) ?? stringify(key);
   return json.startsWith('"') ? JSON.parse(json) : json;
 }
 
@@ -46,7 +46,8 @@ export function teachJSON(global: typeof globalThis): void {
   whileWriting(global.Map.prototype, mapToJSON);
   whileWriting(global.Set.prototype, setToJSON);
   whileWriting(global.Error.prototype, errorToJSON);
-  whileWriting(global.RegExp.prototype, global.RegExp.prototype.toString);
+  // V8 runs every regular expression several times slower once this prototype has gained a property.
+  if (embedded) whileWriting(global.RegExp.prototype, global.RegExp.prototype.toString);
   whileWriting(Object.getPrototypeOf(global.Uint8Array.prototype), typedArrayToJSON);
   whileWriting(global.ArrayBuffer.prototype, arrayBufferToJSON);
 }
@@ -106,12 +107,29 @@ export function argumentsToJSON(value: unknown): string {
   return toJSON(value, undefined, refuseLoss);
 }
 
+const { toString: tagOf } = Object.prototype;
+
+/** On V8 a RegExp is written as `{}`. This writes a value again, and returns that text only if it met one. */
+function withRegExps(value: unknown): string | undefined {
+  let met = false;
+  const text = stringify(value, (_, member) => {
+    if (typeof member !== 'object' || tagOf.call(member) !== '[object RegExp]') return member;
+    met = true;
+    return String(member);
+  });
+  return met ? text : undefined;
+}
+
 /** Returns a result as JSON, or an empty string for one that has none, such as `undefined`. Its files go to `call`. */
 export function toJSON(value: unknown, call?: typeof holder, replacer?: typeof refuseLoss): string {
   writing = true;
   holder = call;
   try {
-    return stringify(value, replacer) ?? '';
+    const text = stringify(value, replacer) ?? '';
+    if (embedded || !text.includes('{}')) return text;
+    // The files have been attached already.
+    holder = call && {};
+    return withRegExps(value) ?? text;
   } finally {
     writing = false;
     standIns = undefined;
