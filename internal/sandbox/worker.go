@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -228,10 +229,14 @@ func Compile(ctx context.Context, name string, source []byte) ([]byte, error) {
 	return compile(ctx, Options{}, name, source)
 }
 
-// CheckOnV8 has V8 parse a script, in a worker of its own. link is [Options.Link].
-func CheckOnV8(ctx context.Context, deno string, link func(unit string) ([]byte, error), name string, source []byte) error {
-	_, err := compile(ctx, Options{V8: &V8{Deno: deno}, Link: link}, name, source)
-	return err
+// CompileForV8 has V8 parse a script in a worker of its own, as [Compile] does. It returns the script, after its code
+// cache if it is large enough to have one. link is [Options.Link].
+func CompileForV8(ctx context.Context, deno string, link func(unit string) ([]byte, error), name string, source []byte) ([]byte, error) {
+	cache, err := compile(ctx, Options{V8: &V8{Deno: deno}, Link: link}, name, source)
+	if frame := (wire.Frame{Head: []byte(name), Body: source}); len(cache) == 0 || frame.Size()+len(cache) > wire.MaxSize {
+		return source, err
+	}
+	return slices.Concat(cache, source), err
 }
 
 func compile(ctx context.Context, options Options, name string, source []byte) ([]byte, error) {

@@ -80,6 +80,20 @@ func TestReachingPastTheLibraryOnV8IsAnOrdinaryError(t *testing.T) {
 	f.expect("count", "", fmt.Sprint(len(ways)))
 }
 
+func TestAScriptLargeEnoughForACodeCacheRunsAsAnyOther(t *testing.T) {
+	file := filepath.ToSlash(filepath.Join(testenv.Project(t, files{"note.json": `"private words"`}), "note.json"))
+	f := open(t, files{"toolrack.toml": onV8, "tools/text.md": strings.Repeat("x", 2<<20), "tools/t.js": preamble + fmt.Sprintf(`
+		import text from './text.md';
+		export const size = make(() => text.length);
+		export const stack = make(() => new Error().stack);
+		export const builtin = make(async () => (await eval('import("node:path")')).posix.sep);
+		export const reach = make(() => eval('import("file://%s", { with: { type: "json" } })'));`, file)})
+	f.expect("size", "", fmt.Sprint(2<<20))
+	f.contains(f.outcome(t.Context(), "stack", ""), "tools/t.js:")
+	f.expect("builtin", "", "/")
+	f.contains(f.outcome(t.Context(), "reach", ""), "tool_error", "read access")
+}
+
 func TestAFileMayAwaitWhatV8DoesInTheBackground(t *testing.T) {
 	f := open(t, files{"toolrack.toml": onV8, "tools/stuck.js": "await new Promise(() => {}); export {};", "tools/t.js": preamble + `
 		import { pbkdf2 } from 'node:crypto';

@@ -22,11 +22,10 @@ func (c *Compiler) scriptCompiler(ctx context.Context, engine config.Engine) scr
 		return sandbox.Compile
 	}
 	deno := sync.OnceValues(func() (string, error) { return c.Deno(ctx) })
-	// V8 takes the script itself, and only has to accept it.
 	return func(ctx context.Context, name string, code []byte) ([]byte, error) {
 		program, err := deno()
 		if err == nil {
-			err = sandbox.CheckOnV8(ctx, program, func(unit string) ([]byte, error) { return c.Unit(ctx, unit, engine) }, name, code)
+			code, err = sandbox.CompileForV8(ctx, program, func(unit string) ([]byte, error) { return c.Unit(ctx, unit, engine) }, name, code)
 		}
 		if _, refused := errors.AsType[*sandbox.SyntaxError](err); err != nil && !refused && !errors.Is(err, sandbox.ErrTooLarge) {
 			err = errUnchecked

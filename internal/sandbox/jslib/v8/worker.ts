@@ -8,6 +8,7 @@ import { core, exit } from './deno';
 import { clearGlobals, newRealm, ownCrypto, ownModule, ownTimers, uptime } from './globals';
 import { nativeFunctions } from './natives';
 import { append, awaitsMoreThanInput, type Frame, flush, hasInput, listen, queue, receive } from './pipe';
+import { codeCacheFor, evaluate } from './script';
 
 const { queueMicrotask } = globalThis;
 
@@ -111,13 +112,14 @@ function handle({ kind, id, arg, head, body }: Frame): void {
   }
 }
 
-/** Says whether V8 accepts a script. A worker that is asked this is asked nothing else. */
+/** Says whether V8 accepts a script, and gives its code cache. A worker that is asked this is asked nothing else. */
 function check(id: number, name: string, source: string): void {
   // Deno gives the place in the script only for an error that has no frames.
   Error.stackTraceLimit = 0;
-  const [, failure] = core.evalContext(source, name);
+  const cache = codeCacheFor(source, name);
+  const failure = cache ? null : core.evalContext(source, name)[1];
   if (!failure) {
-    queue(Kind.Result, id, 0, '');
+    queue(Kind.Result, id, 0, '', cache);
     return;
   }
   const [at] = core.destructureError(failure.thrown).frames;
@@ -160,11 +162,8 @@ function link(name: string): Unit {
     queue(Kind.Link, 0, 0, name);
     unit = waitFor((frame) => frame.kind === Kind.Unit && frame.head === name);
   }
-  const source = core.decode(unit.body);
-  if (unit.arg !== 0) throw new Error(source);
-  const [run, failure] = core.evalContext(source, `toolrack:${name}`);
-  if (failure) throw failure.thrown;
-  return run as Unit;
+  if (unit.arg !== 0) throw new Error(core.decode(unit.body));
+  return evaluate(unit.body, `toolrack:${name}`) as Unit;
 }
 
 let timer: ReturnType<typeof setTimeout> | undefined;
