@@ -80,7 +80,7 @@ func (j *build) function(path string) *script {
 	options.Footer = map[string]string{"js": closing}
 	s := j.run(options)
 	var err error
-	if s.code, err = fillGaps(s.code, j.engine); err != nil {
+	if s.code, err = forEngine(s.code, j.engine); err != nil {
 		s.problems = append(s.problems, diag.Problem{Message: err.Error()})
 	}
 	return s

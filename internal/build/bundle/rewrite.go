@@ -25,7 +25,7 @@ func rewrite(linked []byte, engine config.Engine) (code []byte, moved int, err e
 	if code, err = withoutInheritedThen(code); err != nil {
 		return nil, 0, err
 	}
-	if code, err = fillGaps(code, engine); err != nil {
+	if code, err = forEngine(code, engine); err != nil {
 		return nil, 0, err
 	}
 	code, moved = freeSloppy(code)
@@ -36,12 +36,27 @@ func rewrite(linked []byte, engine config.Engine) (code []byte, moved int, err e
 	return code, moved, nil
 }
 
-// fillGaps makes up for what only the embedded engine lacks.
-func fillGaps(code []byte, engine config.Engine) ([]byte, error) {
+// forEngine makes the edits that only one engine needs.
+func forEngine(code []byte, engine config.Engine) ([]byte, error) {
 	if engine == config.V8 {
-		return code, nil
+		return withoutNeedlessNaming(code), nil
 	}
 	return withFreshLoops(withRegExpStatics(code))
+}
+
+var namingHelper = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\nvar __name\d* = \((target\d*), (value\d*)\) => `)
+})
+
+// withoutNeedlessNaming has the helper that keeps names pass over a function that still has its own.
+// V8 is slower to use a function or class whose name has been defined again.
+func withoutNeedlessNaming(code []byte) []byte {
+	helpers := helpersOf(code)
+	at := namingHelper().FindSubmatchIndex(helpers)
+	if at == nil {
+		return code
+	}
+	return slices.Concat(code[:at[1]], namingHelper().Expand(nil, []byte("$1.name === $2 ? $1 : "), helpers, at), code[at[1]:])
 }
 
 // firstFile matches the comment that names the first file: at the start, or after the helpers and an empty line.

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/evanw/esbuild/pkg/api"
+
 	"github.com/toolrack/toolrack/internal/config"
 )
 
@@ -18,5 +20,14 @@ func TestARewriteThatMissesIsAnError(t *testing.T) {
 		if _, _, err := rewrite([]byte(strictOpening+"{"+printed+"}"+closing), config.Embedded); err == nil || !strings.Contains(err.Error(), what) {
 			t.Errorf("%s: got %v", what, err)
 		}
+	}
+}
+
+func TestTheHelperThatKeepsNamesIsFoundInWhatEsbuildPrints(t *testing.T) {
+	options := baseOptions(t.TempDir())
+	options.Stdin = &api.StdinOptions{Contents: "export function f() {}"}
+	code, _, err := rewrite(api.Build(options).OutputFiles[0].Contents, config.V8)
+	if err != nil || !strings.Contains(string(code), "target.name === value ? target : __defProp(") {
+		t.Errorf("got %v and\n%s", err, code)
 	}
 }
