@@ -30,7 +30,7 @@ func TestAnswersWaitForTheirClients(t *testing.T) {
 			defer server.Close()
 			var responses []*http.Response
 			for range cap(ended) {
-				response, err := http.Get(server.URL)
+				response, err := http.Get(server.URL) //nolint:bodyclose // It is closed below.
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -111,7 +111,7 @@ func (e *exporter) deliver(ctx context.Context, spans []sdk.ReadOnlySpan) error 
 	}
 	for backoff := firstRetry; ; backoff = min(2*backoff, slowestRetry) {
 		closing := e.closing.Err() != nil
-		response, err := e.post(ctx, body)
+		response, err := e.post(ctx, body) //nolint:bodyclose // post has closed it.
 		wait := backoff/2 + rand.N(backoff)
 		// The end of the process cuts short a wait of our own, but not one that the collector asked for.
 		hurry := e.closing.Done()

@@ -60,7 +60,7 @@ func TestNoWorkerOnV8OutlivesAKilledHost(t *testing.T) {
 			_ = host.Process.Kill()
 			_ = host.Wait()
 			ended, err := 0, error(unix.EINTR)
-			for err == unix.EINTR {
+			for errors.Is(err, unix.EINTR) {
 				ended, err = unix.Poll([]unix.PollFd{{Fd: int32(worker), Events: unix.POLLIN}}, 60_000)
 			}
 			if ended != 1 {

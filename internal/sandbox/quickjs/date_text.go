@@ -19,7 +19,7 @@ func parseDateText(text string) (milliseconds float64, local bool) {
 		return math.NaN(), false
 	}
 	year, month, date := r.calendarDate()
-	clock := append(r.clock, 0, 0, 0, 0)
+	clock := slices.Concat(r.clock, []int{0, 0, 0, 0})
 	hour := clock[0]
 	if r.half != "" {
 		hour %= 12
@@ -245,7 +245,7 @@ func (r *dateReader) readOffset(sign int) bool {
 
 // calendarDate puts the numbers in order. A missing one is 1, which is why a date with no year lies in 2001.
 func (r *dateReader) calendarDate() (year, month, date int) {
-	n := append(r.date, 1, 1)
+	n := slices.Concat(r.date, []int{1, 1})
 	switch yearFirst := r.iso || n[0] < 1 || n[0] > 31; {
 	case r.namedMonth == 0 && yearFirst:
 		year, month, date = n[0], n[1], n[2]

@@ -84,7 +84,10 @@ const (
 
 // To stop a call costs its worker, so a cancelled one may go on running JavaScript: for GraceAlone,
 // or for GraceAmongOthers while the worker has begun other calls. Its cpu limit holds throughout.
-const GraceAlone, GraceAmongOthers = time.Second, 30 * time.Second
+const (
+	GraceAlone       = time.Second
+	GraceAmongOthers = 30 * time.Second
+)
 
 // Greeting is the first thing that a worker writes. What stands before it was printed by the init
 // functions of a program that imports toolrack.

@@ -73,12 +73,13 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 		defer cancel()
 		r = r.WithContext(s.withListener(ctx))
 	}
-	if message.method == "tools/call" {
+	switch {
+	case message.method == "tools/call":
 		s.postCall(w, r, body, message)
-	} else if isForwarded(message.method) {
+	case isForwarded(message.method):
 		_, logs := s.old.level(sessionOf(r))
 		s.postToSDK(w, r, body, logs || sessionOf(r).asks() || message.wantsEvents)
-	} else if !s.listDirectly(w, r, message) {
+	case !s.listDirectly(w, r, message):
 		s.postToSDK(w, r, body, message.wantsEvents)
 	}
 }

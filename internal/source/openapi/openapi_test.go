@@ -58,7 +58,7 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(packed, strings.Repeat("x", 1<<20), r.Header.Get("X-Key"))
 		packed.Close()
 	case "away":
-		http.Redirect(w, r, "http://localhost"+strings.TrimPrefix(s.host, "127.0.0.1"), 302)
+		http.Redirect(w, r, "http://localhost"+strings.TrimPrefix(s.host, "127.0.0.1"), http.StatusFound)
 	case "broken":
 		panic(http.ErrAbortHandler)
 	case "never":

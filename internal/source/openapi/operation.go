@@ -139,14 +139,15 @@ func (op *Operation) readsOnly() bool {
 
 // serverOf gives the first of a part's servers, with the defaults of its variables.
 func serverOf(v value) string {
-	for _, server := range v.get("servers").items() {
-		var defaults []string
-		for name, variable := range server.get("variables").members() {
-			defaults = append(defaults, "{"+name+"}", truncate.Bytes(variable.get("default").text(), 256, ""))
-		}
-		return strings.NewReplacer(defaults...).Replace(truncate.Bytes(server.get("url").text(), 2048, ""))
+	servers := v.get("servers").items()
+	if len(servers) == 0 {
+		return ""
 	}
-	return ""
+	var defaults []string
+	for name, variable := range servers[0].get("variables").members() {
+		defaults = append(defaults, "{"+name+"}", truncate.Bytes(variable.get("default").text(), 256, ""))
+	}
+	return strings.NewReplacer(defaults...).Replace(truncate.Bytes(servers[0].get("url").text(), 2048, ""))
 }
 
 // addParameters takes the first of those that have the same name and place.

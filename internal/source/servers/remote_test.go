@@ -269,10 +269,10 @@ func TestFaultyRemotesAreNamedAndTheRestServed(t *testing.T) {
 		want  string
 	}{
 		"hangs": {func(_ http.ResponseWriter, r *http.Request) {
-			io.Copy(io.Discard, r.Body)
+			_, _ = io.Copy(io.Discard, r.Body)
 			<-r.Context().Done()
 		}, "did not answer within"},
-		"rubbish": {func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "<html>hello") }, "content type"},
+		"rubbish": {func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>hello") }, "content type"},
 		"locked":  {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }, "401"},
 		"moved": {func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, other.web.URL, http.StatusTemporaryRedirect)

@@ -116,7 +116,7 @@ func (p *promotion) attempt(ctx context.Context) {
 	if past == nil {
 		return
 	}
-	if !p.spec.Compiler.HasDeno() && !(past.Limit && p.spec.Fresh) {
+	if !p.spec.Compiler.HasDeno() && (!past.Limit || !p.spec.Fresh) {
 		if past.Limit {
 			p.fetch()
 		}

@@ -35,7 +35,7 @@ func (t *Toolset) standIn(ctx context.Context, spec Spec, problems []diag.Proble
 	}
 	kept.Tools = slices.DeleteFunc(kept.Tools, func(served tool.Tool) bool { return !slices.Contains(spec.Files, served.Origin.File) })
 	kept.Servers = slices.DeleteFunc(kept.Servers, func(served *Server) bool { return !slices.Contains(spec.Files, served.Origin.File) })
-	kept.Problems = append(problems, diag.Problem{Warning: true, Message: "the last good build is served until this one succeeds"})
+	kept.Problems = slices.Concat(problems, []diag.Problem{{Warning: true, Message: "the last good build is served until this one succeeds"}})
 	return kept, nil
 }
 
