@@ -14,6 +14,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/build/npm"
 	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/sandbox"
 	"github.com/toolrack/toolrack/internal/sandbox/jslib"
 	"github.com/toolrack/toolrack/internal/sandbox/wire"
@@ -149,6 +150,6 @@ func indexSource(engine config.Engine) string {
 	for _, name := range slices.Sorted(maps.Keys(wire.Kinds())) {
 		fmt.Fprintf(&kinds, "%s = %d, ", name, wire.Kinds()[name])
 	}
-	return fmt.Sprintf("export const builtins = %s;\nexport const globals = %s;\nexport const enum Kind { %s}\nexport const greeting = %s;\n",
-		quote(index.Modules), quote(globals), &kinds, quote(wire.Greeting))
+	return fmt.Sprintf("export const builtins = %s;\nexport const globals = %s;\nexport const enum Kind { %s}\nexport const greeting = %s;\nexport const allowedAfterCancel = %s;\n",
+		quote(index.Modules), quote(globals), &kinds, quote(wire.Greeting), quote(hostapi.Names(hostapi.AfterCancel)))
 }

@@ -1,6 +1,10 @@
 package hostapi
 
-import "github.com/toolrack/toolrack/internal/host/guard"
+import (
+	"slices"
+
+	"github.com/toolrack/toolrack/internal/host/guard"
+)
 
 // A Trait is a property of an operation. One with none may block, is refused once its call is cancelled, is recorded,
 // and is never done for real in a replay.
@@ -14,7 +18,6 @@ const (
 	// harmlessIfReading is harmless when it opens its file with no flags.
 	harmlessIfReading
 	// AfterCancel only reads or closes what is open already, which a cancelled call may still do.
-	// The runtime's requests.ts has the same list.
 	AfterCancel
 	// FileStep is work on a file, which a worker that is shutting down may finish.
 	FileStep
@@ -46,6 +49,17 @@ type Operation struct {
 
 // Lookup returns the operation with that name. An unknown one has no traits.
 func Lookup(name string) Operation { return operations[name] }
+
+// Names lists the operations that have a trait, sorted.
+func Names(trait Trait) (names []string) {
+	for name, op := range operations {
+		if op.Is(trait) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
 
 // Is says whether the operation has a trait, or one of several.
 func (op Operation) Is(trait Trait) bool { return op.traits&trait != 0 }

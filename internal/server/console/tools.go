@@ -170,11 +170,11 @@ func grantsOf(settings *config.Config, origin tool.Origin) []grant {
 	}
 	var secrets []string
 	for _, name := range slices.Sorted(maps.Keys(set.Secrets)) {
-		reach := strings.Join(set.Secrets[name].Hosts, ", ")
+		hosts := strings.Join(set.Secrets[name].Hosts, ", ")
 		if set.Secrets[name].Reveal {
-			reach = "revealed to the tool"
+			hosts = "revealed to the tool"
 		}
-		secrets = append(secrets, name+" → "+cmp.Or(reach, "no host"))
+		secrets = append(secrets, name+" → "+cmp.Or(hosts, "no host"))
 	}
 	a := set.Allow
 	return slices.DeleteFunc([]grant{

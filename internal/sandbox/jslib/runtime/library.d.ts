@@ -7,6 +7,8 @@ declare module 'toolrack:library' {
   type FromHost = 'Unit' | 'Compile' | 'Start' | 'Call' | 'Cancel' | 'Revoke' | 'Reply' | 'Refusal';
   type FromWorker =
     'Result' | 'Failure' | 'Request' | 'Log' | 'Progress' | 'Notify' | 'Wait' | 'Link' | 'Running' | 'Compute';
+  /** The host's operations that a cancelled call may still ask for: they read or close what is open already. */
+  export const allowedAfterCancel: string[];
   /** The first thing that a worker writes. */
   export const greeting: string;
   /** The path of each global, with the unit that exports it. */

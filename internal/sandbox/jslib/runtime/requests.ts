@@ -1,4 +1,5 @@
 // All I/O is a request to the host, which knows the grants. Each names the call that it belongs to.
+import { allowedAfterCancel } from 'toolrack:library';
 import { currentCall } from './call';
 import type { Clock } from './clock';
 import { type Body, engine, Kind } from './engine';
@@ -27,12 +28,9 @@ function nextId(): number {
   return lastId;
 }
 
-/** These read or close what is open already, so a cancelled call may still ask for them. The host has the same list. */
-const concluding = ['http.read', 'file.read', 'file.fstat', 'file.close', 'close'];
-
 function callId(op: string): number {
   const call = currentCall();
-  if (call?.cancelled && !concluding.includes(op)) {
+  if (call?.cancelled && !allowedAfterCancel.includes(op)) {
     throw Object.assign(new Error('The call was cancelled'), { name: 'AbortError', code: 'ABORT_ERR' });
   }
   return call?.id ?? 0;
