@@ -49,6 +49,7 @@ func TestCommandHasOnlyItsFiles(t *testing.T) {
 	f.python("open('other.txt')", "denied: py_run may not read other.txt", "toolrack allow read other.txt --toolset py")
 	f.python(fmt.Sprintf("open(%q)", outside), "denied: ")
 	f.python(fmt.Sprintf("print(os.path.exists(%q), os.path.exists('.env'))", outside), "False False")
+	f.python("print('others:', [p for p in ('/sys/fs/cgroup/cgroup.procs', '/sys/fs/cgroup/memory/cgroup.procs') if os.path.exists(p)])", "others: []")
 	f.python("open('in/a.txt', 'w')", "denied: py_run may not write in/a.txt")
 	f.python("os.chmod('in/a.txt', 0o600)", "denied: ")
 	f.python("os.fchmod(os.open('in/a.txt', os.O_RDONLY), 0o600)", "Read-only file system")

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/toolrack/toolrack/internal/host/guard"
+	"github.com/toolrack/toolrack/internal/sandbox/confine"
 )
 
 // systemFiles are the machine's programs and libraries, and those of its settings that hold nothing private.
@@ -21,7 +22,7 @@ const systemFiles = `/bin /sbin /lib /lib32 /lib64 /usr/bin /usr/sbin /usr/lib /
 	/etc/ld.so.cache /etc/alternatives /etc/localtime /etc/timezone /etc/os-release /etc/passwd /etc/group /etc/nsswitch.conf
 	/etc/hosts /etc/services /etc/protocols /etc/mime.types /etc/fonts /etc/python3* /etc/java* /etc/crypto-policies
 	/etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/openssl.cnf /etc/ca-certificates
-	/sys/devices/system/cpu /sys/fs/cgroup /dev/random /dev/urandom`
+	/sys/devices/system/cpu /dev/random /dev/urandom`
 
 // maxHops bounds the links that lead from a command to the program that runs.
 const maxHops = 16
@@ -36,6 +37,7 @@ func findInstallation(programs []string) installation {
 		found, _ := filepath.Glob(pattern) // the patterns are valid
 		in.add("", found...)
 	}
+	in.add("", confine.LimitFiles()...)
 	for _, program := range programs {
 		in.addProgram(program, maxHops)
 	}

@@ -85,21 +85,6 @@ var systemFiles = []string{
 	"/proc/self", "/proc/meminfo", "/sys/devices/system/cpu/online", "/dev/urandom", "/dev/null",
 }
 
-// limitFiles returns where the limits on memory and processors may be for the control groups that /proc/self/cgroup lists.
-// Addons such as DuckDB size themselves by those, and fail if one is there but cannot be read.
-func limitFiles(groups string) (files []string) {
-	for line := range strings.Lines(groups) {
-		_, group, _ := strings.Cut(strings.TrimSpace(line), ":")
-		controllers, path, _ := strings.Cut(group, ":")
-		// A container may see its own group as the root.
-		root := filepath.Join("/sys/fs/cgroup", controllers)
-		for _, name := range []string{"memory.max", "memory.limit_in_bytes", "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"} {
-			files = append(files, filepath.Join(root, name), filepath.Join(root, path, name))
-		}
-	}
-	return files
-}
-
 // becomeDeno returns only if it fails.
 func becomeDeno(told string, command []string) error {
 	runtime.LockOSThread()
@@ -119,8 +104,8 @@ func becomeDeno(told string, command []string) error {
 	// A build of Deno from a package manager has its libraries beside it.
 	readable := slices.Concat(systemFiles, w.Addons, []string{command[0], filepath.Join(command[0], "../../lib")})
 	if len(w.Addons) > 0 {
-		groups, _ := os.ReadFile("/proc/self/cgroup") // a kernel without it has no such limits
-		readable = append(readable, limitFiles(string(groups))...)
+		// Addons such as DuckDB fail if one of these is there but cannot be read.
+		readable = append(readable, confine.LimitFiles()...)
 	}
 	env := append(os.Environ(), libraryPath(w.Addons)...)
 	err := confine.Self(confine.Walls{

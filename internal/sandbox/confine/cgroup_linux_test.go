@@ -1,11 +1,11 @@
-package v8
+package confine
 
 import (
 	"slices"
 	"testing"
 )
 
-func TestAnAddonMayReadOnlyTheLimitsOfItsControlGroup(t *testing.T) {
+func TestAProcessMayReadOnlyTheLimitsOfItsControlGroup(t *testing.T) {
 	files := limitFiles("4:memory:/docker/a\n2:cpu,cpuacct:/\n0::/user.slice/b.scope\n")
 	for file, want := range map[string]bool{
 		"/sys/fs/cgroup/memory/docker/a/memory.limit_in_bytes": true,
