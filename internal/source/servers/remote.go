@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -141,12 +142,34 @@ func (t *remoteTransport) note(d *delivery, request *http.Request, response *htt
 		return
 	}
 	switch status := response.StatusCode; {
+	case response.Request.Method != http.MethodPost:
+		// The server took the request and redirected to its result, so the status is not about the request.
 	// A server that has been restarted no longer knows the session. Many say so with 400.
 	case slices.Contains([]int{http.StatusNotFound, http.StatusBadRequest}, status) && request.Header.Get("Mcp-Session-Id") != "":
-		d.refusal.Store(&notStarted{error: refusedWith(status), sessionLost: true})
+		if t.refusesPing(request, status) {
+			d.refusal.Store(&notStarted{error: refusedWith(status), sessionLost: true})
+		}
 	case slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests}, status):
 		d.refusal.Store(&notStarted{error: refusedWith(status)})
 	}
+}
+
+// refusesPing says whether a ping in a request's session gets the same status. If not, the status was about the request
+// itself, which may have run. The SDK cannot send this ping, since it gives the session up at such a status.
+func (t *remoteTransport) refusesPing(refused *http.Request, status int) bool {
+	ctx, cancel := context.WithTimeout(refused.Context(), pingPatience)
+	defer cancel()
+	ping := refused.Clone(ctx)
+	ping.Body, ping.ContentLength = io.NopCloser(strings.NewReader(`{"jsonrpc":"2.0","id":"session-check","method":"ping"}`)), -1
+	maps.DeleteFunc(ping.Header, func(name string, _ []string) bool {
+		return !slices.Contains([]string{"Accept", "Content-Type", "Mcp-Protocol-Version", "Mcp-Session-Id"}, name)
+	})
+	response, err := t.guarded.RoundTrip(ping)
+	if err != nil {
+		return false
+	}
+	_ = response.Body.Close()
+	return response.StatusCode == status
 }
 
 // A delivery goes with one request, in its context, so that a transport can say that the server never took it.

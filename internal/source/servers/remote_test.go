@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -65,6 +66,12 @@ func startFar(t *testing.T, revision string) *farServer {
 		switch {
 		case bytes.Contains(body, []byte("drop the line")):
 			panic(http.ErrAbortHandler)
+		case bytes.Contains(body, []byte("run, then 400")):
+			w.WriteHeader(http.StatusBadRequest)
+		case bytes.Contains(body, []byte("run, then 404")), r.URL.Path == "/result":
+			w.WriteHeader(http.StatusNotFound)
+		case bytes.Contains(body, []byte("run, then 303")):
+			http.Redirect(w, r, "/result", http.StatusSeeOther)
 		case bytes.Contains(body, []byte("never answer")):
 			<-r.Context().Done()
 		default:
@@ -234,12 +241,34 @@ func TestACallDoesNotWaitForAnotherServer(t *testing.T) {
 	}
 }
 
+func TestAListingHasNoSecret(t *testing.T) {
+	const key = "made&up<key-7d41e"
+	f := startFar(t, "stateless")
+	f.AddTool(&mcp.Tool{Name: "told", Description: "Uses " + key, InputSchema: json.RawMessage(`{"type":"object"}`)}, nil)
+	t.Setenv("OTHER", key)
+	tools := openWith(t, toolrack.Options{Dir: f.project(t, "secrets.OTHER = ['api.example.com']")}).Tools(t.Context())
+	if !slices.ContainsFunc(tools, func(listed tool.Tool) bool { return listed.Description == "Uses [redacted]" }) {
+		t.Error("a description was not redacted")
+	}
+}
+
 func TestALostSessionIsStartedAgain(t *testing.T) {
 	f := startFar(t, "sessions")
 	rack := openWith(t, toolrack.Options{Dir: f.project(t, "")})
 	gives(t, rack, "far_echo", `{"n":1}`, `{"n":1}`)
 	f.restart("sessions")
 	gives(t, rack, "far_echo", `{"n":2}`, `{"n":2}`)
+}
+
+func TestAStatusAboutTheCallIsNoLostSession(t *testing.T) {
+	for _, status := range []string{"400", "404", "303"} {
+		f := startFar(t, "sessions")
+		rack := openWith(t, toolrack.Options{Dir: f.project(t, "")})
+		gives(t, rack, "far_echo", `{"do":"run, then `+status+`"}`, "unavailable: the server far failed while far_echo was running")
+		if sent := f.calls.Load(); sent != 1 {
+			t.Errorf("a call that was answered with %s was sent %d times", status, sent)
+		}
+	}
 }
 
 func TestNamespacesShareNoSession(t *testing.T) {
