@@ -2,6 +2,7 @@ package openapi
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -22,6 +23,8 @@ const (
 	maxDepth = 200
 	// maxExpanded bounds the bytes that a file stands for, since each YAML alias can double them.
 	maxExpanded = 2 * maxSourceBytes
+	// maxValues bounds the keys and values in all files of a description, since each takes some 200 bytes once it is parsed.
+	maxValues, maxUploadedValues = 5_000_000, 1_000_000
 )
 
 // A document is a description with the files that it refers to.
@@ -52,7 +55,7 @@ type value struct {
 }
 
 func openDocument(files *files, name string, content []byte) (*document, error) {
-	root, info, err := parse(name, content, true)
+	root, info, err := files.parse(name, content, true)
 	switch {
 	case info != nil && info.SpecFormat == datamodel.OAS2:
 		return nil, fmt.Errorf("%s is Swagger 2.0. Convert it to OpenAPI 3 first", name)
@@ -68,8 +71,12 @@ func openDocument(files *files, name string, content []byte) (*document, error) 
 }
 
 // parse reads JSON or YAML. A file that is not whole may hold any part of a description.
-func parse(name string, content []byte, whole bool) (value, *datamodel.SpecInfo, error) {
+func (f *files) parse(name string, content []byte, whole bool) (value, *datamodel.SpecInfo, error) {
 	content = bytes.TrimPrefix(content, []byte("\uFEFF"))
+	estimate := estimateValues(content)
+	if err := f.spend(name, estimate); err != nil {
+		return value{}, nil, err
+	}
 	info, err := datamodel.ExtractSpecInfoWithConfig(content, &datamodel.DocumentConfiguration{BypassDocumentCheck: !whole, SkipJSONConversion: true})
 	if err != nil {
 		return value{}, info, fmt.Errorf("%s: %w", name, err)
@@ -77,13 +84,40 @@ func parse(name string, content []byte, whole bool) (value, *datamodel.SpecInfo,
 	if len(info.RootNode.Content) == 0 || info.RootNode.Content[0].Kind == yaml.ScalarNode {
 		return value{}, info, fmt.Errorf("%s is not a JSON or YAML object", name)
 	}
-	if _, err := expand(info.RootNode, 0, map[*yaml.Node]extent{}); err != nil {
+	expanded, err := expand(info.RootNode, 0, map[*yaml.Node]extent{})
+	if err != nil {
 		return value{}, info, fmt.Errorf("%s %w", name, err)
+	}
+	if err := f.spend(name, max(expanded.values-estimate, 0)); err != nil {
+		return value{}, info, err
 	}
 	return value{info.RootNode.Content[0], name}, info, nil
 }
 
-type extent struct{ size, height int }
+// estimateValues counts the marks that can bring in a key or a value. The parser has no limit of its own, so this has
+// to be known before it runs.
+func estimateValues(content []byte) (count int) {
+	weights := [256]int{',': 1, ':': 1, '[': 1, '{': 1}
+	if !bytes.HasPrefix(bytes.TrimSpace(content), []byte("{")) || !json.Valid(content) {
+		// Between brackets, the YAML parser also keeps every token, valid or not, until they close.
+		weights = [256]int{',': 3, ':': 2, '[': 2, '{': 2, '?': 2, '-': 1, '"': 1, '\'': 1, '*': 1, '&': 1, '!': 1, '#': 1, '%': 1, '|': 1, '>': 1}
+	}
+	for i, c := range content {
+		if c != '-' || i+1 == len(content) || !isAlphanumeric(rune(content[i+1])) {
+			count += weights[c]
+		}
+	}
+	return count
+}
+
+func (f *files) spend(name string, values int) error {
+	if f.values += values; f.values > f.maxValues {
+		return fmt.Errorf("%s is too large: a description may have about %d keys and values in all", name, f.maxValues)
+	}
+	return nil
+}
+
+type extent struct{ size, height, values int }
 
 // expand puts what YAML's aliases and merge keys stand for in their place, and bounds the result.
 func expand(node *yaml.Node, depth int, anchored map[*yaml.Node]extent) (extent, error) {
@@ -96,14 +130,14 @@ func expand(node *yaml.Node, depth int, anchored map[*yaml.Node]extent) (extent,
 	if node.Tag == "!!timestamp" { // JSON has no dates, so 2024-01-02 stays as it is written
 		node.Tag = "!!str"
 	}
-	e.size = len(node.Value) + 8
+	e.size, e.values = len(node.Value)+8, 1
 	for i, child := range node.Content {
 		node.Content[i] = utils.NodeAlias(child)
 		inner, err := expand(node.Content[i], depth+1, anchored)
 		if err != nil {
 			return e, err
 		}
-		if e = (extent{e.size + inner.size, max(e.height, inner.height+1)}); e.size > maxExpanded {
+		if e = (extent{e.size + inner.size, max(e.height, inner.height+1), e.values + inner.values}); e.size > maxExpanded {
 			return e, fmt.Errorf("stands for more than %dMB", maxExpanded>>20)
 		}
 	}
@@ -193,7 +227,7 @@ func (d *document) find(from, reference string) (value, error) {
 	if !known {
 		var content []byte
 		if content, file.err = d.files.read(from); file.err == nil {
-			file.root, _, file.err = parse(from, content, false)
+			file.root, _, file.err = d.files.parse(from, content, false)
 		}
 		d.parsed[from] = file
 	}

@@ -20,13 +20,20 @@ type files struct {
 	dir   string
 	guard *guard.Guard
 	size  int64
+	// values counts the keys and values that have been parsed, up to maxValues.
+	values, maxValues int
 	// stamps has a digest for each file that was asked for, which is empty if the file could not be read.
 	stamps map[string]string
 }
 
-func newFiles(dir string, protected guard.Sources) *files {
+func newFiles(options Options) *files {
 	reader := config.Toolset{Allow: config.Allow{Read: []string{"."}}}
-	return &files{dir: guard.Real(dir), guard: guard.New(guard.Options{Dir: dir, Toolset: reader, Protected: protected}), stamps: map[string]string{}}
+	g := guard.New(guard.Options{Dir: options.Dir, Toolset: reader, Protected: options.Protected})
+	f := &files{dir: guard.Real(options.Dir), guard: g, maxValues: maxValues, stamps: map[string]string{}}
+	if options.IsUpload {
+		f.maxValues = maxUploadedValues
+	}
+	return f
 }
 
 // read takes a name that is relative to the project. Its errors show no other path.

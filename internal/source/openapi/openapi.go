@@ -37,6 +37,8 @@ type Options struct {
 	Dir       string
 	Protected guard.Sources
 	Server    config.Server
+	// IsUpload says that a tenant wrote the description, which may then take less memory.
+	IsUpload bool
 	// Cache may be nil.
 	Cache *cache.Cache
 }
@@ -52,7 +54,7 @@ type API struct {
 
 // Read reads the description of a server. With an error, the API has only its Files.
 func Read(ctx context.Context, options Options) (*API, error) {
-	server, files := options.Server, newFiles(options.Dir, options.Protected)
+	server, files := options.Server, newFiles(options)
 	api := &API{Files: files.stamps}
 	content, err := files.read(server.OpenAPI)
 	if err != nil {

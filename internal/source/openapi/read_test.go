@@ -90,6 +90,27 @@ func TestBadDescriptions(t *testing.T) {
 	}
 }
 
+func TestAnUploadsValuesAreBounded(t *testing.T) {
+	const start = "openapi: 3.1.0\nx-data: "
+	list := func(item string, count int) string { return "[" + strings.Repeat(item+",", count) + "]" }
+	for name, files := range map[string]map[string]string{
+		// These three are not valid, so only a refusal before parsing names their size.
+		"flow":    {"main.yaml": start + list("1", 1_100_000) + "]"},
+		"block":   {"main.yaml": start + strings.Repeat("\n-", 1_100_000) + "\n]"},
+		"tokens":  {"main.yaml": start + "[[" + strings.Repeat(`""`, 600_000)},
+		"aliases": {"main.yaml": start + "&a " + list("1", 1100) + "\nx-more: " + list("*a", 1000)},
+		"files": {
+			"main.yaml": referringTo("q.yaml") + "x-a: &a " + list("1", 600) + "\nx-more: " + list("*a", 1000),
+			"q.yaml":    "enum: " + list("1", 200_000),
+		},
+	} {
+		api, err := openapi.Read(t.Context(), openapi.Options{Dir: writeFiles(t, t.TempDir(), files), Server: config.Server{OpenAPI: "main.yaml"}, IsUpload: true})
+		if got := fmt.Sprint(err, api.LeftOut); !strings.Contains(got, "about 1000000 keys and values") {
+			t.Errorf("%s gave %.200s", name, got)
+		}
+	}
+}
+
 func TestTheCacheFollowsEveryFile(t *testing.T) {
 	t.Setenv("TOOLRACK_CACHE", t.TempDir())
 	c, err := cache.Open()

@@ -97,7 +97,7 @@ func (j *job) listServers(ctx context.Context, compiler *bundle.Compiler, settin
 
 func (j *job) buildServer(ctx context.Context, compiler *bundle.Compiler, server config.Server, summary *Summary) (*servers.Built, error) {
 	if server.Kind == config.ServerOpenAPI {
-		api, err := openapi.Read(ctx, openapi.Options{Dir: j.dir, Server: server})
+		api, err := openapi.Read(ctx, openapi.Options{Dir: j.dir, Server: server, IsUpload: true})
 		if err != nil {
 			j.note(diag.Problem{File: config.FileName, Line: server.Line, Message: fmt.Sprintf("the server %s cannot be served: %v", server.Name, err)})
 		}
