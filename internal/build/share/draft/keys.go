@@ -28,6 +28,10 @@ var (
 	pathValue    = pattern(`^(~?/|\.\.?(/|$)|~$|[A-Za-z]:[\\/])`)
 	randomValue  = pattern(`^[\w+=.-]*(?:[A-Za-z0-9]{20}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})[\w+=.-]*$`)
 	reference    = pattern(`\$\{([^{}]+)\}`)
+	// plainValue matches what is too short for a key: a small number, a version, a date, or only punctuation.
+	plainValue = pattern(`^(\d{1,5}([.-]\d{1,3}){0,3}|\W*)$`)
+	// plainWord matches the flags, names and files that a command line or the path of an address is made of.
+	plainWord = pattern(`^(--[a-zA-Z][a-zA-Z\d-]*|-[a-zA-Z]|v\d[\w.]{0,7}|[a-z_./@-]+|[A-Z_]+|[\w./-]+\.(py|[cm]?[jt]s|jar|json|toml|ya?ml))$`)
 	// connectionString matches a password or a key that is written out in an address, or in a database's settings.
 	connectionString = pattern(`(?i)://[^/@\s:]*:[^$@\s][^@\s]*@|^https?://[^/@\s$:]+@|(?:^|[;?& ])(?:password|pwd)=[^$]`)
 	// addressParts has what comes before the path, the path, and the rest.
@@ -108,6 +112,23 @@ func (s settings) storeKey(name, value string) string {
 	return "${" + name + "}"
 }
 
+// withhold keeps a value out of toolrack.toml, which people commit, unless it is plainly no key. Not every key can be
+// recognised. The server gets such a value as it is, from .env.
+func (s settings) withhold(label, value string) string {
+	isPath := pathValue().MatchString(value) && !strings.ContainsAny(value, "+=") || storageName().MatchString(label)
+	if isPath || settingValue().MatchString(value) || plainValue().MatchString(value) || reference().MatchString(value) {
+		return value
+	}
+	name := variableName(cmp.Or(label, "value"))
+	// Under its bare name, it could be taken for a setting of toolrack's own.
+	if !strings.HasPrefix(name, variableName(s.Name)) {
+		name = variableName(s.Name, name)
+	}
+	name = s.store(name, value)
+	grant(&s.Given, config.Grant{Kind: "env", Value: name})
+	return "${" + name + "}"
+}
+
 // resolve rewrites the forms of ${…} that clients have. label is the name that the text goes under.
 func (s settings) resolve(label, text string) string {
 	return reference().ReplaceAllStringFunc(text, func(match string) string {
@@ -169,7 +190,11 @@ func (s settings) convert(label, variable, value string) string {
 			at := in.FindStringSubmatchIndex(match)
 			name, key := match[at[2]:at[3]], match[at[4]:at[5]]
 			if in != afterScheme() && !isKey(name, key) {
-				return match
+				// An API's path is as its description has it.
+				if in == pathSegment() && (plainWord().MatchString(key) || s.Kind == config.ServerOpenAPI) {
+					return match
+				}
+				return match[:at[4]] + s.withhold(name, key) + match[at[5]:]
 			}
 			if decoded, err := decode(key); err == nil {
 				key = decoded
@@ -197,9 +222,9 @@ func (s settings) convert(label, variable, value string) string {
 	case isKey(label, value):
 		return s.storeKey(variable, value)
 	case strings.HasPrefix(value, "{"):
-		return hide(value, jsonMember(), asItIs)
+		value = hide(value, jsonMember(), asItIs)
 	}
-	return value
+	return s.withhold(label, value)
 }
 
 func (s settings) setEnv(values map[string]string) {
@@ -220,7 +245,11 @@ func (s settings) setArgs(args []string) {
 		if match != nil && !isKeyName(label) && !strings.HasPrefix(match[2], "//") && !pathValue().MatchString(arg) {
 			label, start = match[1], strings.TrimSuffix(arg, match[2])
 		}
-		s.Args = append(s.Args, start+s.convert(label, variableName(s.Name, cmp.Or(label, "key")), arg[len(start):]))
+		value := arg[len(start):]
+		if isKey(label, value) || !plainWord().MatchString(value) {
+			value = s.convert(label, variableName(s.Name, cmp.Or(label, "key")), value)
+		}
+		s.Args = append(s.Args, start+value)
 	}
 }
 

@@ -137,22 +137,22 @@ func (p *Project) Package(name, pkg, dir string) *Draft {
 }
 
 // Examine completes the draft of a client's entry from its package's code in dir, which is empty if that cannot be had.
-// The client gave the package its keys and the whole network, so to give it placeholders for a few hosts needs no consent.
+// A key goes to the hosts that the entry names. Those in the code are a guess, so they need consent.
 func (p *Project) Examine(d *Draft, dir string) {
 	var c code
 	if dir != "" {
 		c = readCode(dir, packageSpec().FindStringSubmatch(d.Package)[1])
 	}
 	p.giveStorage(d, c)
-	hosts := d.hosts
+	hosts, list := d.hosts, &d.Given
 	if len(hosts) == 0 {
-		hosts = c.hosts
+		hosts, list = c.hosts, &d.Wanted
 	}
 	for _, key := range d.keys {
 		for _, host := range hosts {
-			grant(&d.Given, config.Grant{Kind: config.SecretToHost, Value: key, Host: host})
+			grant(list, config.Grant{Kind: config.SecretToHost, Value: key, Host: host})
 		}
-		if !slices.ContainsFunc(d.Given, func(g config.Grant) bool { return g.Value == key }) {
+		if !slices.ContainsFunc(slices.Concat(d.Given, d.Wanted), func(g config.Grant) bool { return g.Value == key }) {
 			grant(&d.Given, config.Grant{Kind: config.SecretToHost, Value: key, Host: nowhere})
 			d.notef("no host was found for %s. In its secrets, put the host that may receive it in place of %s", key, nowhere)
 		}
