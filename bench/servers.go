@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -78,7 +79,7 @@ func (t *trial) sampleServers(ctx context.Context, programs [][]string) ([]float
 		processes[i] = s.process
 		group.Go(func() (err error) {
 			client := mcp.NewClient(&mcp.Implementation{Name: "bench"}, nil)
-			if clients[i], err = client.Connect(ctx, &mcp.IOTransport{Reader: s.pipe, Writer: s.requests}, nil); err == nil {
+			if clients[i], err = client.Connect(ctx, &mcp.IOTransport{Reader: s.messages(), Writer: s.requests}, nil); err == nil {
 				_, err = clients[i].ListTools(ctx, nil)
 			}
 			return s.explain(err)
@@ -96,6 +97,24 @@ func (t *trial) sampleServers(ctx context.Context, programs [][]string) ([]float
 	}
 	rss, pss, err := memory(processes...)
 	return []float64{milliseconds(listed), rss, pss}, err
+}
+
+// messages gives the server's output without the lines of text that some print among their messages.
+func (s *session) messages() io.ReadCloser {
+	kept, to := io.Pipe()
+	go func() {
+		for {
+			line, err := s.answers.ReadBytes('\n')
+			if err == nil && line[0] == '{' {
+				_, err = to.Write(line)
+			}
+			if err != nil {
+				to.CloseWithError(err)
+				return
+			}
+		}
+	}()
+	return kept
 }
 
 // throughProxy times calls to the SDK's server on Bun, one at a time. Bun's own figure is the direct one, and the others pass the calls on.
