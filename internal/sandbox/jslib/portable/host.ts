@@ -20,6 +20,9 @@ export const calls = new AsyncLocalStorage<Call>();
 
 export const currentCall = (): Call | undefined => calls.getStore();
 
+/** Node runs on V8. */
+export const embedded = undefined;
+
 export const services = (): object => ({});
 
 /** A packed function comes through the style `packed`. */
