@@ -30,12 +30,12 @@ func TestAnswersWaitForTheirClients(t *testing.T) {
 			defer server.Close()
 			var responses []*http.Response
 			for range cap(ended) {
-				response, err := http.Get(server.URL) //nolint:bodyclose // It is closed below.
+				response, err := http.Get(server.URL)
 				if err != nil {
 					t.Fatal(err)
 				}
 				defer response.Body.Close()
-				responses = append(responses, response)
+				responses = append(responses, response) //nolint:bodyclose // Each is closed above.
 			}
 			patient := patience == time.Minute
 			if memory, disk := answers.Memory.Used(), answers.Disk.Used(); patient && (memory != size || disk != 2*size) {

@@ -105,7 +105,6 @@ type visitor struct {
 	heard chan string
 }
 
-//nolint:staticcheck // Clients still ask for logs.
 func visit(t *testing.T, rack *toolrack.Rack, transport, revision string, beforeAnswer func()) *visitor {
 	v := &visitor{t: t, heard: make(chan string, 64)}
 	var link mcp.Transport
