@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/toolrack/toolrack/internal/store/storetest"
+	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -123,6 +124,7 @@ func TestWordsStillFindToolsWhenTheModelFails(t *testing.T) {
 }
 
 func TestASearchDoesNotWaitForSlowEmbedding(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	model := newEmbedder(t)
 	model.set(func() { model.stall = make(chan struct{}) })

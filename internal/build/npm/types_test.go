@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/toolrack/toolrack/internal/testenv"
 )
 
 func TestInstallTypesLayout(t *testing.T) {
@@ -86,6 +88,7 @@ func TestPruneTypes(t *testing.T) {
 
 // This test fetches the real frameworks from the registry in the machine's npm settings.
 func TestTypeScriptChecksAgainstInstalledTypes(t *testing.T) {
+	testenv.Long(t)
 	tsc, err := filepath.Abs("../../../node_modules/.bin/tsc")
 	must(t, err)
 	if err := exec.CommandContext(t.Context(), tsc, "--version").Run(); err != nil {

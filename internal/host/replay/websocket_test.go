@@ -12,9 +12,11 @@ import (
 	"github.com/gobwas/ws/wsutil"
 
 	"github.com/toolrack/toolrack/internal/host/replay"
+	"github.com/toolrack/toolrack/internal/testenv"
 )
 
 func TestAWebSocketIsReproduced(t *testing.T) {
+	testenv.Long(t)
 	u := &upstream{}
 	u.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		number := u.requests.Add(1)

@@ -11,9 +11,11 @@ import (
 
 	"github.com/toolrack/toolrack"
 	"github.com/toolrack/toolrack/internal/store/storetest"
+	"github.com/toolrack/toolrack/internal/testenv"
 )
 
 func TestFormsOfUpload(t *testing.T) {
+	testenv.Long(t)
 	rack, err := toolrack.Open(t.Context(), toolrack.Options{Dir: t.TempDir(), NeedDB: true})
 	storetest.Must(t, err)
 	defer rack.Close()

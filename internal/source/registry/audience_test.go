@@ -8,10 +8,12 @@ import (
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/source/registry"
 	"github.com/toolrack/toolrack/internal/source/upload"
+	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/tool"
 )
 
 func TestNamespaces(t *testing.T) {
+	testenv.Long(t)
 	both(t, func(t *testing.T, p *process) {
 		north, south := as("acme", "nils", tool.RoleDeveloper, "north"), as("acme", "sara", tool.RoleDeveloper, "south")
 		learnt := func() string {
@@ -46,6 +48,7 @@ func TestNamespaces(t *testing.T) {
 }
 
 func TestTwinitDescriptors(t *testing.T) {
+	testenv.Long(t)
 	described := func(namespaces map[string]string, given ...string) registry.Submission {
 		files := upload.Files{}
 		for name, namespace := range namespaces {
@@ -67,6 +70,7 @@ export default class %s extends AbstractTool { name = %[1]q; description = 'Find
 }
 
 func TestAgentsAndFunctions(t *testing.T) {
+	testenv.Long(t)
 	both(t, func(t *testing.T, p *process) {
 		through := func(agent string) context.Context {
 			return tool.WithCaller(t.Context(), tool.Caller{Tenant: "acme", Agent: agent})

@@ -18,6 +18,7 @@ import (
 	"github.com/toolrack/toolrack/internal/store/storetest"
 	"github.com/toolrack/toolrack/internal/team/access"
 	"github.com/toolrack/toolrack/internal/team/secrets"
+	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -190,6 +191,7 @@ func TestEveryMethodChecksRoleAndTenant(t *testing.T) {
 }
 
 func TestStorageQuota(t *testing.T) {
+	testenv.Long(t)
 	both(t, func(t *testing.T, p *process) {
 		p.expect("", p.access.SetQuotas(operator, "acme", access.Quotas{StorageBytes: 15_000}))
 		long := strings.Repeat("x", 10_000)

@@ -6,10 +6,12 @@ import (
 
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/store/storetest"
+	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/tool"
 )
 
 func TestRecordingsExpireAndEndWithTheirToolset(t *testing.T) {
+	testenv.Long(t)
 	both(t, func(t *testing.T, p *process) {
 		stored := func(want int) {
 			t.Helper()

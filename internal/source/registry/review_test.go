@@ -17,6 +17,7 @@ import (
 	"github.com/toolrack/toolrack/internal/store/storetest"
 	"github.com/toolrack/toolrack/internal/team/access"
 	"github.com/toolrack/toolrack/internal/team/audit"
+	"github.com/toolrack/toolrack/internal/testenv"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -98,6 +99,7 @@ func TestASecondPerson(t *testing.T) {
 }
 
 func TestATokenInAnothersNameIsNoSecondPerson(t *testing.T) {
+	testenv.Long(t)
 	both(t, func(t *testing.T, p *process) {
 		issue := func(issuer context.Context, user string) (ctx context.Context, id string) {
 			token, secret, err := p.access.CreateToken(issuer, access.Token{Tenant: "acme", User: user, Role: tool.RoleManager})
@@ -126,6 +128,7 @@ func TestATokenInAnothersNameIsNoSecondPerson(t *testing.T) {
 }
 
 func TestAnApprovalThatCodeDeclaresIsListedAndMissed(t *testing.T) {
+	testenv.Long(t)
 	both(t, func(t *testing.T, p *process) {
 		// The line that mentions needsApproval never changes.
 		asking := func(rule string) registry.Submission {
@@ -147,6 +150,7 @@ func TestAnApprovalThatCodeDeclaresIsListedAndMissed(t *testing.T) {
 }
 
 func TestReviewShowsWhatAToolTellsClients(t *testing.T) {
+	testenv.Long(t)
 	both(t, func(t *testing.T, p *process) {
 		version := func(keys, settings string) registry.Submission {
 			return registry.Submission{Files: upload.Files{"toolrack.toml": []byte(settings), "tools/pay.ts": []byte(
@@ -169,6 +173,7 @@ func TestReviewShowsWhatAToolTellsClients(t *testing.T) {
 }
 
 func TestNamesThatClash(t *testing.T) {
+	testenv.Long(t)
 	both(t, func(t *testing.T, p *process) {
 		for name, audience := range map[string]tool.Audience{"all": {}, "ours": {Tenant: "acme"}, "desks": {Tenant: "acme", Agent: "desk"}} {
 			p.core.Replace(core.NewSource(core.KindGo, audience, []tool.Tool{{Name: name}}))
@@ -193,6 +198,7 @@ func TestNamesThatClash(t *testing.T) {
 }
 
 func TestProcessesThatApproveAtOnceAgree(t *testing.T) {
+	testenv.Long(t)
 	both(t, func(t *testing.T, p *process) {
 		const versions = 6
 		processes := []*process{p, start(t, p.location, "", "")}
