@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"embed"
 	"fmt"
-	"hash/crc32"
 	"html/template"
 	"net/http"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/evanw/esbuild/pkg/api"
 
 	"github.com/toolrack/toolrack/tool"
 )
@@ -65,40 +63,6 @@ func respond(w http.ResponseWriter, r *http.Request, status int, name string, v 
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
 	w.Write(html) //nolint:errcheck // A client that has left cannot be told.
-	return nil
-}
-
-var script = sync.OnceValues(func() ([]byte, error) {
-	source, err := files.ReadFile("web/console.ts")
-	if err != nil {
-		return nil, err
-	}
-	compiled := api.Transform(string(source), api.TransformOptions{Loader: api.LoaderTS, Target: api.ES2022})
-	if len(compiled.Errors) > 0 {
-		return nil, fmt.Errorf("compiling the console's script: %s", compiled.Errors[0].Text)
-	}
-	return compiled.Code, nil
-})
-
-func serveAsset(w http.ResponseWriter, r *http.Request) (err error) {
-	var content []byte
-	name := r.PathValue("name")
-	switch name {
-	case "console.js":
-		// Windows has its own idea of this type, and a module needs the right one.
-		w.Header().Set("Content-Type", "text/javascript; charset=utf-8")
-		content, err = script()
-	case "console.css", "icon.svg":
-		content, err = files.ReadFile("web/" + name)
-	default:
-		err = noPage(w, r)
-	}
-	if err != nil {
-		return err
-	}
-	w.Header().Set("Cache-Control", "no-cache")
-	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, crc32.ChecksumIEEE(content)))
-	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
 	return nil
 }
 
