@@ -19,6 +19,9 @@ type Caller struct {
 	// IssuedBy names the managers who could be acting under this name: the one who made the caller's token, the one who
 	// made that manager's, and so on. The operator is never among them.
 	IssuedBy []string `json:"-"`
+	// Person is whose credentials the caller's calls use. It is the same for each of one person's tokens and clients,
+	// and a manager cannot get it by making a token in that person's name. It is empty for the local user.
+	Person string `json:"-"`
 	// Local marks the user of this machine, whom no quota binds.
 	Local bool `json:"-"`
 }
