@@ -20,6 +20,8 @@ const (
 	MemoryLimit      Code = "memory_limit"
 	RateLimited      Code = "rate_limited"
 	Unavailable      Code = "unavailable"
+	// ConnectionRequired says that the caller has not given a [Credential] that the tool needs. Nothing has run.
+	ConnectionRequired Code = "connection_required"
 	// Conflict is an administrative act that clashes with what exists.
 	Conflict Code = "conflict"
 )
@@ -36,6 +38,8 @@ type Error struct {
 	Grant *Grant
 	// Approval comes with an [ApprovalRequired] error that a person can still lift. It is never for a model.
 	Approval *Approval
+	// URL is the page on which a person can lift a [ConnectionRequired] or [ApprovalRequired] error. Message has it too.
+	URL string
 	// RetryAfter is how long a caller must wait after a [RateLimited] error.
 	RetryAfter time.Duration
 	// Notices report denials that the tool caught before it failed.

@@ -37,6 +37,8 @@ type Tool struct {
 	// AsksItself says that Run returns that error for every call that is not approved. It is for listings and review,
 	// and enforces nothing.
 	AsksItself bool
+	// Credentials are those that each caller must have given. It is for listings, and Run enforces it.
+	Credentials []Credential
 	// Idempotent says that to repeat a call has no further effect, so a durable call may be run again after a crash.
 	Idempotent bool
 	// Version stands for the tool's code. An approval holds only for the version that it was asked for.

@@ -47,13 +47,6 @@ type Allow struct {
 	Net, Read, Write, Run, Env, SQL, Items, Native []string
 }
 
-// A Secret is a variable whose value is kept from the tool, unless Reveal is set.
-type Secret struct {
-	Hosts  []string
-	Body   bool
-	Reveal bool
-}
-
 // Tool holds the settings of one tool.
 type Tool struct {
 	// Line is where the table stands in the file.

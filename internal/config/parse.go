@@ -137,28 +137,6 @@ func (d *decoder) allow(n *node) Allow {
 	return allow
 }
 
-func (d *decoder) secret(n *node) Secret {
-	if !isVariable(n.name) {
-		d.fail(n, "a secret is named by its variable, such as API_KEY")
-	}
-	var secret Secret
-	hosts := n
-	switch n.value.(type) {
-	case []any:
-	case map[string]any:
-		d.onlyKeys(n, "hosts", "body", "reveal")
-		hosts, secret.Body, secret.Reveal = n.get("hosts"), d.boolean(n.get("body")), d.boolean(n.get("reveal"))
-	default:
-		d.wrongType(n, `the hosts that may receive it, such as ["api.example.com"] (its value goes in .env)`)
-		return secret
-	}
-	secret.Hosts = d.list(hosts, `["api.example.com"]`, parseHost)
-	if (hosts == nil || isEmptyList(hosts)) && !secret.Reveal {
-		d.fail(n, `it can go nowhere. Name its hosts, such as ["api.example.com"], or write { reveal = true }`)
-	}
-	return secret
-}
-
 func (d *decoder) tool(n *node) Tool {
 	d.onlyKeys(n, "context", "limits", "rate", "approval", "idempotent", "read_only")
 	if memory := n.get("limits", "memory"); memory != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"path"
 	"path/filepath"
@@ -90,6 +91,10 @@ func (d *decoder) server(n *node, project Toolset) Server {
 	s.Name, s.IsServer = n.name, true
 	if s.Command != nil && (len(s.Command) == 0 || s.Command[0] == "") {
 		d.fail(n.get("command"), `it must name a program, as in ["python3", "server.py"]`)
+	}
+	if s.Kind == ServerCommand {
+		d.refusePerUser(n, slices.Sorted(maps.Keys(s.Secrets)),
+			"a command is handed the real value, and could keep it or send it anywhere. Run the server in the sandbox, with file or package")
 	}
 	if prefix := n.get("prefix"); prefix != nil {
 		s.Prefix = d.text(prefix, parsePrefix)

@@ -26,7 +26,7 @@ const (
 // codes are the values of the label. A Go tool can fail with any other, which is counted as a tool's error.
 var codes = [...]tool.Code{
 	"ok", tool.NotFound, tool.InvalidInput, tool.Denied, tool.ApprovalRequired, tool.ToolError,
-	tool.Timeout, tool.MemoryLimit, tool.RateLimited, tool.Unavailable, tool.Conflict,
+	tool.Timeout, tool.MemoryLimit, tool.RateLimited, tool.Unavailable, tool.Conflict, tool.ConnectionRequired,
 }
 
 var buckets = []float64{.0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 10, 30, 120}

@@ -33,7 +33,8 @@ var spans = []span{
 
 var codes = []tool.Code{
 	audit.Succeeded,
-	tool.InvalidInput, tool.Denied, tool.ApprovalRequired, tool.ToolError, tool.Timeout, tool.MemoryLimit, tool.RateLimited, tool.Unavailable,
+	tool.InvalidInput, tool.Denied, tool.ApprovalRequired, tool.ConnectionRequired, tool.ToolError,
+	tool.Timeout, tool.MemoryLimit, tool.RateLimited, tool.Unavailable,
 }
 
 func (c *console) callsPage(w http.ResponseWriter, r *http.Request) error {

@@ -25,6 +25,7 @@ type Problem struct {
 	Detail   string    `json:"detail" doc:"What went wrong, for people and models."`
 	ID       string    `json:"id,omitempty" doc:"The id of the call that failed, in the audit log."`
 	Notices  []string  `json:"notices,omitempty" doc:"Denials that the tool caught before it failed."`
+	URL      string    `json:"url,omitempty" doc:"The page on which a person connects an account or approves the call."`
 	Approval string    `json:"approval,omitempty" doc:"Once a person has agreed, repeat the request with this as the header Toolrack-Approval. Never show it to a model."`
 }
 
@@ -42,7 +43,7 @@ func TooLarge(limit int64) *Problem {
 // ProblemOf describes a failed call.
 func ProblemOf(failure *tool.Error) *Problem {
 	problem := NewProblem(statusOf(failure.Code), failure.Code, failure.Message)
-	problem.ID, problem.Notices = failure.CallID, failure.Notices
+	problem.ID, problem.Notices, problem.URL = failure.CallID, failure.Notices, failure.URL
 	return problem
 }
 
@@ -70,7 +71,7 @@ func statusOf(code tool.Code) int {
 		return http.StatusForbidden
 	case tool.Conflict:
 		return http.StatusConflict
-	case tool.ApprovalRequired:
+	case tool.ApprovalRequired, tool.ConnectionRequired:
 		return http.StatusPreconditionRequired
 	case tool.Timeout:
 		return http.StatusGatewayTimeout
