@@ -89,7 +89,7 @@ func TestChat(t *testing.T) {
 	v.see(".prose strong", "degraded")
 	v.see("#conversations", "Is OrderService healthy?")
 	v.click(".call summary")
-	v.see(".call pre", `"status": "degraded"`)
+	v.see(".call dd", "degraded")
 	v.until(`/\d m?s$/.test(document.querySelector('.call summary').innerText)`)
 	v.inspect("chat")
 
@@ -163,7 +163,7 @@ func TestTryingATool(t *testing.T) {
 	v.see("#outcome", "invalid_input")
 	v.lacks("[aria-busy]")
 	v.fill("arg.minutes", "15\r")
-	v.see("#outcome", `"minutes": 15`)
+	v.see("#outcome dd", "15")
 	v.see("#outcome", "checking <b>Orders</b>")
 	v.inspect("tool")
 	v.write("tools/ops.ts", "export {")

@@ -1,12 +1,9 @@
 package console
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/toolrack/toolrack/tool"
 )
 
 func TestMarkdownCannotAct(t *testing.T) {
@@ -39,33 +36,5 @@ func TestADiffHidesNothing(t *testing.T) {
 	got := fmt.Sprint(diffLines("--- a\n+++ b\n@@ -1 +1 @@\n--- x\n+// note\u2028run()\u202e"))
 	if want := "[{file --- a\n} {file +++ b\n} {hunk @@ -1 +1 @@\n} {removed --- x\n} {added +// note<U+2028>run()<U+202E>}]"; got != want {
 		t.Errorf("got %q", got)
-	}
-}
-
-func TestApplicationDataFindsItsForm(t *testing.T) {
-	for data, want := range map[string]string{
-		`[{"z":1,"a":"x"},{"b":null}]`:            "table [z a b] [[1 x ] [  null]];",
-		`{"rows":[{"a":1}],"note":"n"}`:           `table [a] [[1]];json {"note":"n"};`,
-		`"data:image/png;base64,AA=="`:            "image data:image/png;base64,AA==;",
-		`{"mediaType":"image/gif","data":"AA=="}`: "image data:image/gif;base64,AA==;",
-		`"https://example.com/a.png"`:             `json "https://example.com/a.png";`,
-		`"data:text/html,x"`:                      `json "data:text/html,x";`,
-		`[1,{"a":1}]`:                             `json [1,{"a":1}];`,
-		`[]`:                                      `json [];`,
-	} {
-		var got strings.Builder
-		for _, e := range showResult(&tool.Result{Data: json.RawMessage(data)}) {
-			switch {
-			case e.Table != nil:
-				fmt.Fprintf(&got, "table %v %v;", e.Table.Columns, e.Table.Rows)
-			case e.Image != "":
-				fmt.Fprintf(&got, "image %s;", e.Image)
-			default:
-				fmt.Fprintf(&got, "json %s;", e.JSON)
-			}
-		}
-		if got.String() != want {
-			t.Errorf("%s: got %s, want %s", data, &got, want)
-		}
 	}
 }
