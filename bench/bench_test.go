@@ -172,7 +172,7 @@ func TestRoundsInterleaveAndGiveMedians(t *testing.T) {
 	}}
 	r := &rig{pace: pace{rounds: 3}, source: ".", work: t.TempDir()}
 	row := r.take(t.Context(), measure{"m", "M", "plain", sums, scripted, onlyBun, onlyBun}).row(0)
-	if want := []string{"M: ms", "lower", "3.00", "12.0", "", "", "", "0.25× Bun"}; !slices.Equal(row, want) {
+	if want := []string{"M: ms", "lower", "3.00", "", "12.0", "", "", "", "0.25× Bun"}; !slices.Equal(row, want) {
 		t.Errorf("got %q, want %q", row, want)
 	}
 	if got, want := strings.Join(order, " "), "toolrack Bun Bun toolrack toolrack Bun"; got != want {

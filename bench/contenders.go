@@ -25,6 +25,8 @@ type contender struct {
 	name string
 	// processes is how many copies serve HTTP.
 	processes int
+	// env is added to its project's variables over HTTP.
+	env []string
 	// command builds what is needed to serve the trial's project, and gives the program and its arguments.
 	// Over HTTP, the program writes its URL to standard error once it listens.
 	command func(context.Context, *trial, transport) ([]string, error)
@@ -34,12 +36,13 @@ type contender struct {
 
 var (
 	toolrack   = &contender{name: "toolrack", processes: 1, command: toolrackCommand, fromScratch: toolrackFromScratch}
+	onV8       = &contender{name: "toolrack on V8", processes: 1, command: toolrackCommand, env: []string{"TOOLRACK_ENGINE=v8"}}
 	bun        = &contender{name: "Bun", processes: 1, command: bunCommand}
 	bunPerCore = &contender{name: "Bun per core", processes: runtime.NumCPU(), command: bunCommand}
 	node       = &contender{name: "Node", processes: 1, command: nodeCommand, fromScratch: nodeFromScratch}
 	fastMCP    = &contender{name: "FastMCP", processes: runtime.NumCPU(), command: fastMCPCommand}
 
-	contenders = []*contender{toolrack, bun, bunPerCore, node, fastMCP}
+	contenders = []*contender{toolrack, onV8, bun, bunPerCore, node, fastMCP}
 )
 
 func toolrackCommand(ctx context.Context, t *trial, over transport) ([]string, error) {

@@ -14,7 +14,7 @@ type measure struct {
 
 var (
 	stdioPeers = []*contender{bun, node}
-	httpPeers  = []*contender{bun, bunPerCore, node}
+	httpPeers  = []*contender{onV8, bun, bunPerCore, node}
 	bothBuns   = []*contender{bun, bunPerCore}
 	onlyBun    = []*contender{bun}
 	onlyNode   = []*contender{node}
@@ -29,7 +29,7 @@ var measures = []measure{
 	{"http-session", "HTTP in sessions of MCP " + sessionRevision + ", small zod tool", "quote", quotes, underLoadInSessions, httpPeers, bothBuns},
 	{"relay", "HTTP, relay of a 2 KB JSON API", "relay", orders, underLoad, httpPeers, bothBuns},
 	{"rows", "HTTP, 20 KB of rows", "rows", totals, underLoad, httpPeers, bothBuns},
-	{"sql", "HTTP, one row from PostgreSQL", "sql/order", orderTable, underLoad, onlyBun, onlyBun},
+	{"sql", "HTTP, one row from PostgreSQL", "sql/order", orderTable, underLoad, []*contender{onV8, bun}, onlyBun},
 	{"glob", "`glob` over 10,000 files", "find", tree, oneAtATime, onlyNode, onlyNode},
 	{"sha256", "SHA-256 of a 100 MB file", "digest", largeFile, oneAtATime, onlyNode, onlyNode},
 	{"xlsx", "xlsx, 20,000 rows", "heavy/spreadsheet", series(20_000), oneAtATime, stdioPeers, stdioPeers},

@@ -136,7 +136,7 @@ func (t *trial) listen(ctx context.Context) (address string, err error) {
 	}
 	port := "0"
 	for range t.contender.processes {
-		p, err := start(t.command(ctx, t.project.dir, slices.Concat(t.project.env, []string{"PORT=" + port}), args...))
+		p, err := start(t.command(ctx, t.project.dir, slices.Concat(t.project.env, t.contender.env, []string{"PORT=" + port}), args...))
 		if err != nil {
 			return "", err
 		}

@@ -61,9 +61,14 @@ func (r result) row(i int) []string {
 	}
 	var ratios []string
 	for _, peer := range r.against {
-		if values[toolrack] > 0 && values[peer] > 0 {
-			ratios = append(ratios, fmt.Sprintf("%.2f× %s", values[toolrack]/values[peer], peer.name))
+		if values[toolrack] == 0 || values[peer] == 0 {
+			continue
 		}
+		ratio := fmt.Sprintf("%.2f× %s", values[toolrack]/values[peer], peer.name)
+		if values[onV8] > 0 {
+			ratio += fmt.Sprintf(" (on V8 %.2f×)", values[onV8]/values[peer])
+		}
+		ratios = append(ratios, ratio)
 	}
 	return append(cells, strings.Join(ratios, ", "))
 }
