@@ -27,9 +27,28 @@ var (
 	tokenEndings  = []string{
 		"token", "apikey", "accesskey", "secretkey", "privatekey", "auth", "authorization", "cookie", "credential", "credentials", "jwt",
 	}
+	// repeatEndings follow the name of a field that is typed twice.
+	repeatEndings = []string{"confirmation", "confirm"}
 	// cursorEndings are tokens that only mark a place in a list.
 	cursorEndings = []string{"pagetoken", "nexttoken", "continuationtoken", "paginationtoken", "synctoken"}
 )
+
+// lastLetters has a bit for each pair of letters that a credential's name may end in. Every name in every call's input
+// and result is judged, and this rules out most of them.
+var lastLetters = func() (pairs [26]uint32) {
+	for _, ending := range slices.Concat(passwordEndings, passwordWords, tokenEndings, repeatEndings) {
+		pairs[ending[len(ending)-2]-'a'] |= 1 << (ending[len(ending)-1] - 'a')
+	}
+	return pairs
+}()
+
+func mayNameCredential(text []byte) bool {
+	if len(text) < 2 {
+		return false
+	}
+	before, last := text[len(text)-2]|0x20-'a', text[len(text)-1]|0x20-'a'
+	return before >= 26 || last >= 26 || lastLetters[before]&(1<<last) != 0
+}
 
 // kindOfName judges the name that text ends in, whatever its letter case and separators.
 func kindOfName(text []byte) credentialKind {
@@ -45,7 +64,10 @@ func kindOfName(text []byte) credentialKind {
 			}
 		}
 	}
-	name := strings.TrimSuffix(strings.TrimSuffix(string(letters[start:]), "confirmation"), "confirm")
+	name := string(letters[start:])
+	for _, ending := range repeatEndings {
+		name = strings.TrimSuffix(name, ending)
+	}
 	ends := func(ending string) bool { return strings.HasSuffix(name, ending) }
 	switch {
 	case bytes.HasSuffix(text, []byte("PWD")):
@@ -83,6 +105,9 @@ func (f field) isSensitive(inInput bool) bool {
 func credentialFields(text []byte) iter.Seq[field] {
 	return func(yield func(field) bool) {
 		for at := 0; at < len(text); at++ {
+			if text[at] != ':' && text[at] != '=' {
+				continue
+			}
 			name, f := text[:at], field{start: at + 1}
 			if text[at] == ':' && bytes.HasPrefix(text[at:], []byte("://")) {
 				if f, found := passwordOfURL(text, at+len("://")); found && !yield(f) {
@@ -99,7 +124,8 @@ func credentialFields(text []byte) iter.Seq[field] {
 				if name, quoted = bytes.CutSuffix(name, []byte(f.quote)); !quoted {
 					continue
 				}
-			} else if text[at] != '=' {
+			}
+			if !mayNameCredential(name) {
 				continue
 			}
 			if f.kind = kindOfName(name); f.kind == noCredential {

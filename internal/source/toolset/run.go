@@ -95,7 +95,8 @@ func (r *runner) send(ctx context.Context, call tool.Call, active *replay.Active
 	if err != nil {
 		return tool.Result{}, err
 	}
-	if r.plain != nil {
+	// On V8, zod checks an input sooner than the host could.
+	if r.plain != nil && r.latestBundle().Engine != config.V8 {
 		if plain, err := r.plain(); err == nil {
 			if exact := plain.Exact(input); exact != nil {
 				input, head.Plain = exact, true
