@@ -3,7 +3,9 @@ package toolrack
 import (
 	"context"
 	"slices"
+	"sync"
 
+	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/data/knowledge"
 	"github.com/toolrack/toolrack/tool"
@@ -41,8 +43,17 @@ func (r *Rack) wrap(t tool.Tool) tool.Tool {
 	return t
 }
 
-// isGoTool says whether any audience has a Go tool of that name.
-func (r *Rack) isGoTool(name string) bool {
-	name = tool.ListedName(name)
-	return r.goTools.Has(name) || knowledge.IsTool(name)
+// straySettings warns of each [tools.X] that covers no tool of any source or tenant.
+func (r *Rack) straySettings() []Problem {
+	uploaded := sync.OnceValues(func() ([]string, error) {
+		if registry := r.opened().Registry; registry != nil {
+			return registry.LiveNames(context.Background())
+		}
+		return nil, nil
+	})
+	return r.project.StraySettings(func(key string) bool {
+		names, err := uploaded()
+		names = slices.Concat(names, r.goTools.Names(), knowledge.ToolNames())
+		return err != nil || slices.ContainsFunc(names, func(name string) bool { return config.Covers(key, name) })
+	})
 }

@@ -128,6 +128,10 @@ func (r *Rack) open(ctx context.Context) (err error) {
 
 func (r *Rack) publish() {
 	r.recorder.LearnSecrets(r.options.Dir, r.project.Config())
+	// While the settings cannot be read, uploads stay under the rules that they had.
+	if settings := r.project.Config(); settings != nil {
+		r.catalog.SetRules(settings.Tools)
+	}
 	r.goTools.Configure(r.project.Config())
 	var tools []tool.Tool
 	for _, t := range r.project.Tools() {
@@ -162,7 +166,7 @@ func (r *Rack) Problems() []Problem {
 	if r.project == nil {
 		return slices.Clone(r.catalog.Problems(context.Background()))
 	}
-	return slices.Concat(r.project.Problems(), r.project.StraySettings(r.isGoTool), r.knowledgeProblems(), r.catalog.Problems(context.Background()))
+	return slices.Concat(r.project.Problems(), r.straySettings(), r.knowledgeProblems(), r.catalog.Problems(context.Background()))
 }
 
 // Call runs a tool on behalf of the context's caller. An error is always a [*tool.Error].

@@ -34,6 +34,8 @@ type Tool struct {
 	// NeedsApproval makes every call wait for a person's consent. To ask for some calls only,
 	// have Run return an [ApprovalRequired] error, before it has any effect, unless [Call.Approved] is set.
 	NeedsApproval bool
+	// NeedsManager makes every call wait in the inbox, until a manager who is not the caller has approved it.
+	NeedsManager bool
 	// AsksItself says that Run returns that error for every call that is not approved. It is for listings and review,
 	// and enforces nothing.
 	AsksItself bool
@@ -125,4 +127,4 @@ type Log struct {
 }
 
 // AlwaysAsks reports whether every call of the tool waits for a person's consent.
-func (t Tool) AlwaysAsks() bool { return t.NeedsApproval || t.AsksItself }
+func (t Tool) AlwaysAsks() bool { return t.NeedsApproval || t.NeedsManager || t.AsksItself }

@@ -17,8 +17,8 @@ type Config struct {
 	Toolsets []Toolset
 	// Servers are the [servers.X] tables, sorted by name.
 	Servers []Server
-	// Tools are the [tools.X] tables, by the tool's name.
-	Tools map[string]Tool
+	// Tools are the [tools.X] tables.
+	Tools Tools
 	// Assistant is the [assistant] table.
 	Assistant Assistant
 }
@@ -53,8 +53,10 @@ type Tool struct {
 	Line    int
 	Context map[string]any
 	// Limits holds only those that the table sets; the others are zero.
-	Limits     Limits
-	Approval   bool
+	Limits Limits
+	// Approval says that a person must agree to each call, and ByManager that it must be a manager other than the caller.
+	Approval, ByManager bool
+
 	Idempotent bool
 	ReadOnly   bool
 	Rate       Rate

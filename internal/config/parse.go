@@ -145,13 +145,18 @@ func (d *decoder) tool(n *node) Tool {
 	if workers := n.get("limits", "workers"); workers != nil {
 		d.fail(workers, "workers serve a whole toolset. Give the tool a toolset, [toolsets.NAME], and set workers in its limits")
 	}
+	if err := CheckPattern(n.name); err != nil {
+		d.fail(n, "%v", err)
+	}
+	approval, byManager := d.approval(n.get("approval"))
 	return Tool{
 		Line:       n.line,
 		Context:    d.context(n.get("context"), nil),
 		Limits:     d.limits(n.get("limits")),
 		Idempotent: d.boolean(n.get("idempotent")),
 		ReadOnly:   d.boolean(n.get("read_only")),
-		Approval:   d.boolean(n.get("approval")),
+		Approval:   approval,
+		ByManager:  byManager,
 		Rate:       scalar(d, n.get("rate"), rateHint, parseRate),
 	}
 }

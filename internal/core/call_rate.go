@@ -38,18 +38,30 @@ type rates struct {
 	full expiries[rateKey]
 }
 
-func rateKeyOf(ctx context.Context, entry *Entry) (_ rateKey, cost time.Duration) {
+func rateKeyOf(ctx context.Context, entry *Entry, rate tool.Rate) (_ rateKey, cost time.Duration) {
 	caller := tool.CallerFrom(ctx)
-	return rateKey{caller.Tenant, caller.User, entry.Name, entry.Rate}, entry.Rate.Period / time.Duration(entry.Rate.Calls)
+	return rateKey{caller.Tenant, caller.User, entry.Name, rate}, rate.Period / time.Duration(rate.Calls)
 }
 
-// take counts one call of a tool that has a rate, or says how long the caller must wait.
+// take counts one call against all of a tool's rates, or against none, and then says how long the caller must wait.
 func (r *rates) take(ctx context.Context, entry *Entry) error {
-	key, cost := rateKeyOf(ctx, entry)
+	for i, rate := range entry.rates {
+		if err := r.takeOne(ctx, entry, rate); err != nil {
+			for _, taken := range entry.rates[:i] {
+				r.giveBackOne(ctx, entry, taken)
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *rates) takeOne(ctx context.Context, entry *Entry, rate tool.Rate) error {
+	key, cost := rateKeyOf(ctx, entry, rate)
 	var wait time.Duration
 	var err error
 	if r.shared != nil {
-		wait, err = r.shared.Take(ctx, key.String(), cost, entry.Rate.Period)
+		wait, err = r.shared.Take(ctx, key.String(), cost, rate.Period)
 	} else {
 		wait, err = r.takeHere(key, cost)
 	}
@@ -61,7 +73,7 @@ func (r *rates) take(ctx context.Context, entry *Entry) error {
 	}
 	wait = (wait + time.Second - 1).Truncate(time.Second)
 	failure := tool.Errorf(tool.RateLimited, "%s has not run: its rate is %d %s. Try again in %s",
-		entry.Name, entry.Rate.Calls, duration.Per(entry.Rate.Period), duration.Text(wait))
+		entry.Name, rate.Calls, duration.Per(rate.Period), duration.Text(wait))
 	failure.RetryAfter = wait
 	return failure
 }
@@ -79,10 +91,13 @@ func (r *rates) takeHere(key rateKey, cost time.Duration) (wait time.Duration, e
 
 // giveBack undoes take, for a call that did not get as far as its tool.
 func (r *rates) giveBack(ctx context.Context, entry *Entry) {
-	if entry.Rate.Calls <= 0 {
-		return
+	for _, rate := range entry.rates {
+		r.giveBackOne(ctx, entry, rate)
 	}
-	key, cost := rateKeyOf(ctx, entry)
+}
+
+func (r *rates) giveBackOne(ctx context.Context, entry *Entry, rate tool.Rate) {
+	key, cost := rateKeyOf(ctx, entry, rate)
 	if r.shared != nil {
 		r.shared.GiveBack(ctx, key.String(), cost) //nolint:errcheck // At worst the caller waits for one call more.
 		return

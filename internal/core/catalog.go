@@ -19,6 +19,7 @@ type Catalog struct {
 	everyone atomic.Pointer[index]
 	indexes  sync.Map
 	expected atomic.Pointer[expectation]
+	rules    rules
 
 	// mu orders changes, and guards subscribers, which are kept by tenant.
 	mu          sync.Mutex
@@ -136,7 +137,7 @@ func (c *Catalog) List(ctx context.Context) []*Entry {
 		at, _ := slices.BinarySearchFunc(entries, entry.Name, func(e *Entry, name string) int { return strings.Compare(e.Name, name) })
 		entries = slices.Insert(slices.Clip(entries), at, entry)
 	}
-	return entries
+	return c.ruledList(ctx, v.caller.Tenant, entries)
 }
 
 // Lookup returns the named tool of the context's caller, or a [tool.NotFound] error.
@@ -149,14 +150,14 @@ func (c *Catalog) Lookup(ctx context.Context, name string) (*Entry, error) {
 	expected := c.expected.Load()
 	v := c.view(caller)
 	if found := v.named(make([]*Entry, 0, 1), name); len(found) == 1 {
-		return found[0], nil
+		return c.ruled(ctx, caller.Tenant, found[0])
 	}
 	builtIns, err := v.builtIns(ctx)
 	if err != nil {
 		return nil, tool.AsError(err)
 	}
 	if entry := findEntry(builtIns, name); entry != nil {
-		return entry, nil
+		return c.ruled(ctx, caller.Tenant, entry)
 	}
 	if expected != nil && caller.Tenant == tool.DefaultTenant && waitFor(ctx, expected.arrived) {
 		return c.Lookup(ctx, name)

@@ -25,6 +25,10 @@ type Entry struct {
 
 	schemas
 	rules schema.Rules
+	// written is the name that its author gave it.
+	written string
+	// rates all hold at once: its own, and those of the rules that cover it.
+	rates []tool.Rate
 }
 
 // Entries makes the entries of a source's tools.
@@ -91,7 +95,12 @@ func usable(source []byte, validates bool) (*schema.Schema, error) {
 
 // NewEntry makes the entry of one tool. Its source may fill in the other fields.
 func NewEntry(kind Kind, t tool.Tool) *Entry {
+	written := t.Name
 	t.Name = tool.ListedName(t.Name)
+	var rates []tool.Rate
+	if t.Rate.Calls > 0 {
+		rates = []tool.Rate{t.Rate}
+	}
 	t, _ = Listable(t) // a faulty schema that got this far fails each call
 	output := sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.OutputSchema) })
 	rules := schema.Rules{
@@ -100,7 +109,7 @@ func NewEntry(kind Kind, t tool.Tool) *Entry {
 		// What goes to an API, a program or a remote server meets none of our JavaScript.
 		Script: kind.Sandboxed() && t.Origin.Style != "openapi" && t.Origin.Style != OutsideStyle,
 	}
-	return &Entry{Tool: t, Kind: kind, rules: rules, schemas: schemas{
+	return &Entry{Tool: t, Kind: kind, rules: rules, written: written, rates: rates, schemas: schemas{
 		input:  sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.FullSchema) }),
 		output: output,
 		handout: sync.OnceValue(func() handoutSchema {

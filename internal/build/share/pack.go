@@ -176,9 +176,9 @@ func (p *packing) take(t tool.Tool) error {
 	if slices.ContainsFunc(p.tools, func(other packedTool) bool { return other.Name == name }) {
 		return fmt.Errorf("nothing was packed, since two tools are named %s: in %s and in %s", name, file, t.Origin.File)
 	}
-	own, ok := p.settings.Tools[t.Name]
-	if !ok {
-		own = p.settings.Tools[name]
+	own := p.settings.Tools.For(t.Name)
+	if own.ByManager {
+		p.warn("%s will ask its caller for approval, since a package cannot ask a manager. Whoever uses it sets approval = \"manager\" again", name)
 	}
 	context := map[string]any{}
 	maps.Copy(context, p.settings.Project.Context)

@@ -62,10 +62,8 @@ type listing struct {
 	NextOffset int      `json:"nextOffset,omitempty"`
 }
 
-// IsTool says whether a built-in tool has this name.
-func IsTool(name string) bool {
-	return name == "search_docs" || name == "read_doc" || name == "list_docs"
-}
+// ToolNames returns the names of the built-in tools.
+func ToolNames() []string { return []string{"search_docs", "read_doc", "list_docs"} }
 
 // Tools returns the built-in tools: search_docs, read_doc and list_docs.
 func (l *Library) Tools() []tool.Tool {

@@ -42,7 +42,7 @@ type Set struct {
 // settings are the parts of toolrack.toml that apply to Go tools.
 type settings struct {
 	limits config.Limits
-	tools  map[string]config.Tool
+	tools  config.Tools
 }
 
 // New returns an empty Set.
@@ -145,16 +145,13 @@ func (s *Set) publish(audience tool.Audience) {
 
 // configured returns a tool as it is served. Its [tools.X] overrides what it says of itself, which overrides [limits].
 func (s *Set) configured(settings *settings, name string, t tool.Tool) tool.Tool {
-	own, ok := settings.tools[t.Name]
-	if !ok {
-		own = settings.tools[name]
-	}
+	own := settings.tools.For(t.Name)
 	limits := own.Limits.Over(config.Limits{Timeout: t.Timeout, Result: int64(t.ResultLimit)}).Over(settings.limits)
 	t.Timeout, t.ResultLimit = limits.Timeout, int(limits.Result)
-	t.NeedsApproval = t.NeedsApproval || own.Approval
 	t.Idempotent = t.Idempotent || own.Idempotent
 	t.Annotations.ReadOnly = t.Annotations.ReadOnly || own.ReadOnly
-	t.Rate = cmp.Or(tool.Rate(own.Rate), t.Rate)
+	// The catalog adds the approval, and the rates of patterns, which leave the tool its own.
+	t.Rate = cmp.Or(tool.Rate(settings.tools[t.Name].Rate), tool.Rate(settings.tools[name].Rate), t.Rate)
 	t.Run = (&runner{set: s, run: t.Run, timeout: t.Timeout}).call
 	return s.options.Wrap(t)
 }
@@ -192,14 +189,14 @@ func (s *Set) Limits() (limits config.Limits, known bool) {
 	return limits, false
 }
 
-// Has says whether any audience has a tool of that listed name.
-func (s *Set) Has(name string) bool {
+// Names returns the names of every audience's tools.
+func (s *Set) Names() (names []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, tools := range s.tools {
-		if _, has := tools[name]; has {
-			return true
+		for _, t := range tools {
+			names = append(names, t.Name)
 		}
 	}
-	return false
+	return names
 }

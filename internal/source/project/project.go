@@ -258,16 +258,16 @@ func (p *Project) yield(old, next *state) {
 	}
 }
 
-// StraySettings warns of each [tools.X] that names neither a tool of the project nor one for which elsewhere
-// holds: its approval or limit would silently not apply.
-func (p *Project) StraySettings(elsewhere func(name string) bool) []diag.Problem {
+// StraySettings warns of each [tools.X] that covers neither a tool of the project nor one
+// elsewhere: its approval or limit would silently not apply.
+func (p *Project) StraySettings(elsewhere func(key string) bool) []diag.Problem {
 	s := p.current.Load()
 	if s.toolsets == nil || s.starting {
 		return nil
 	}
 	var problems []diag.Problem
 	for _, name := range slices.Sorted(maps.Keys(s.config.Tools)) {
-		if !elsewhere(name) && !slices.ContainsFunc(s.tools, func(t tool.Tool) bool { return t.Name == name || tool.ListedName(t.Name) == name }) {
+		if !slices.ContainsFunc(s.tools, func(t tool.Tool) bool { return config.Covers(name, t.Name) }) && !elsewhere(name) {
 			problems = append(problems, diag.Problem{
 				Warning: true, File: config.FileName, Line: s.config.Tools[name].Line,
 				Message: fmt.Sprintf("there is no tool named %q, so these settings apply to nothing", name),

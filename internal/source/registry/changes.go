@@ -169,6 +169,10 @@ func (f *findings) tool(name string, old, now upload.ToolSummary) {
 	}
 	if old.AlwaysAsks() && !now.AlwaysAsks() {
 		f.warn("approval", "%s no longer needs approval", name)
+	} else if old.NeedsManager && !now.NeedsManager {
+		f.warn("approval", "%s no longer needs a manager's approval, only its caller's", name)
+	} else if now.NeedsManager && !old.NeedsManager {
+		f.note("approval", "%s now needs a manager's approval", name)
 	} else if now.AlwaysAsks() && !old.AlwaysAsks() {
 		f.note("approval", "%s now needs approval", name)
 	}

@@ -69,6 +69,9 @@ FROM versions v JOIN toolsets t ON t.tenant = v.tenant AND t.name = v.toolset
 WHERE v.tenant = $1 AND v.state = 'live' AND NOT t.disabled
 ORDER BY v.toolset
 
+-- name: live_names
+SELECT tools FROM versions WHERE state = 'live'
+
 -- name: stored_bytes
 SELECT CAST(COALESCE(SUM(bytes), 0) AS BIGINT) FROM tenant_storage WHERE tenant = $1
 

@@ -28,6 +28,7 @@ func (m *mount) bounded(run tool.Func, limits config.Limits) tool.Func {
 		if !m.replays && replay.Playing(ctx) {
 			return tool.Result{}, tool.Errorf(tool.Unavailable, "%s has not run: the effects of the server %s cannot be held back in a replay", call.Tool, m.spec.Server.Name)
 		}
+		limits := limits.In(ctx)
 		limited, cancel := withTimeout(ctx, limits.Timeout)
 		defer cancel()
 		result, err := run(limited, call)

@@ -86,7 +86,7 @@ func (m *mount) throughWorkers(t tool.Tool, limits config.Limits) tool.Tool {
 	}
 	send := t.Run
 	t.Run = func(ctx context.Context, call tool.Call) (tool.Result, error) {
-		return m.workers.Call(ctx, call, limits, send)
+		return m.workers.Call(ctx, call, limits.In(ctx), send)
 	}
 	return t
 }

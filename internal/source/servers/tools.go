@@ -90,12 +90,9 @@ func (m *mount) configure(spec Spec, t tool.Tool) tool.Tool {
 	server := spec.Server
 	t.Version = cache.Digest(m.version, t.Name, t.Version)
 	t.Name = server.Prefix + t.Name
-	own, ok := spec.Tools[t.Name]
-	if !ok {
-		own = spec.Tools[tool.ListedName(t.Name)]
-	}
+	own := spec.Tools.For(t.Name)
 	limits := own.Limits.Over(server.Limits)
-	t.NeedsApproval, t.Idempotent = own.Approval, t.Idempotent || own.Idempotent
+	t.NeedsApproval, t.NeedsManager, t.Idempotent = own.Approval, own.ByManager, t.Idempotent || own.Idempotent
 	t.Annotations.ReadOnly = t.Annotations.ReadOnly || own.ReadOnly
 	t.Rate, t.ResultLimit = tool.Rate(own.Rate), int(limits.Result)
 	t.Origin = tool.Origin{Toolset: server.Name, Style: t.Origin.Style, File: config.FileName, Line: server.Line}

@@ -44,12 +44,8 @@ type callHead struct {
 	Fixed     *replay.Fixed  `json:"fixed,omitempty"`
 }
 
-func (in *instance) tool(l listing, settings map[string]config.Tool) tool.Tool {
-	name := tool.ListedName(l.Name)
-	own, ok := settings[l.Name]
-	if !ok {
-		own = settings[name]
-	}
+func (in *instance) tool(l listing, settings config.Tools) tool.Tool {
+	name, own := tool.ListedName(l.Name), settings.For(l.Name)
 	r := &runner{instance: in, name: name, file: l.File, limits: own.Limits.Over(in.spec.Config.Limits), head: callHead{Op: "tool", Target: l.Key}}
 	r.reviver = newReviver(l)
 	if l.PlainSchema != nil {
@@ -63,6 +59,7 @@ func (in *instance) tool(l listing, settings map[string]config.Tool) tool.Tool {
 		InputSchema: l.InputSchema, FullSchema: l.FullSchema, OutputSchema: l.OutputSchema,
 		ChecksInput: l.ChecksInput, ChecksOutput: l.ChecksOutput,
 		NeedsApproval: own.Approval,
+		NeedsManager:  own.ByManager,
 		AsksItself:    l.AlwaysAsks,
 		Idempotent:    l.Idempotent || own.Idempotent,
 		Version:       cache.Digest(in.version, l.Key, fmt.Sprint(own.Context)),
@@ -108,7 +105,8 @@ func (r *runner) send(ctx context.Context, call tool.Call, active *replay.Active
 		return tool.Result{}, err
 	}
 	job := r.job(call, input, active)
-	job.Head = encoded
+	limits := r.limits.In(ctx)
+	job.Head, job.Timeout, job.CPU = encoded, limits.Timeout, limits.CPU
 	if active != nil {
 		return r.endActive(active, r.do(ctx, head.Caller, job))
 	}

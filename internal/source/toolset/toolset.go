@@ -30,7 +30,7 @@ type Spec struct {
 	Files  []string
 	Config config.Toolset
 	// Tools are the settings of single tools, by name.
-	Tools map[string]config.Tool
+	Tools config.Tools
 	Env   *config.Env
 	// Services stand in the context of each tool. They are for the operator's own files, and never for an upload.
 	Services hostapi.Services

@@ -276,8 +276,7 @@ func checkNames(tools []ToolSummary, settings *config.Config) []diag.Problem {
 	}
 	problems, stray := clashes(tools), maps.Clone(settings.Tools)
 	for _, t := range tools {
-		delete(stray, tool.ListedName(t.Name))
-		delete(stray, t.Name)
+		maps.DeleteFunc(stray, func(key string, _ config.Tool) bool { return config.Covers(key, t.Name) })
 	}
 	for _, name := range slices.Sorted(maps.Keys(stray)) {
 		problems = append(problems, diag.Problem{Warning: true, File: config.FileName, Line: stray[name].Line, Message: fmt.Sprintf("the upload has no tool %q for these settings", name)})

@@ -99,9 +99,10 @@ type ToolSummary struct {
 	Style        string          `json:"style"`
 	File         string          `json:"file"`
 	Line         int             `json:"line,omitempty"`
-	// NeedsApproval is what toolrack.toml says, and AsksItself that the tool's code declares `needsApproval: true`.
+	// NeedsApproval and NeedsManager are what toolrack.toml says, and AsksItself that the tool's code declares `needsApproval: true`.
 	// Code that decides at each call shows in neither.
 	NeedsApproval bool  `json:"needsApproval,omitempty"`
+	NeedsManager  bool  `json:"needsManager,omitempty"`
 	AsksItself    bool  `json:"asksItself,omitempty"`
 	Idempotent    bool  `json:"idempotent,omitempty"`
 	RateCalls     int   `json:"rateCalls,omitempty"`
@@ -117,7 +118,7 @@ func summarizeTool(t tool.Tool) ToolSummary {
 	return ToolSummary{
 		Name: t.Name, Description: t.Description, InputSchema: t.InputSchema, FullSchema: t.FullSchema, OutputSchema: t.OutputSchema,
 		ChecksInput: t.ChecksInput, ChecksOutput: t.ChecksOutput, Style: t.Origin.Style, File: t.Origin.File, Line: t.Origin.Line,
-		NeedsApproval: t.NeedsApproval, RateCalls: t.Rate.Calls, RatePeriodMS: t.Rate.Period.Milliseconds(), ResultBytes: t.ResultLimit,
+		NeedsApproval: t.NeedsApproval, NeedsManager: t.NeedsManager, RateCalls: t.Rate.Calls, RatePeriodMS: t.Rate.Period.Milliseconds(), ResultBytes: t.ResultLimit,
 		Idempotent: t.Idempotent, AsksItself: t.AsksItself, Title: t.Title, Annotations: t.Annotations, Icons: t.Icons, Meta: t.Meta,
 	}
 }
@@ -129,7 +130,7 @@ func (s ToolSummary) AlwaysAsks() bool { return s.listed("").AlwaysAsks() }
 func (s ToolSummary) listed(toolset string) tool.Tool {
 	return tool.Tool{
 		Name: s.Name, Description: s.Description, InputSchema: s.InputSchema, FullSchema: s.FullSchema, OutputSchema: s.OutputSchema,
-		ChecksInput: s.ChecksInput, ChecksOutput: s.ChecksOutput, NeedsApproval: s.NeedsApproval, ResultLimit: s.ResultBytes,
+		ChecksInput: s.ChecksInput, ChecksOutput: s.ChecksOutput, NeedsApproval: s.NeedsApproval, NeedsManager: s.NeedsManager, ResultLimit: s.ResultBytes,
 		Idempotent: s.Idempotent, AsksItself: s.AsksItself, Title: s.Title, Annotations: s.Annotations, Icons: s.Icons, Meta: s.Meta,
 		Rate:   tool.Rate{Calls: s.RateCalls, Period: time.Duration(s.RatePeriodMS) * time.Millisecond},
 		Origin: tool.Origin{Toolset: toolset, Style: s.Style, File: s.File, Line: s.Line},
