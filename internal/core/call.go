@@ -69,6 +69,8 @@ type activeCall struct {
 	usage    *usage
 	// flaw says why the approval that came with it did not do.
 	flaw string
+	// approvedBy and deniedBy name the person who decided, for the audit log.
+	approvedBy, deniedBy string
 	// ran says that the tool was handed the call, and did not refuse it.
 	ran bool
 	// retry, if set, is handed the write to the audit log, and may repeat it.
@@ -206,7 +208,7 @@ func (c *activeCall) toolFailed(ctx context.Context, err error) error {
 func (c *activeCall) recoverPanic(ctx context.Context, err *error) {
 	if cause := recover(); cause != nil {
 		stack := string(debug.Stack())
-		slog.ErrorContext(ctx, "a tool panicked", "tool", c.Tool, "panic", cause, "stack", stack)
+		slog.ErrorContext(ctx, "a tool panicked", "tool", c.Tool, "id", c.ID, "panic", cause, "stack", stack)
 		*err = &tool.Error{Code: tool.ToolError, Message: fmt.Sprintf("%s panicked: %v", c.Tool, cause), Stack: stack}
 	}
 }

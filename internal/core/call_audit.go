@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -25,9 +26,13 @@ type Outcome struct {
 	ID       string
 	Entry    *Entry
 	Duration time.Duration
-	Hosts    []string
+	guard.Notes
 	// Input is as the caller sent it.
 	Input, Result []byte
+	// Notices are those of the result. A failure has its own.
+	Notices []string
+	// ApprovedBy and DeniedBy name the person who decided, for a call that needed approval.
+	ApprovedBy, DeniedBy string
 	// Failure is nil when the call succeeded.
 	Failure *tool.Error
 }
@@ -38,7 +43,10 @@ func (c *activeCall) record(ctx context.Context, result tool.Result, err error) 
 	if audit == nil {
 		return err
 	}
-	outcome := Outcome{ID: c.ID, Entry: c.entry, Duration: time.Since(c.started), Hosts: c.trail.Hosts(), Input: c.sent, Result: result.Value}
+	outcome := Outcome{
+		ID: c.ID, Entry: c.entry, Duration: time.Since(c.started), Notes: c.trail.End(),
+		Input: c.sent, Result: result.Value, Notices: result.Notices, ApprovedBy: c.approvedBy, DeniedBy: c.deniedBy,
+	}
 	if err != nil {
 		outcome.Failure = tool.AsError(err)
 	}

@@ -120,6 +120,10 @@ func (c *client) send(o *outgoing) (response *http.Response, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if trail := guard.TrailOf(o.call); trail != nil {
+		number := trail.Sent(o.method, to, o.shownPath())
+		defer func() { noteAnswer(trail, number, response, err) }()
+	}
 	if telemetry.Traced(o.call) {
 		host := "[redacted]"
 		if o.checkSecretURL == nil {

@@ -207,7 +207,6 @@ func (o *outgoing) prepare(to guard.Endpoint) (*http.Request, error) {
 	if o.upgrade != nil {
 		o.upgrade.swap = swap
 	}
-	guard.Reached(o.call, to)
 	return request, nil
 }
 

@@ -59,13 +59,13 @@ type callsRequest struct {
 }
 
 func (a *api) auditRoutes() {
-	route(a, tool.RoleCaller, op("GET /v1/calls", "listCalls", "List calls: the tenant's for a manager, and otherwise one's own"),
+	route(a, tool.RoleCaller, op("GET /v1/calls", "listCalls", "List calls: the tenant's for a manager, and otherwise one's own, with the toolsets' failures for a developer"),
 		func(ctx context.Context, in *callsRequest) (*response[Calls], error) {
 			filter := audit.Filter{Tool: in.Tool, User: in.User, Agent: in.Agent, Code: tool.Code(in.Code), Page: audit.Page(in.Paging)}
 			calls, next, err := a.Audit.Calls(ctx, filter)
 			return respond(Calls{calls, next}, err)
 		})
-	route(a, tool.RoleCaller, op("GET /v1/calls/{call}", "getCall", "Get a call, with its state, input and result"),
+	route(a, tool.RoleCaller, op("GET /v1/calls/{call}", "getCall", "Get a call, with its state, input, result, logs, stack and requests"),
 		func(ctx context.Context, in *struct {
 			ID string `path:"call"`
 		}) (*response[WholeCall], error) {

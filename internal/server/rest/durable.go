@@ -106,7 +106,6 @@ type Standing struct {
 	Progress    *tool.Progress    `json:"progress,omitempty"`
 	Data        json.RawMessage   `json:"data,omitempty"`
 	Attachments []tool.Attachment `json:"attachments,omitempty"`
-	Notices     []string          `json:"notices,omitempty"`
 	Approval    string            `json:"approval,omitempty" doc:"As in a 428, for a tool that asked only once it was run."`
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/duration"
+	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/sandbox"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -25,6 +26,7 @@ type runner struct {
 type runningCall struct {
 	*runner
 	asked tool.Call
+	trail *guard.Trail
 
 	done   chan struct{}
 	result tool.Result
@@ -44,7 +46,7 @@ func (r *runner) call(caller context.Context, call tool.Call) (tool.Result, erro
 	}
 	ctx, cancel := context.WithTimeout(caller, r.timeout)
 	defer cancel()
-	c := &runningCall{runner: r, asked: call, done: make(chan struct{})}
+	c := &runningCall{runner: r, asked: call, trail: guard.TrailOf(caller), done: make(chan struct{})}
 	defer c.answer()
 	go c.work(ctx)
 	select {
@@ -79,7 +81,7 @@ func (c *runningCall) work(ctx context.Context) {
 		if fault := recover(); !returned {
 			stack := string(debug.Stack())
 			c.err = &tool.Error{Code: tool.ToolError, Message: fmt.Sprintf("%s panicked: %v", c.asked.Tool, fault), Stack: stack}
-			c.set.options.Log.Error("a Go tool panicked", "tool", c.asked.Tool, "panic", fault, "stack", stack)
+			c.set.options.Log.Error("a Go tool panicked", "tool", c.asked.Tool, "id", c.asked.ID, "panic", fault, "stack", stack)
 		}
 	}()
 	call := c.asked
@@ -106,7 +108,8 @@ func (c *runningCall) progress(progress tool.Progress) {
 }
 
 func (c *runningCall) log(entry tool.Log) {
-	c.set.options.Log.LogAttrs(context.Background(), entry.Severity(), entry.Text, slog.String("tool", c.asked.Tool))
+	c.set.options.Log.LogAttrs(context.Background(), entry.Severity(), entry.Text, slog.String("tool", c.asked.Tool), slog.String("id", c.asked.ID))
+	c.trail.Logged(entry)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.answered && c.asked.Log != nil {

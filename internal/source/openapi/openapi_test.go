@@ -268,7 +268,7 @@ func TestAnswers(t *testing.T) {
 	if result, err := s.run(trail, `{"what":"image"}`); err != nil || len(result.Attachments) != 1 || string(result.Attachments[0].Data) != "\x89PNG" {
 		t.Errorf("an image gave %v, %v", result, err)
 	}
-	if hosts := trail.Hosts(); !slices.Equal(hosts, []string{s.host}) {
+	if hosts := trail.End().Hosts; !slices.Equal(hosts, []string{s.host}) {
 		t.Errorf("the audit log would have the hosts %v", hosts)
 	}
 	before := s.requests.Load()

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -129,12 +130,12 @@ func (m *mount) forward(ctx context.Context, call tool.Call, send sender) error 
 
 func inboxOf(exchange context.Context) *inbox { return exchange.Value(deliveryKey{}).(*delivery).inbox }
 
-// askForNews has the server send its log if the call listens, and returns the _meta of the call's request.
+// askForNews has the server send its log if the call listens or is audited, and returns the _meta of the call's request.
 //
 //nolint:staticcheck // The newest revision deprecates logging, and clients still ask for it.
 func (in *inbox) askForNews(ctx context.Context, session *mcp.ClientSession, call tool.Call) mcp.Meta {
 	meta, server := mcp.Meta{}, session.InitializeResult()
-	logs := call.Log != nil && server.Capabilities != nil && server.Capabilities.Logging != nil
+	logs := (call.Log != nil || guard.TrailOf(ctx) != nil) && server.Capabilities != nil && server.Capabilities.Logging != nil
 	if server.ProtocolVersion < statelessRevision {
 		if logs {
 			in.logLevel.Do(func() {

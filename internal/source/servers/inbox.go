@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolrack/toolrack/internal/core"
+	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -146,14 +147,24 @@ func (in *inbox) log(c *openCall, params json.RawMessage) {
 		line.Level = "info"
 	}
 	in.mu.Lock()
+	if c == nil && !in.shared && len(in.calls) == 1 && in.calls[0].ctx.Err() == nil {
+		c = in.calls[0]
+	}
+	// A guess will do for the person who is waiting, but not for the record.
+	listener := c
 	if c == nil && !in.shared {
-		c = in.latest(func(c *openCall) bool { return c.Log != nil })
+		listener = in.latest(func(c *openCall) bool { return c.Log != nil })
 	}
 	in.mu.Unlock()
-	if c != nil && c.Log != nil {
-		c.Log(line)
+	var id string
+	if c != nil {
+		id = c.ID
+		guard.TrailOf(c.ctx).Logged(line)
+	}
+	if listener != nil && listener.Log != nil {
+		listener.Log(line)
 	} else {
-		in.mount.spec.Log.Debug(line.Text, "server", in.mount.spec.Server.Name)
+		in.mount.spec.Log.Debug(line.Text, "server", in.mount.spec.Server.Name, "id", id)
 	}
 }
 

@@ -186,7 +186,7 @@ func (in *instance) startWorker(ctx context.Context, b *bundle.Bundle, watchCloc
 		},
 		Session: session,
 		Tap:     cmp.Or(in.tap, in.testTap),
-		Log:     func(entry tool.Log) { in.log("", entry) },
+		Log:     func(entry tool.Log) { in.log(entry) },
 	})
 	if err != nil {
 		return nil, err
@@ -256,13 +256,9 @@ func timeZone() string {
 const longestLog = 64 << 10
 
 // log writes what a tool printed to the host's log, and returns it as a caller may see it.
-func (in *instance) log(name string, entry tool.Log) tool.Log {
+func (in *instance) log(entry tool.Log, attrs ...slog.Attr) tool.Log {
 	entry.Text = strings.TrimSuffix(string(in.present([]byte(entry.Text))), "\n")
 	entry.Text = truncate.Bytes(entry.Text, longestLog, "…")
-	var attrs []slog.Attr
-	if name != "" {
-		attrs = append(attrs, slog.String("tool", name))
-	}
 	in.spec.Log.LogAttrs(context.Background(), entry.Severity(), entry.Text, attrs...)
 	return entry
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -104,7 +105,7 @@ func (r *runner) send(ctx context.Context, call tool.Call, active *replay.Active
 	if err != nil {
 		return tool.Result{}, err
 	}
-	job := r.job(call, input, active)
+	job := r.job(ctx, call, input, active)
 	limits := r.limits.In(ctx)
 	job.Head, job.Timeout, job.CPU = encoded, limits.Timeout, limits.CPU
 	if active != nil {
@@ -118,10 +119,12 @@ func (r *runner) send(ctx context.Context, call tool.Call, active *replay.Active
 }
 
 // job still lacks its head.
-func (r *runner) job(call tool.Call, input []byte, active *replay.ActiveCall) sandbox.Job {
+func (r *runner) job(ctx context.Context, call tool.Call, input []byte, active *replay.ActiveCall) sandbox.Job {
 	job := sandbox.Job{Subject: r.name, CallID: call.ID, Input: input, Timeout: r.limits.Timeout, CPU: r.limits.CPU}
+	trail := guard.TrailOf(ctx)
 	job.Log = func(entry tool.Log) {
-		if entry = r.log(r.name, entry); call.Log != nil {
+		entry = r.log(entry, slog.String("tool", r.name), slog.String("id", call.ID))
+		if trail.Logged(entry); call.Log != nil {
 			call.Log(entry)
 		}
 	}

@@ -44,7 +44,7 @@ func (w *TestWorker) Environment() replay.Environment { return w.in.environment(
 func (w *TestWorker) Step(ctx context.Context, plan []byte, log func(tool.Log)) (more bool, denials []string, err error) {
 	job := w.in.loadJob("test", w.in.bundle.Files[0], "it")
 	job.CallID, job.Input, job.Timeout = "test", plan, w.in.spec.Config.Limits.Timeout
-	job.Log = func(entry tool.Log) { log(w.in.log("", entry)) }
+	job.Log = func(entry tool.Log) { log(w.in.log(entry)) }
 	outcome, err := w.worker.Do(ctx, job)
 	if err != nil {
 		return false, nil, errors.New("work that was left running passed a limit")

@@ -127,7 +127,7 @@ func (c *connection) exchange(ctx context.Context, request *jsonrpc.Request) (*j
 	if request.Method != "tools/call" {
 		call = nil
 	} else if call != nil {
-		job = call.job(call.call, request.Params, call.active)
+		job = call.job(ctx, call.call, request.Params, call.active)
 		// The client keeps the time, since it stops the clock while a person is asked.
 		job.Timeout = math.MaxInt64
 		if call.active != nil {

@@ -52,18 +52,25 @@ type Call struct {
 	Code    tool.Code `json:"code,omitempty"`
 	Message string    `json:"message,omitempty"`
 	Hosts   []string  `json:"hosts,omitempty"`
-	// Input and Result are left out of listings.
+	// ApprovedBy and DeniedBy name the person who decided, for a call that needed approval.
+	ApprovedBy string `json:"approvedBy,omitempty"`
+	DeniedBy   string `json:"deniedBy,omitempty"`
+	// Input, Result and Details are left out of listings.
 	Input  string `json:"input,omitempty"`
 	Result string `json:"result,omitempty"`
-	// Dropped says that the input and result have made room for newer ones, and that a long message was cut.
+	Details
+	// Dropped says that the input, result and details have made room for newer ones, and that a long message was cut.
 	Dropped bool `json:"dropped,omitempty"`
+
+	// namespaces comes from [namespacesToRead].
+	namespaces string
 }
 
 // Options configure a [Log].
 type Options struct {
 	// Retention is how long calls are kept; zero is for ever. Acts are always kept.
 	Retention time.Duration
-	// Room gives the bytes that the caller's tenant has for inputs and results. Without it all are kept.
+	// Room gives the bytes that the caller's tenant has for inputs, results and details. Without it all are kept.
 	Room func(ctx context.Context) (int64, error)
 }
 
@@ -87,9 +94,9 @@ type Log struct {
 }
 
 type group struct {
-	encoded []byte
-	done    chan struct{}
-	err     error
+	journalRow
+	done chan struct{}
+	err  error
 }
 
 // New returns the log of a database, without touching it. Close the log before the database.
@@ -139,13 +146,19 @@ func (l *Log) Record(call Call) error {
 	if timeOf(call.ID).IsZero() {
 		return tool.Errorf(tool.InvalidInput, "the call's id %q is not from audit.NewID", call.ID)
 	}
+	extra := extraOf(call)
 	l.mu.Lock()
 	g, leads := l.gathering, l.gathering == nil
 	if leads {
-		g = &group{encoded: l.spare, done: make(chan struct{})}
+		g = &group{journalRow: journalRow{calls: l.spare}, done: make(chan struct{})}
 		l.gathering, l.spare = g, nil
 	}
-	g.encoded = appendCall(g.encoded, call)
+	g.calls = appendCall(g.calls, call)
+	if g.extras == nil {
+		g.extras = extra
+	} else {
+		g.extras = append(g.extras, extra...)
+	}
 	l.mu.Unlock()
 	if leads {
 		l.commit(g)
@@ -165,10 +178,14 @@ func (l *Log) commit(g *group) {
 
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
-	_, g.err = l.db.ExecUnsynced(ctx, queries.Get("journal"), g.encoded)
-	if cap(g.encoded) <= keptBuffer {
+	if g.extras == nil {
+		_, g.err = l.db.ExecUnsynced(ctx, queries.Get("journal"), g.calls)
+	} else {
+		_, g.err = l.db.ExecUnsynced(ctx, queries.Get("journal_with_extras"), g.calls, g.extras)
+	}
+	if cap(g.calls) <= keptBuffer {
 		l.mu.Lock()
-		l.spare = g.encoded[:0]
+		l.spare = g.calls[:0]
 		l.mu.Unlock()
 	}
 	select {

@@ -1,14 +1,17 @@
 -- name: journal
 INSERT INTO call_journal (calls) VALUES ($1)
 
+-- name: journal_with_extras
+INSERT INTO call_journal (calls, extras) VALUES ($1, $2)
+
 -- name: last_group
 SELECT seq FROM call_journal ORDER BY seq DESC LIMIT 1
 
 -- name: take_groups
-DELETE FROM call_journal WHERE seq IN (SELECT seq FROM call_journal WHERE seq <= $1 ORDER BY seq LIMIT $2) RETURNING calls
+DELETE FROM call_journal WHERE seq IN (SELECT seq FROM call_journal WHERE seq <= $1 ORDER BY seq LIMIT $2) RETURNING calls, extras
 
 -- name: insert_runs
-INSERT INTO call_runs (tenant, user_name, agent, tool, code, first_id, last_id, started, calls, micros, slowest, heads, bodies)
+INSERT INTO call_runs (tenant, user_name, agent, tool, code, first_id, last_id, started, calls, micros, slowest, heads, bodies, namespaces, approved_by, denied_by)
 VALUES {{values}}
 
 -- name: add_sums
@@ -46,10 +49,10 @@ DELETE FROM call_runs WHERE seq IN (
   INDEXED BY runs_with_bodies
 -- both
   WHERE tenant = $1 AND length(bodies) > 0 ORDER BY last_id, seq LIMIT $2)
-RETURNING heads, seq, tenant, user_name, agent, tool, code, first_id, last_id, started, calls, micros, slowest
+RETURNING heads, seq, tenant, user_name, agent, tool, code, first_id, last_id, started, calls, micros, slowest, namespaces, approved_by, denied_by
 
 -- name: insert_trimmed
-INSERT INTO call_runs (bodies, heads, seq, tenant, user_name, agent, tool, code, first_id, last_id, started, calls, micros, slowest)
+INSERT INTO call_runs (bodies, heads, seq, tenant, user_name, agent, tool, code, first_id, last_id, started, calls, micros, slowest, namespaces, approved_by, denied_by)
 VALUES {{values}}
 
 -- name: prune_sums
@@ -58,10 +61,10 @@ DELETE FROM call_sums WHERE (tenant, step, started, tool) IN (
 
 -- SQLite may give the number of a run that has just been pruned to another.
 -- name: bodies
-SELECT bodies FROM call_runs WHERE seq = $1 AND last_id = $2
+SELECT bodies, calls FROM call_runs WHERE seq = $1 AND last_id = $2
 
 -- name: select_runs
-SELECT seq, tenant, user_name, agent, tool, code, last_id, heads
+SELECT seq, tenant, user_name, agent, tool, code, last_id, heads, approved_by, denied_by
 
 -- Each of these starts a listing with the condition that an index serves.
 -- Left to itself, SQLite may take another, and read all of a tenant's calls.
@@ -100,33 +103,40 @@ INDEXED BY runs_by_code
 -- both
 WHERE code = $8 AND code <> ''
 
--- name: newest_runs
+-- Others' calls that need no namespace beyond those in $10.
+-- name: for_developer
+FROM call_runs
+-- only: sqlite
+INDEXED BY runs_for_developers
+WHERE NOT EXISTS (SELECT 1 FROM json_each(NULLIF(namespaces, '')) WHERE value NOT IN (SELECT value FROM json_each($10)))
+-- only: postgres
+WHERE CAST(NULLIF(namespaces, '') AS jsonb) <@ CAST(CAST($10 AS TEXT) AS jsonb)
+-- both
+AND namespaces <> '' AND user_name <> $11
+
+-- name: matching
 AND tenant = $1 AND last_id >= $2 AND last_id < $3 AND first_id < $9
 AND ($5 = '' OR tool = $5) AND ($6 = '' OR user_name = $6) AND ($7 = '' OR agent = $7) AND ($8 = '' OR code = $8 OR $8 = 'ok' AND code = '')
+
+-- name: newest_runs
 ORDER BY last_id DESC LIMIT $4
 
+-- Each of these two opens a list of sums, which over_time or per_tool closes.
 -- name: tenant_sums
 WITH sums AS (
   SELECT tool, started, calls, errors, micros, slowest FROM call_sums
-  WHERE tenant = $1 AND ($2 = '' OR tool = $2) AND step = $3 AND started >= $4 AND started < $5)
+  WHERE tenant = $1 AND ($2 = '' OR tool = $2) AND step = $3 AND started >= $4 AND started < $5
 
--- name: own_sums
+-- name: run_sums
 WITH sums AS (
-  SELECT tool, started - started % $3 AS started, calls,
+  SELECT tool, started - started % $4 AS started, calls,
     CASE WHEN code IN ('', 'approval_required') THEN 0 ELSE calls END AS errors, micros, slowest
-  FROM call_runs
--- only: sqlite
-  INDEXED BY runs_by_user
--- both
-  WHERE tenant = $1 AND ($2 = '' OR tool = $2) AND last_id >= $4 AND last_id < $5 AND user_name = $6 AND ($7 = '' OR agent = $7))
 
 -- name: over_time
-SELECT $2, started, sum(calls), sum(errors), CAST(sum(micros) * 1000 / sum(calls) AS BIGINT), max(slowest) * 1000
-FROM sums GROUP BY started ORDER BY started
+) SELECT '', started, sum(calls), sum(errors), sum(micros), max(slowest) FROM sums GROUP BY started
 
 -- name: per_tool
-SELECT tool, min(started), sum(calls), sum(errors), CAST(sum(micros) * 1000 / sum(calls) AS BIGINT), max(slowest) * 1000
-FROM sums GROUP BY tool ORDER BY sum(calls) DESC, tool
+) SELECT tool, min(started), sum(calls), sum(errors), sum(micros), max(slowest) FROM sums GROUP BY tool
 
 -- name: insert_act
 INSERT INTO acts (tenant, id, user_name, role, action, target, detail) VALUES ($1, $2, $3, $4, $5, $6, $7)

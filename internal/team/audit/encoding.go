@@ -2,6 +2,8 @@ package audit
 
 import (
 	"encoding/binary"
+	"encoding/json"
+	"math"
 	"strings"
 	"time"
 
@@ -17,8 +19,32 @@ import (
 //	body: input, result
 //
 // The journal has them end to end. A run has its key in columns, and its heads and bodies in one column each.
+// Some calls have a fourth part, which the journal has in a column of its own, in the same order:
+//
+//	extra: id, more of the key (namespaces, approved by, denied by), details as JSON
+//
+// A run has those details after the last of its bodies, each behind its call's id, so they are counted and dropped with them.
 // These bytes outlive a release, so a change to their form needs columns of its own.
-const keyTexts, bodyTexts = 5, 2
+const keyTexts, bodyTexts, extraKeyTexts = 5, 2, 3
+
+// A journalRow is the calls of one group.
+type journalRow struct{ calls, extras []byte }
+
+// extraOf gives nil for a call that has none.
+func extraOf(c Call) []byte {
+	var details []byte
+	if !c.empty() {
+		details, _ = json.Marshal(c.Details) // It has only texts and numbers.
+	} else if c.namespaces == "" && c.ApprovedBy == "" && c.DeniedBy == "" {
+		return nil
+	}
+	extra := appendTexts(make([]byte, 0, 2*idLength+len(details)), math.MaxInt, c.ID, c.namespaces)
+	return appendBytes(appendTexts(extra, maxName, c.ApprovedBy, c.DeniedBy), details)
+}
+
+func appendBytes(to, text []byte) []byte {
+	return append(binary.AppendUvarint(to, uint64(len(text))), text...)
+}
 
 func appendCall(to []byte, c Call) []byte {
 	to = appendTexts(to, maxName, c.Tenant, c.User, c.Agent, c.Tool, string(c.Code))
@@ -83,6 +109,28 @@ func (d *decoder) skip(texts int) []byte {
 		d.bytes()
 	}
 	return d.since(start)
+}
+
+// extra takes the next one if it is this call's.
+func (d *decoder) extra(id []byte) (key, details []byte) {
+	if next := *d; !d.more() || string(next.bytes()) != string(id) {
+		return nil, nil
+	}
+	d.bytes()
+	return d.skip(extraKeyTexts), d.bytes()
+}
+
+// details finds a call's among those that follow a run's bodies.
+func (d *decoder) details(id string) (details Details) {
+	for d.more() {
+		if of, encoded := d.bytes(), d.bytes(); string(of) == id {
+			if json.Unmarshal(encoded, &details) != nil {
+				d.fail()
+			}
+			break
+		}
+	}
+	return details
 }
 
 // A head is that part of a call, still as bytes.

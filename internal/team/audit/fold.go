@@ -2,6 +2,7 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"time"
 
@@ -29,6 +30,7 @@ type run struct {
 	firstID, lastID []byte
 	sum
 	heads, bodies [][]byte
+	details       []byte
 	size          int
 }
 
@@ -47,7 +49,7 @@ func (l *Log) fold(ctx context.Context) error {
 			if err := tx.Lock(ctx, journalLock); err != nil {
 				return err
 			}
-			groups, err := store.All(ctx, tx, queries.Get("take_groups"), store.Column[[]byte], last, foldGroups)
+			groups, err := store.All(ctx, tx, queries.Get("take_groups"), func(g *journalRow) []any { return []any{&g.calls, &g.extras} }, last, foldGroups)
 			if err != nil {
 				return err
 			}
@@ -76,24 +78,28 @@ func (l *Log) fold(ctx context.Context) error {
 	return err
 }
 
-func runsOf(groups [][]byte) ([]*run, error) {
+func runsOf(groups []journalRow) ([]*run, error) {
 	var runs []*run
 	type likeness struct {
-		key  string
-		span time.Time
+		key, extraKey string
+		span          time.Time
 	}
 	open := map[likeness]*run{}
 	for _, group := range groups {
-		d := decoder{rest: group}
+		d, extras := decoder{rest: group.calls}, decoder{rest: group.extras}
 		for d.more() {
 			key, start := d.skip(keyTexts), d.rest
 			h := d.head()
 			encoded, body, span := d.since(start), d.skip(bodyTexts), timeOf(string(h.id)).Truncate(runSpan)
-			r := open[likeness{string(key), span}]
+			extraKey, details := extras.extra(h.id)
+			r := open[likeness{string(key), string(extraKey), span}]
 			if r == nil || r.calls == runCalls || r.size >= runBytes {
 				k := decoder{rest: key}
 				r = &run{key: Call{Tenant: k.text(), User: k.text(), Agent: k.text(), Tool: k.text(), Code: tool.Code(k.text()), Time: span}, firstID: h.id}
-				open[likeness{string(key), span}], runs = r, append(runs, r)
+				if k := (decoder{rest: extraKey}); k.more() {
+					r.key.namespaces, r.key.ApprovedBy, r.key.DeniedBy = k.text(), k.text(), k.text()
+				}
+				open[likeness{string(key), string(extraKey), span}], runs = r, append(runs, r)
 			}
 			if string(h.id) < string(r.firstID) {
 				r.firstID = h.id
@@ -104,16 +110,20 @@ func runsOf(groups [][]byte) ([]*run, error) {
 			r.add(sum{calls: 1, micros: h.micros, slowest: h.micros})
 			r.heads, r.bodies = append(r.heads, encoded), append(r.bodies, body)
 			r.size += len(encoded) + len(body)
+			if before := len(r.details); len(details) > 0 {
+				r.details = appendBytes(appendBytes(r.details, h.id), details)
+				r.size += len(r.details) - before
+			}
 		}
-		if d.err != nil {
-			return nil, d.err
+		if err := cmp.Or(d.err, extras.err); err != nil {
+			return nil, err
 		}
 	}
 	return runs, nil
 }
 
 func insertRuns(ctx context.Context, tx *store.Tx, runs []*run) error {
-	const runColumns, sumColumns = 13, 8
+	const runColumns, sumColumns = 16, 8
 	type bucket struct {
 		tenant, tool string
 		step         time.Duration
@@ -123,7 +133,7 @@ func insertRuns(ctx context.Context, tx *store.Tx, runs []*run) error {
 	for _, r := range runs {
 		c := &r.key
 		rows = append(rows, c.Tenant, c.User, c.Agent, c.Tool, c.Code, string(r.firstID), string(r.lastID), c.Time, r.calls, r.micros, r.slowest,
-			bytes.Join(r.heads, nil), bytes.Join(r.bodies, nil))
+			bytes.Join(r.heads, nil), bytes.Join(append(r.bodies, r.details), nil), c.namespaces, c.ApprovedBy, c.DeniedBy)
 		if c.Code != "" && c.Code != tool.ApprovalRequired {
 			r.errors = r.calls
 		}

@@ -59,23 +59,6 @@ func (page Page) idRange() (idRange, error) {
 	return s, nil
 }
 
-// owner gives the user and agent whose calls alone the caller may see. Both are empty for a manager.
-func owner(caller tool.Caller) (user, agent string, err error) {
-	switch {
-	case caller.Role.AtLeast(tool.RoleManager):
-		return "", "", nil
-	case caller.User == "":
-		return "", "", tool.Errorf(tool.Denied, "a caller with no name has no calls of its own to read")
-	}
-	return caller.User, caller.Agent, nil
-}
-
-// MayRead reports whether reader may see a call that caller made.
-func MayRead(reader, caller tool.Caller) bool {
-	user, agent, err := owner(reader)
-	return err == nil && reader.Tenant == caller.Tenant && cmp.Or(user, caller.User) == caller.User && cmp.Or(agent, caller.Agent) == caller.Agent
-}
-
 // A storedRun is a row of call_runs, without its bodies.
 type storedRun struct {
 	seq    int64
@@ -85,7 +68,7 @@ type storedRun struct {
 }
 
 func (r *storedRun) fields() []any {
-	return []any{&r.seq, &r.key.Tenant, &r.key.User, &r.key.Agent, &r.key.Tool, &r.key.Code, &r.lastID, &r.heads}
+	return []any{&r.seq, &r.key.Tenant, &r.key.User, &r.key.Agent, &r.key.Tool, &r.key.Code, &r.lastID, &r.heads, &r.key.ApprovedBy, &r.key.DeniedBy}
 }
 
 // A foundCall is a call in its run.
@@ -95,25 +78,40 @@ type foundCall struct {
 	position int
 }
 
-// find gives the newest calls of a range that match a filter, and says whether there may be more.
-func (l *Log) find(ctx context.Context, filter Filter, s idRange) (found []foundCall, more bool, err error) {
-	if err := l.fold(ctx); err != nil {
-		return nil, false, err
-	}
-	query := queries.Get("select_runs", filter.index(), "newest_runs")
+// runs gives those that hold the newest calls of a range. Where there may be more, it narrows the range to what they hold whole.
+func (l *Log) runs(ctx context.Context, from selection, s *idRange) (runs []storedRun, more bool, err error) {
 	endingIn := func(first, below string, limit int) ([]storedRun, error) {
-		return store.All(ctx, l.db, query, (*storedRun).fields,
-			tool.CallerFrom(ctx).Tenant, first, below, limit, filter.Tool, filter.User, filter.Agent, filter.Code, s.below)
+		query, args := from.query("select_runs", "newest_runs", first, below, s.below, int64(limit))
+		return store.All(ctx, l.db, query, (*storedRun).fields, args...)
 	}
-	runs, err := endingIn(s.first, s.below, s.limit+1)
+	runs, err = endingIn(s.first, s.below, s.limit+1)
 	if more = len(runs) > s.limit; more {
 		// Older calls may have newer ones between them, in runs that were not read.
 		s.first = runs[s.limit].lastID
 	}
-	if err == nil && s.below != afterAll {
-		var straddling []storedRun
-		straddling, err = endingIn(s.below, firstID(timeOf(s.below[:idLength]).Add(runSpan)), math.MaxInt32)
-		runs = append(runs, straddling...)
+	if err != nil || s.below == afterAll {
+		return runs, more, err
+	}
+	straddling, err := endingIn(s.below, firstID(timeOf(s.below[:idLength]).Add(runSpan)), math.MaxInt32)
+	return append(runs, straddling...), more, err
+}
+
+// find gives the newest calls of a range that match a filter and that the caller may see, and says whether there may be more.
+func (l *Log) find(ctx context.Context, filter Filter, s idRange) (found []foundCall, more bool, err error) {
+	selections, err := selectionsFor(tool.CallerFrom(ctx), filter)
+	if err != nil {
+		return nil, false, err
+	}
+	if err := l.fold(ctx); err != nil {
+		return nil, false, err
+	}
+	var runs []storedRun
+	for _, from := range selections {
+		some, cut, err := l.runs(ctx, from, &s)
+		if err != nil {
+			return nil, false, err
+		}
+		runs, more = append(runs, some...), more || cut
 	}
 	for i := range runs {
 		d := decoder{rest: runs[i].heads}
@@ -132,37 +130,13 @@ func (l *Log) find(ctx context.Context, filter Filter, s idRange) (found []found
 	return found[:min(len(found), s.limit)], more || len(found) > s.limit, err
 }
 
-// index names the one that is likely to be the narrowest.
-func (f Filter) index() string {
-	switch {
-	case f.Code != "" && f.Code != Succeeded:
-		return "by_code"
-	case f.Tool != "":
-		return "by_tool"
-	case f.User != "":
-		return "by_user"
-	case f.Agent != "":
-		return "by_agent"
-	}
-	return "by_time"
-}
-
-// Calls lists calls without their input and result. A manager sees the tenant's, and others their own.
-// Next is empty on the last page.
+// Calls lists calls without their input, result and details. A manager sees the tenant's, and others their own.
+// A developer also sees the failures of uploaded toolsets, within their namespaces. Next is empty on the last page.
 func (l *Log) Calls(ctx context.Context, filter Filter) (calls []Call, next string, err error) {
-	user, agent, err := owner(tool.CallerFrom(ctx))
-	if err != nil {
-		return nil, "", err
-	}
 	s, err := filter.idRange()
 	if err != nil {
 		return nil, "", err
 	}
-	user, agent = cmp.Or(user, filter.User), cmp.Or(agent, filter.Agent)
-	if filter.User != "" && filter.User != user || filter.Agent != "" && filter.Agent != agent {
-		return []Call{}, "", nil
-	}
-	filter.User, filter.Agent = user, agent
 	found, more, err := l.find(ctx, filter, s)
 	if err != nil {
 		return nil, "", err
@@ -176,29 +150,31 @@ func (l *Log) Calls(ctx context.Context, filter Filter) (calls []Call, next stri
 	return calls, next, nil
 }
 
-// Call returns one call with its input and result. One that the caller may not see is not found.
+// Call returns one call with its input, result and details. One that the caller may not see is not found.
 func (l *Log) Call(ctx context.Context, id string) (Call, error) {
-	user, agent, err := owner(tool.CallerFrom(ctx))
-	if err != nil {
-		return Call{}, err
-	}
 	missing := tool.Errorf(tool.NotFound, "there is no call %q", id)
 	if timeOf(id).IsZero() {
 		return Call{}, missing
 	}
-	found, _, err := l.find(ctx, Filter{User: user, Agent: agent}, idRange{id, id + "0", maxLimit})
+	found, _, err := l.find(ctx, Filter{}, idRange{id, id + "0", maxLimit})
 	if err != nil || len(found) == 0 {
 		return Call{}, cmp.Or[error](err, missing)
 	}
-	bodies, kept, err := store.One(ctx, l.db, queries.Get("bodies"), store.Column[[]byte], found[0].run.seq, found[0].run.lastID)
+	type stored struct {
+		bodies []byte
+		calls  int
+	}
+	run, kept, err := store.One(ctx, l.db, queries.Get("bodies"), func(s *stored) []any { return []any{&s.bodies, &s.calls} }, found[0].run.seq, found[0].run.lastID)
 	if !kept {
 		return Call{}, cmp.Or[error](err, missing)
 	}
-	d, call := decoder{rest: bodies}, found[0].call(found[0].run.key)
-	if call.Dropped = len(bodies) == 0; call.Dropped {
+	d, call := decoder{rest: run.bodies}, found[0].call(found[0].run.key)
+	if call.Dropped = len(run.bodies) == 0; call.Dropped {
 		return call, nil
 	}
 	d.skip(bodyTexts * found[0].position)
 	call.Input, call.Result = d.text(), d.text()
+	d.skip(bodyTexts * (run.calls - found[0].position - 1))
+	call.Details = d.details(id)
 	return call, d.err
 }

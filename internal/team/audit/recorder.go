@@ -43,6 +43,31 @@ func (r *Recorder) LearnSecrets(dir string, c *config.Config) {
 // storedToken finds the tokens that toolrack makes, whose values it does not keep.
 var storedToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`trk_[A-Z2-7]{8,}`) })
 
+// A redaction makes the texts of one call fit for the log.
+type redaction struct {
+	redactor guard.Redactor
+	// withheld is set when the tenant's secrets are not known.
+	withheld bool
+}
+
+func (r redaction) excerpt(text []byte, limit int) string {
+	if r.withheld {
+		return "[withheld: the tenant's secrets could not be read, to redact them]"
+	}
+	excerpt := r.redactor.Excerpt(text, limit)
+	if strings.Contains(excerpt, "trk_") {
+		return storedToken().ReplaceAllLiteralString(excerpt, "[redacted]")
+	}
+	return excerpt
+}
+
+func (r redaction) text(text string, limit int) string {
+	if text == "" {
+		return ""
+	}
+	return r.excerpt([]byte(text), limit)
+}
+
 // Record writes an outcome to the audit log, without credentials or any secret of the caller's tenant.
 func (r *Recorder) Record(ctx context.Context, outcome core.Outcome) error {
 	caller, origin := tool.CallerFrom(ctx), outcome.Entry.Origin
@@ -50,26 +75,17 @@ func (r *Recorder) Record(ctx context.Context, outcome core.Outcome) error {
 	if own := r.projectSecrets.Load(); own != nil && caller.Tenant == tool.DefaultTenant {
 		redactor = redactor.With(*own)
 	}
-	redactor = redactor.ForCall(outcome.Input)
-	excerpt := func(text []byte) string {
-		if err != nil {
-			return "[withheld: the tenant's secrets could not be read, to redact them]"
-		}
-		excerpt := redactor.Excerpt(text, MaxText)
-		if strings.Contains(excerpt, "trk_") {
-			return storedToken().ReplaceAllLiteralString(excerpt, "[redacted]")
-		}
-		return excerpt
-	}
+	redact := redaction{redactor.ForCall(outcome.Input), err != nil}
 	call := Call{
 		ID: outcome.ID, Tenant: caller.Tenant, User: caller.User, Agent: caller.Agent,
 		Tool: outcome.Entry.Name, Toolset: origin.Toolset, Version: int64(origin.Version),
-		Duration: outcome.Duration, Hosts: outcome.Hosts, Input: excerpt(outcome.Input),
+		Duration: outcome.Duration, Hosts: outcome.Hosts, ApprovedBy: outcome.ApprovedBy, DeniedBy: outcome.DeniedBy,
+		Input: redact.excerpt(outcome.Input, MaxText), Details: detailsOf(outcome, redact), namespaces: namespacesToRead(caller, outcome),
 	}
 	if outcome.Failure != nil {
-		call.Code, call.Message = outcome.Failure.Code, excerpt([]byte(outcome.Failure.Message))
+		call.Code, call.Message = outcome.Failure.Code, redact.text(outcome.Failure.Message, MaxText)
 	} else {
-		call.Result = excerpt(outcome.Result)
+		call.Result = redact.excerpt(outcome.Result, MaxText)
 	}
 	return r.Log.Record(call)
 }

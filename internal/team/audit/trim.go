@@ -34,7 +34,7 @@ func (l *Log) roomOf(ctx context.Context, tenant string) (int64, error) {
 	return max(room, 0), err
 }
 
-// trim drops a tenant's oldest inputs and results until the rest fit in its room. The calls stay.
+// trim drops a tenant's oldest inputs, results and details until the rest fit in its room. The calls stay.
 func (l *Log) trim(ctx context.Context, tenant string) error {
 	if l.room == nil {
 		return nil
@@ -76,7 +76,7 @@ func dropOldest(ctx context.Context, tx *store.Tx, tenant string, room int64) (d
 	// The rows are deleted and inserted again, because SQLite leaves a row that an update has shrunk alone on its page.
 	type row struct {
 		heads []byte
-		rest  [12]any
+		rest  [15]any
 	}
 	rows, err := store.All(ctx, tx, queries.Get("take_oldest"), func(r *row) []any {
 		fields := []any{&r.heads}

@@ -1,0 +1,33 @@
+package guard
+
+import (
+	"regexp"
+	"sync"
+)
+
+// printedField finds a name and its value as console.log prints an object, a Map or Headers, and as a header is written.
+var printedField = sync.OnceValue(func() *regexp.Regexp {
+	const quoted = `'(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?|` + "`[^`]*`?"
+	return regexp.MustCompile(`^'?(?::| =>) +(` + quoted + `|\[ [^\]]*\]?|(?i:bearer|basic|token) +[^\s,]+|[^\s,{}\[]+)`)
+})
+
+// BlankPrinted hides the values of credentials in what a tool printed, where they are not written as JSON.
+func BlankPrinted(line string) string {
+	text := []byte(line)
+	var spans []span
+	for at := 1; at < len(text); at++ {
+		if isWordByte(text[at]) || !isWordByte(text[at-1]) || kindOfName(text[:at]) == noCredential {
+			continue
+		}
+		if match := printedField().FindSubmatchIndex(text[at:]); match != nil {
+			start, end := at+match[2], at+match[3]
+			// In a sentence such as "the token: expired", a bare word is no value.
+			f := field{kind: kindOfName(text[:at]), value: line[start:end]}
+			if f.isSensitive(true) {
+				spans = append(spans, span{start, end, redacted})
+			}
+			at = end
+		}
+	}
+	return string(replace(text, spans))
+}
