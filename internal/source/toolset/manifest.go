@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/diag"
@@ -171,15 +172,21 @@ func locate(exports []export, files []string, sourceOf func(file string) []byte)
 	return file, 0
 }
 
+var defaultExport = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\bexport default\b|\bmodule\.exports\s*=|\bfunction execute\b`)
+})
+
 func definitionOf(name string, source []byte) int {
-	pattern := fmt.Sprintf(`\b(?:const|let|var|class|function) %s\b|\bexports\.%[1]s\s*=|\b%[1]s['"]?\s*:\s*(?:\{|new |[\w.]+[(<])`, regexp.QuoteMeta(name))
-	if name == "default" {
-		pattern = `\bexport default\b|\bmodule\.exports\s*=|\bfunction execute\b`
-	}
-	if expression, err := regexp.Compile(pattern); err == nil {
-		if at := expression.FindIndex(source); at != nil {
-			return at[0]
+	expression := defaultExport()
+	if name != "default" {
+		const named = `\b(?:const|let|var|class|function) %s\b|\bexports\.%[1]s\s*=|\b%[1]s['"]?\s*:\s*(?:\{|new |[\w.]+[(<])`
+		var err error
+		if expression, err = regexp.Compile(fmt.Sprintf(named, regexp.QuoteMeta(name))); err != nil {
+			return -1
 		}
+	}
+	if at := expression.FindIndex(source); at != nil {
+		return at[0]
 	}
 	return -1
 }
