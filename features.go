@@ -133,6 +133,7 @@ func (r *Rack) newServer() *server.Server {
 		Ready:           func() bool { return r.project == nil || r.project.Ready() },
 		MaxRequestBytes: o.Operation.MaxRequestBytes, DrainDelay: o.Operation.DrainDelay, DrainTimeout: o.Operation.DrainTimeout,
 	}
+	options.Loaded = r
 	if r.project != nil {
 		options.Project.Config = r.project.Config
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/toolrack/toolrack"
 	"github.com/toolrack/toolrack/internal/core"
-	"github.com/toolrack/toolrack/internal/server/rest"
 	"github.com/toolrack/toolrack/internal/source/project"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -25,6 +24,8 @@ type invocation struct {
 	approved  bool
 	// record is the file to record it in, or empty.
 	record string
+	// server is nil for the project.
+	server *client
 }
 
 func (a *app) callCommand() *cobra.Command {
@@ -36,8 +37,8 @@ func (a *app) callCommand() *cobra.Command {
   %[1]s call weather --input '{"city": "Oslo", "days": 3}'`, a.name),
 		Args:              takes(1, -1),
 		ValidArgsFunction: a.completeCall,
-		PreRunE:           refuseServer("use the server's console or POST /v1/tools/NAME"),
 	}
+	serverFlag(command)
 	input := command.Flags().String("input", "", "the whole input: `JSON`, @FILE, or - for standard input")
 	yes := command.Flags().BoolP("yes", "y", false, "approve the call, if the tool needs approval")
 	save := command.Flags().String("save", "", "write the images and files of the result into `FOLDER`")
@@ -45,6 +46,12 @@ func (a *app) callCommand() *cobra.Command {
 	asJSON := jsonFlag(command)
 	command.RunE = func(command *cobra.Command, words []string) (err error) {
 		call := &invocation{approved: *yes, record: *record}
+		if call.server, err = namedServer(command); err != nil {
+			return err
+		}
+		if call.server != nil && call.record != "" {
+			return usagef("--record works only on the project on this machine. On a server, a manager can run: %s toolsets record NAME", a.name)
+		}
 		if call.name, call.arguments, err = parseCall(words); err != nil {
 			return err
 		}
@@ -93,9 +100,9 @@ func (a *app) callOfferingGrants(ctx context.Context, call *invocation) (tool.Re
 	}
 }
 
-// call opens the project as it now is, and runs the tool.
+// call reaches the server, or opens the project as it now is, and runs the tool.
 func (a *app) call(ctx context.Context, call *invocation) (tool.Result, error) {
-	rack, err := a.open(project.ForCall(ctx, call.name), func(options *toolrack.Options) { options.Warm = true })
+	rack, err := a.reach(project.ForCall(ctx, call.name), call.server, func(options *toolrack.Options) { options.Warm = true })
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -148,7 +155,7 @@ func reportFailure(ctx context.Context, err error, asJSON bool) error {
 		return err
 	}
 	if asJSON {
-		if err := printJSON(rest.ProblemOf(failure)); err != nil {
+		if err := printJSON(problemOf(failure)); err != nil {
 			return err
 		}
 	} else {
@@ -163,6 +170,6 @@ func reportFailure(ctx context.Context, err error, asJSON bool) error {
 
 func printNotices(notices []string) {
 	for _, notice := range notices {
-		fmt.Fprintln(os.Stderr, notice)
+		fmt.Fprintln(os.Stderr, printable(notice))
 	}
 }

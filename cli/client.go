@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -27,27 +28,46 @@ const (
 
 func givenToken() string { return strings.TrimSpace(os.Getenv(tokenVariable)) }
 
-// A client speaks REST for the administrative commands, to a server or to the project's own rack.
+// A client speaks REST to a server or, for the administrative commands, to the project's own rack.
 type client struct {
 	http        *http.Client
 	base, token string
+	// header is added to each request.
+	header http.Header
+}
+
+func serverFlag(command *cobra.Command) {
+	command.Flags().String("server", "", "act on the server at `URL` ("+serverVariable+"), with the token in "+tokenVariable)
+}
+
+// namedServer gives a client of the server that a command with [serverFlag] is to act on, or nil for the project.
+func namedServer(command *cobra.Command) (*client, error) {
+	flag := command.Flags().Lookup("server")
+	address := cmp.Or(flag.Value.String(), os.Getenv(serverVariable))
+	switch db := command.Flags().Changed("db"); {
+	case db && flag.Value.String() != "":
+		return nil, usagef("give either --db or --server, not both")
+	case db || address == "" && !flag.Changed:
+		return nil, nil
+	}
+	// An empty --server is refused here too: a script whose variable is unset must not seem to have deployed.
+	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return nil, usagef("the server's address must be a URL such as https://tools.example.com, not %q", address)
+	}
+	// Following a redirect would turn a POST into a GET, which could then seem to succeed.
+	direct := &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return &client{http: direct, base: strings.TrimRight(address, "/"), token: givenToken()}, nil
 }
 
 // administer gives a command the flag --server, and has it run with a client. It returns the command.
 func (a *app) administer(command *cobra.Command, run func(ctx context.Context, c *client, args []string) error) *cobra.Command {
-	server := command.Flags().String("server", "", "act on the server at `URL` ("+serverVariable+"), with the token in "+tokenVariable)
+	serverFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx := command.Context()
-		if command.Flags().Changed("db") && *server != "" {
-			return usagef("give either --db or --server, not both")
-		}
-		if address := cmp.Or(*server, os.Getenv(serverVariable)); address != "" && !command.Flags().Changed("db") {
-			if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-				return usagef("the server's address must be a URL such as https://tools.example.com, not %q", address)
-			}
-			// Following a redirect would turn a POST into a GET, which could then seem to succeed.
-			direct := &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-			return run(ctx, &client{direct, strings.TrimRight(address, "/"), givenToken()}, args)
+		if server, err := namedServer(command); err != nil {
+			return err
+		} else if server != nil {
+			return run(ctx, server, args)
 		}
 		rack, err := a.open(ctx, func(options *toolrack.Options) { options.NeedDB = true })
 		if err != nil {
@@ -103,6 +123,7 @@ func (c *client) send(ctx context.Context, method, path, mediaType string, body 
 	if err != nil {
 		return err
 	}
+	maps.Copy(request.Header, c.header)
 	if body != nil {
 		request.Header.Set("Content-Type", mediaType)
 	}

@@ -21,9 +21,13 @@ func completeFlag(command *cobra.Command, name string, complete cobra.Completion
 }
 
 // toolsToComplete lists the tools in silence, since anything printed would land in the line being typed.
-func (a *app) toolsToComplete(ctx context.Context) []tool.Tool {
-	ctx, cancel := context.WithTimeout(ctx, completionPatience)
+func (a *app) toolsToComplete(command *cobra.Command) []tool.Tool {
+	ctx, cancel := context.WithTimeout(command.Context(), completionPatience)
 	defer cancel()
+	if server, _ := namedServer(command); server != nil {
+		rack, _ := a.reach(ctx, server, nil) // One that cannot be reached has no tools.
+		return rack.Tools(ctx)
+	}
 	quiet := *a
 	quiet.options.Progress = nil
 	tools, _, _ := quiet.survey(ctx)
@@ -32,7 +36,7 @@ func (a *app) toolsToComplete(ctx context.Context) []tool.Tool {
 
 func (a *app) completeTool(command *cobra.Command, args []string, typed string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
 	if len(args) == 0 {
-		for _, t := range a.toolsToComplete(command.Context()) {
+		for _, t := range a.toolsToComplete(command) {
 			if strings.HasPrefix(t.Name, typed) {
 				names = append(names, cobra.CompletionWithDesc(t.Name, firstLine(t.Description)))
 			}
@@ -45,7 +49,7 @@ func (a *app) completeCall(command *cobra.Command, args []string, typed string) 
 	if len(args) == 0 {
 		return a.completeTool(command, args, typed)
 	}
-	for _, t := range a.toolsToComplete(command.Context()) {
+	for _, t := range a.toolsToComplete(command) {
 		if t.Name != args[0] {
 			continue
 		}

@@ -29,6 +29,7 @@ func (a *app) pushCommand() *cobra.Command {
 		Use:   "push [NAME] [FOLDER|FILE|ARCHIVE]",
 		Short: "Submit a version of a toolset to the registry",
 		Long: "Submit a version of a toolset to the registry. A manager's goes live, and a developer's waits for review.\n" +
+			"What is live or pending already makes no new version.\n" +
 			"By default the source is the project's folder, and NAME is that folder's name.",
 		Args: takes(0, 2),
 	}
@@ -40,6 +41,8 @@ func (a *app) pushCommand() *cobra.Command {
 
 	var name string
 	var sent rest.Upload
+	command.Flags().StringVarP(&sent.Message, "message", "m", "", "tell the reviewers what has changed, in `TEXT`")
+	command.Flags().StringVar(&sent.Commit, "commit", "", "tell the reviewers the `ID` of the commit that this is")
 	send := a.administer(command, func(ctx context.Context, c *client, _ []string) error {
 		var submitted registry.Submitted
 		if err := c.do(ctx, http.MethodPost, pathf("/v1/toolsets/%s/versions", name), sent, &submitted); err != nil {
@@ -50,6 +53,9 @@ func (a *app) pushCommand() *cobra.Command {
 		}
 		for _, warning := range submitted.Warnings {
 			warn(warning)
+		}
+		if submitted.Existing {
+			fmt.Printf("This is the same as version %d, so no new version was made.\n", submitted.Number)
 		}
 		printState(submitted.Version)
 		printFindings(submitted.Changes)

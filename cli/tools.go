@@ -37,8 +37,9 @@ func (a *app) toolsCommand() *cobra.Command {
 func (a *app) listCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "list", Short: "List the tools",
-		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions, PreRunE: refuseServer("use the server's console or GET /v1/tools"),
+		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
 	}
+	serverFlag(command)
 	asJSON := jsonFlag(command)
 	format := command.Flags().String("format", "", "print definitions ready to send: "+strings.Join(llm.Formats(), ", "))
 	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(llm.Formats(), cobra.ShellCompDirectiveNoFileComp))
@@ -46,7 +47,7 @@ func (a *app) listCommand() *cobra.Command {
 		if *format != "" && !slices.Contains(llm.Formats(), *format) {
 			return usagef("there is no format %q. The formats are %s", *format, strings.Join(llm.Formats(), ", "))
 		}
-		rack, err := a.open(command.Context(), nil)
+		rack, err := a.reachFor(command)
 		if err != nil {
 			return err
 		}
@@ -63,12 +64,14 @@ func (a *app) listCommand() *cobra.Command {
 			}
 			return printJSON(map[string]any{"tools": described})
 		}
-		if len(tools) == 0 {
+		if _, remote := rack.(*remoteRack); remote && len(tools) == 0 {
+			fmt.Fprintln(os.Stderr, "The server has no tools for this token.")
+		} else if len(tools) == 0 {
 			fmt.Fprintf(os.Stderr, "This project has no tools. To write one: %s tools create NAME\n", a.name)
 		}
 		table := newTable()
 		for _, t := range tools {
-			fmt.Fprintf(table, "%s\t%s\n", t.Name, firstLine(t.Description))
+			fmt.Fprintf(table, "%s\t%s\n", t.Name, printable(firstLine(t.Description)))
 		}
 		return table.Flush()
 	}
@@ -78,11 +81,12 @@ func (a *app) listCommand() *cobra.Command {
 func (a *app) showCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "show NAME", Short: "Show a tool's description, place and arguments",
-		Args: takes(1, 1), ValidArgsFunction: a.completeTool, PreRunE: refuseServer("use the server's console or GET /v1/tools"),
+		Args: takes(1, 1), ValidArgsFunction: a.completeTool,
 	}
+	serverFlag(command)
 	asJSON := jsonFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		rack, err := a.open(command.Context(), nil)
+		rack, err := a.reachFor(command)
 		if err != nil {
 			return err
 		}
@@ -100,13 +104,13 @@ func (a *app) showCommand() *cobra.Command {
 				Reason string `json:"engineReason,omitempty"`
 			}{describe(t), string(engine.Engine), engine.Reason})
 		}
-		return show(t, engine)
+		return show(t, placeOf(rack, t), engine)
 	}
 	return command
 }
 
 // engineOf is empty for a tool that is not from the project's files.
-func engineOf(rack *toolrack.Rack, t tool.Tool) toolrack.EngineChoice {
+func engineOf(rack toolHost, t tool.Tool) toolrack.EngineChoice {
 	for _, choice := range rack.Engines() {
 		if t.Origin.File != "" && t.Origin.Version == 0 && choice.Toolset == t.Origin.Toolset {
 			return choice
@@ -115,19 +119,26 @@ func engineOf(rack *toolrack.Rack, t tool.Tool) toolrack.EngineChoice {
 	return toolrack.EngineChoice{}
 }
 
-func show(t tool.Tool, engine toolrack.EngineChoice) error {
-	fmt.Println(strings.TrimSpace(t.Name + "\n" + t.Description))
-	fmt.Println()
-	place := cmp.Or(t.Origin.File, "Go")
-	if t.Origin.Line > 0 {
-		place += fmt.Sprintf(":%d", t.Origin.Line)
+// placeOf is empty where a server has not told the token's holder.
+func placeOf(rack toolHost, t tool.Tool) string {
+	if remote, ok := rack.(*remoteRack); ok && remote.listing.Origins == nil {
+		return ""
 	}
+	if t.Origin.Line > 0 {
+		return fmt.Sprintf("%s:%d", t.Origin.File, t.Origin.Line)
+	}
+	return cmp.Or(t.Origin.File, "Go")
+}
+
+func show(t tool.Tool, place string, engine toolrack.EngineChoice) error {
+	fmt.Println(printable(strings.TrimSpace(t.Name + "\n" + t.Description)))
+	fmt.Println()
 	table := newTable()
 	for _, row := range [][2]string{
 		{"Title", t.Title}, {"Defined in", place}, {"Style", t.Origin.Style}, {"Toolset", t.Origin.Toolset}, {"Engine", describeEngine(engine)},
 	} {
 		if row[1] != "" {
-			fmt.Fprintf(table, "%s:\t%s\n", row[0], row[1])
+			fmt.Fprintf(table, "%s:\t%s\n", row[0], printable(row[1]))
 		}
 	}
 	if hints := t.Hints(); hints != (tool.Annotations{}) {
@@ -139,14 +150,14 @@ func show(t tool.Tool, engine toolrack.EngineChoice) error {
 	if parameters := parametersOf(t.InputSchema); len(parameters) > 0 {
 		fmt.Fprintln(table, "\nArguments:")
 		for _, p := range parameters {
-			fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", p.name, p.shape, p.presence(), firstLine(p.description()))
+			fmt.Fprintln(table, printable(fmt.Sprintf("  %s\t%s\t%s\t%s", p.name, p.shape, p.presence(), firstLine(p.description()))))
 		}
 	}
 	return table.Flush()
 }
 
 // find returns the named tool. Its error suggests the name that was meant, and tells of files that did not load.
-func (a *app) find(ctx context.Context, rack *toolrack.Rack, name string) (tool.Tool, error) {
+func (a *app) find(ctx context.Context, rack toolHost, name string) (tool.Tool, error) {
 	tools := rack.Tools(ctx)
 	if t, ok := named(tools, tool.ListedName(name)); ok {
 		return t, nil
@@ -189,7 +200,7 @@ func nearest(tools []tool.Tool, name string) string {
 	return ""
 }
 
-func warnOfProblems(rack *toolrack.Rack) {
+func warnOfProblems(rack toolHost) {
 	for _, problem := range rack.Problems() {
 		warn(problem)
 	}

@@ -142,9 +142,12 @@ func printVersions(t registry.Toolset) {
 	}
 	var rows [][]string
 	for _, v := range t.Versions {
-		rows = append(rows, []string{strconv.Itoa(v.Number), string(v.State), timestamp(v.Created), v.Author, v.Reviewer, v.Reason})
+		rows = append(rows, []string{strconv.Itoa(v.Number), string(v.State), timestamp(v.Created), v.Author, v.Reviewer, v.Reason, v.Commit[:min(len(v.Commit), 12)], firstLine(v.Message)})
 	}
-	printRows("VERSION STATE SUBMITTED AUTHOR REVIEWER REASON", rows)
+	printRows("VERSION STATE SUBMITTED AUTHOR REVIEWER REASON COMMIT MESSAGE", rows)
+	for _, b := range t.Rollbacks {
+		fmt.Printf("%s: %s rolled back from version %d to %d.\n", timestamp(b.Time), oneLine(b.User), b.From, b.To)
+	}
 }
 
 func printSource(source rest.VersionSource) {
@@ -164,6 +167,9 @@ func printFindings(changes registry.Changes) {
 }
 
 func printChanges(changes registry.Changes) {
+	for _, warning := range changes.Warnings {
+		warn(printable(warning))
+	}
 	if changes.Against == 0 {
 		fmt.Println("No version is live.")
 	} else {

@@ -55,13 +55,17 @@ func TestFullDisk(t *testing.T) {
 	}
 	text := strings.Repeat("x", 4000)
 	namesCause := regexp.MustCompile(`disk is full|no space left`)
+	uploads := 0
 	for _, test := range []struct {
 		name string
 		try  func() answer
 	}{
 		{"a call", func() answer { return operator.call("echo", text) }},
 		{"an async call", func() answer { return operator.call("echo", text, "Prefer", "respond-async") }},
-		{"an upload", func() answer { return operator.do("POST /v1/toolsets/echo/versions", echoVersion(t, "echo", 2)) }},
+		{"an upload", func() answer {
+			uploads++ // A repeat would store nothing.
+			return operator.do("POST /v1/toolsets/echo/versions", echoVersion(t, "echo", 100+uploads))
+		}},
 	} {
 		// The database's files may have room inside them for a while.
 		a := test.try()

@@ -6,7 +6,9 @@ import (
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/data/items"
 	"github.com/toolrack/toolrack/internal/data/knowledge"
+	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/source/registry"
+	"github.com/toolrack/toolrack/internal/source/toolset"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/team/access"
 	"github.com/toolrack/toolrack/internal/team/audit"
@@ -15,9 +17,16 @@ import (
 	"github.com/toolrack/toolrack/internal/team/secrets"
 )
 
-// Services are the parts of an open rack. Without a database, all but Core are nil.
+// Loaded tells how the project's latest load went.
+type Loaded interface {
+	Problems() []diag.Problem
+	Engines() []toolset.Choice
+}
+
+// Services are the parts of an open rack. Without a database, all but Core and Loaded are nil.
 type Services struct {
 	Core      *core.Core
+	Loaded    Loaded
 	DB        *store.DB
 	Access    *access.Control
 	Audit     *audit.Log

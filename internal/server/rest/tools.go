@@ -19,6 +19,7 @@ const callPath = "/v1/tools/{name}"
 // A Listing is the tools that a caller may call.
 type Listing struct {
 	Tools []Listed `json:"tools" nullable:"false"`
+	Inspection
 }
 
 // Listed is what a caller is told of a tool.
@@ -40,13 +41,17 @@ func Describe(t tool.Tool) Listed {
 
 func (a *api) toolRoutes() {
 	route(a, tool.RoleCaller, op("GET /v1/tools", "listTools", "List the tools"),
-		func(ctx context.Context, _ *struct{}) (*response[Listing], error) {
+		func(ctx context.Context, request *listRequest) (*response[Listing], error) {
 			entries := a.Core.List(ctx)
 			tools := make([]Listed, len(entries))
 			for i, entry := range entries {
 				tools[i] = Describe(entry.Tool)
 			}
-			return respond(Listing{tools}, nil)
+			listing := Listing{Tools: tools}
+			if request.Inspect {
+				listing.Inspection = a.inspect(ctx, entries)
+			}
+			return respond(listing, nil)
 		})
 
 	route(a, tool.RoleCaller, op("POST "+callPath, "callTool", "Call a tool"),

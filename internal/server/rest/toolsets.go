@@ -101,6 +101,8 @@ func (a *api) submitRoutes() {
 		"multipart/form-data": {Schema: &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{
 			"file":       {Type: huma.TypeString, Format: "binary", Description: "A source file, or a .zip, .tar or .tgz. It may be repeated."},
 			"namespaces": {Type: huma.TypeString, Description: "Names with commas between them."},
+			"message":    {Type: huma.TypeString, Description: "What has changed, and why."},
+			"commit":     {Type: huma.TypeString, Description: "The commit that the source is from."},
 		}}},
 	}}
 

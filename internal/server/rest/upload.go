@@ -26,6 +26,7 @@ const maxUploadBytes = 2 * upload.MaxBytes
 type Upload struct {
 	Files      map[string]string `json:"files" doc:"The text of each file, by its path."`
 	Namespaces []string          `json:"namespaces,omitzero" required:"false" doc:"By default, those of a Twinit descriptor, or those that the toolset has."`
+	registry.Note
 }
 
 // An uploadRequest reads its own body, which has two forms.
@@ -69,7 +70,7 @@ func readUpload(from io.Reader, into *registry.Submission) error {
 	for name, text := range sent.Files {
 		into.Files[name] = []byte(text)
 	}
-	into.Namespaces = sent.Namespaces
+	into.Namespaces, into.Note = sent.Namespaces, sent.Note
 	return nil
 }
 
@@ -140,11 +141,22 @@ func (f formFile) unpack(laidOut bool) (upload.Files, error) {
 	return upload.Unpack(f.name, f.data)
 }
 
-// readField takes namespaces as a JSON list, or as names with commas between them.
 func readField(name string, value []byte, into *registry.Submission) error {
-	if name != "namespaces" {
-		return tool.Errorf(tool.InvalidInput, "the form's field %.80q is not a file. Its only other field is namespaces", name)
+	switch name {
+	case "namespaces":
+		return readNamespaces(value, into)
+	case "message":
+		into.Message = string(value)
+	case "commit":
+		into.Commit = string(value)
+	default:
+		return tool.Errorf(tool.InvalidInput, "the form's field %.80q is not a file. Its only other fields are namespaces, message and commit", name)
 	}
+	return nil
+}
+
+// readNamespaces takes a JSON list, or names with commas between them.
+func readNamespaces(value []byte, into *registry.Submission) error {
 	names := strings.Fields(strings.ReplaceAll(string(value), ",", " "))
 	if bytes.HasPrefix(value, []byte("[")) {
 		if err := jsonv2.Unmarshal(value, &names); err != nil {

@@ -26,6 +26,8 @@ type Changes struct {
 	Findings []Finding `json:"findings"`
 	// Diff is a unified diff of the source, and of what its servers list.
 	Diff string `json:"diff"`
+	// Warnings are those that the author got, as far as they still hold. In a [Submitted] they stand beside the changes.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // A Finding is one difference that a reviewer should know of.
@@ -46,6 +48,7 @@ type content struct {
 // Changes compares a version with the one that is live now.
 func (r *Registry) Changes(ctx context.Context, name string, number int) (Changes, error) {
 	var live, next content
+	var warnings []string
 	err := r.read(ctx, func(tx *store.Tx, caller tool.Caller) error {
 		t, v, err := findVersion(ctx, tx, caller, name, number)
 		if err != nil {
@@ -54,12 +57,30 @@ func (r *Registry) Changes(ctx context.Context, name string, number int) (Change
 		if live, err = readLiveContent(ctx, tx, caller, t); err == nil {
 			next, err = readContent(ctx, tx, v)
 		}
+		if err == nil {
+			warnings, err = warningsOf(ctx, tx, caller, t, next.summary)
+		}
 		return err
 	})
 	if err != nil {
 		return Changes{}, err
 	}
-	return compare(live, next), nil
+	changes := compare(live, next)
+	changes.Warnings = warnings
+	return changes, nil
+}
+
+// warningsOf says what would keep a version from working as its author means it to.
+func warningsOf(ctx context.Context, tx *store.Tx, caller tool.Caller, t Toolset, summary upload.Summary) ([]string, error) {
+	warnings := slices.Clone(summary.Warnings)
+	if t.Disabled {
+		warnings = append(warnings, t.Name+" is disabled, so none of its versions is served until it is enabled")
+	}
+	lacking, err := unstoredSecrets(ctx, tx, caller.Tenant, summary.Secrets)
+	for _, secret := range lacking {
+		warnings = append(warnings, secret+" is not stored, so tools read it as undefined. A manager can run: toolrack secrets set "+secret+" --host HOST")
+	}
+	return warnings, err
 }
 
 func readLiveContent(ctx context.Context, tx *store.Tx, caller tool.Caller, t Toolset) (content, error) {
@@ -214,7 +235,12 @@ func (f *findings) grants(kind string, before, after []string) {
 		f.warn(kind, "new %s %s", kind, name)
 	}
 	for _, name := range without(before, after) {
-		f.note(kind, "the %s %s is no longer used", kind, name)
+		// A package is there because the code imports it. Code may still use a grant that has gone.
+		if kind == "package" {
+			f.note(kind, "the package %s is no longer used", name)
+		} else {
+			f.note(kind, "the %s %s is no longer granted", kind, name)
+		}
 	}
 }
 

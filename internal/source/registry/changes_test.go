@@ -55,7 +55,7 @@ func TestWhatMattersComesFirst(t *testing.T) {
 ! new package zod@4.0.0
 ! open to the whole tenant, in place of the namespaces north
 new tool added
-the host old.example.com is no longer used
+the host old.example.com is no longer granted
 --- a/tools/pay.ts
 +++ b/tools/pay.ts
 @@ -1,2 +1 @@

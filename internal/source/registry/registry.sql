@@ -23,7 +23,7 @@ UPDATE toolsets SET disabled = $3 WHERE tenant = $1 AND name = $2
 DELETE FROM toolsets WHERE tenant = $1 AND name = $2
 
 -- name: versions
-SELECT id, toolset, number, state, previous, namespaces, author, created, reviewer, reviewed, reason, tools, author_issued_by
+SELECT id, toolset, number, state, previous, namespaces, author, created, reviewer, reviewed, reason, tools, author_issued_by, message, commit_id
 FROM versions WHERE tenant = $1
 
 -- name: of_toolset
@@ -35,18 +35,32 @@ AND number = $3
 -- name: pending
 AND state = 'pending'
 
+-- name: live_or_pending
+AND state IN ('live', 'pending')
+
 -- name: newest_first
 ORDER BY number DESC
 
 -- name: add_version
-INSERT INTO versions (id, tenant, toolset, number, state, previous, namespaces, author, created, reviewer, reviewed, reason, bytes, tools, summary, lock_file, author_issued_by)
-VALUES ($1, $2, $3, $4, 'pending', 0, $5, $6, $7, '', 0, '', $8, $9, $10, $11, $12)
+INSERT INTO versions (id, tenant, toolset, number, state, previous, namespaces, author, created, reviewer, reviewed, reason, bytes, tools, summary, lock_file, author_issued_by, message, commit_id)
+VALUES ($1, $2, $3, $4, 'pending', 0, $5, $6, $7, '', 0, '', $8, $9, $10, $11, $12, $13, $14)
 
 -- name: update_version
 UPDATE versions SET state = $2, previous = $3, reviewer = $4, reviewed = $5, reason = $6 WHERE id = $1
 
 -- name: retire
 UPDATE versions SET state = 'retired' WHERE tenant = $1 AND toolset = $2 AND state = 'live'
+
+-- name: add_rollback
+INSERT INTO rollbacks (version, replaced, user_name, created) VALUES ($1, $2, $3, $4)
+
+-- name: rollbacks
+SELECT v.number, r.replaced, r.user_name, r.created FROM rollbacks r JOIN versions v ON v.id = r.version
+WHERE v.tenant = $1 AND v.toolset = $2 ORDER BY r.created DESC
+
+-- name: waiting
+SELECT t.namespaces, v.namespaces FROM versions v JOIN toolsets t ON t.tenant = v.tenant AND t.name = v.toolset
+WHERE v.tenant = $1 AND v.state = 'pending'
 
 -- name: delete_version
 DELETE FROM versions WHERE id = $1

@@ -196,7 +196,7 @@ func TestStorageQuota(t *testing.T) {
 		p.expect("", p.access.SetQuotas(operator, "acme", access.Quotas{StorageBytes: 15_000}))
 		long := strings.Repeat("x", 10_000)
 		p.submit(developer, "set", saying("greet", long))
-		p.expect(tool.Denied, errOf(p.Submit(developer, "set", saying("greet", long))))
+		p.expect(tool.Denied, errOf(p.Submit(developer, "set", saying("greet", long+"!"))))
 		p.expect(tool.Denied, p.PutSecret(manager, "KEY", long, nil))
 		p.expect(tool.Denied, errOf(p.PutAgent(manager, registry.Agent{Name: "desk", Instructions: long})))
 		p.submit(stranger, "set", saying("greet", long))

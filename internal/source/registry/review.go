@@ -125,6 +125,9 @@ func (r *Registry) Rollback(ctx context.Context, name string, number int) (v Ver
 		if number != 0 {
 			v.previous = t.Live
 		}
+		if _, err := e.Exec(ctx, queries.Get("add_rollback"), v.id, t.Live, e.caller.User, now()); err != nil {
+			return err
+		}
 		return r.putLive(ctx, e, "toolset.rollback", t, &v)
 	})
 	return v, err

@@ -118,7 +118,7 @@ func TestATokenInAnothersNameIsNoSecondPerson(t *testing.T) {
 
 		related := []context.Context{mia, child, sibling, grandchild}
 		for _, author := range related {
-			number := p.submit(author, "set", saying("greet", "one")).Number
+			number := p.submit(author, "set", saying("greet", tool.CallerFrom(author).User)).Number
 			for _, approver := range related {
 				p.expect(tool.Denied, errOf(p.Approve(approver, "set", number, nil)))
 			}

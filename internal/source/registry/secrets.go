@@ -89,11 +89,11 @@ func (r *Registry) DeleteSecret(ctx context.Context, name string) error {
 }
 
 // unstoredSecrets returns those of the names that the tenant has no secret for.
-func (e edit) unstoredSecrets(ctx context.Context, names []string) ([]string, error) {
+func unstoredSecrets(ctx context.Context, tx *store.Tx, tenant string, names []string) ([]string, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
-	all, err := store.All(ctx, e.Tx, queries.Get("secret_names"), store.Column[string], e.caller.Tenant)
+	all, err := store.All(ctx, tx, queries.Get("secret_names"), store.Column[string], tenant)
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		return slices.Contains(all, name)
 	}), err

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/sandbox/jslib/traits"
@@ -20,6 +21,8 @@ import (
 
 const (
 	maxNamespaces = 100
+	maxMessage    = 16 << 10
+	maxCommit     = 128
 	// rowBytes is what any row counts for in the storage quota, beside its content.
 	rowBytes = 256
 )
@@ -30,13 +33,52 @@ type Submission struct {
 	// Namespaces is nil for those of a Twinit descriptor or, without one, those that the toolset has.
 	// An empty list opens the toolset to the whole tenant.
 	Namespaces []string
+	Note
+	// Basis may be nil.
+	Basis *Basis
 
 	function bool
 }
 
-// Submitted is a new version, and how it differs from the one that was live when it came.
+// A Note is what an author tells the reviewers of a version. Nothing checks that it is true.
+type Note struct {
+	Message string `json:"message,omitempty" doc:"What has changed, and why."`
+	Commit  string `json:"commit,omitempty" doc:"The commit that the author says the source is from."`
+}
+
+func (n Note) checkNote() error {
+	if len(n.Message) > maxMessage || !utf8.ValidString(n.Message) || strings.ContainsRune(n.Message, 0) {
+		return tool.Errorf(tool.InvalidInput, "message: expected text of at most %d KB", maxMessage>>10)
+	}
+	if len(n.Commit) > maxCommit || strings.ContainsFunc(n.Commit, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return tool.Errorf(tool.InvalidInput, "commit: expected the id of a commit, in at most %d ASCII characters with no spaces, not %.80q", maxCommit, n.Commit)
+	}
+	return nil
+}
+
+// A Basis is what an author took the toolset to be. A submission fails where that is not so, and replaces nothing unseen.
+type Basis struct {
+	// New says that the name is free. Otherwise Live is the live version, or 0 for none.
+	New  bool
+	Live int
+}
+
+func (b *Basis) check(t Toolset) error {
+	switch {
+	case b == nil:
+	case b.New && t.latest > 0:
+		return tool.Errorf(tool.Conflict, "the name %s is taken, and nothing was changed. Choose another name, or make a new version of %[1]s from its page under Review", t.Name)
+	case b.Live != t.Live:
+		return tool.Errorf(tool.Conflict, "you began while %s of %s was live, and now %s is. Nothing was changed. Look at what is new, and begin again from there",
+			versionName(b.Live), t.Name, versionName(t.Live))
+	}
+	return nil
+}
+
+// Submitted is the version that has a submission, and how it differs from the one that was live when that came.
 type Submitted struct {
 	Version
+	Existing bool     `json:"existing,omitempty" doc:"No version was made, because this one was live or pending with the same content."`
 	Changes  Changes  `json:"changes"`
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -48,6 +90,8 @@ type Function struct {
 	Code        string          `json:"code"`
 	// Namespaces is as in a [Submission].
 	Namespaces []string `json:"namespaces,omitzero" required:"false"`
+	Note
+	Basis *Basis `json:"-"`
 }
 
 // PutFunction submits a version of a stored function: a toolset of that one tool, with no grants.
@@ -66,11 +110,11 @@ func (r *Registry) PutFunction(ctx context.Context, name string, function Functi
 		return Submitted{}, tool.Errorf(tool.InvalidInput, "inputSchema: %v", err)
 	}
 	files := upload.Files{"tools/" + name + ".js": []byte(function.Code), "tools/" + name + ".json": append(descriptor, '\n')}
-	return r.Submit(ctx, name, Submission{Files: files, Namespaces: function.Namespaces, function: true})
+	return r.Submit(ctx, name, Submission{Files: files, Namespaces: function.Namespaces, Note: function.Note, Basis: function.Basis, function: true})
 }
 
-// Submit checks source and stores it as the toolset's next version. A manager's goes live at once,
-// unless the tenant requires a second person. When it fails, nothing has changed.
+// Submit checks source and stores it as the toolset's next version, unless the same is live or pending already.
+// A manager's goes live at once, unless the tenant requires a second person. When it fails, nothing has changed.
 func (r *Registry) Submit(ctx context.Context, name string, submission Submission) (Submitted, error) {
 	caller, err := authorise(ctx, tool.RoleDeveloper, "submit a version")
 	if err != nil {
@@ -80,6 +124,9 @@ func (r *Registry) Submit(ctx context.Context, name string, submission Submissio
 		return Submitted{}, err
 	}
 	if err := checkNamespaces(caller, submission.Namespaces); err != nil {
+		return Submitted{}, err
+	}
+	if err := submission.checkNote(); err != nil {
 		return Submitted{}, err
 	}
 	checked, err := r.options.Uploads.Check(ctx, submission.Files)
@@ -97,42 +144,36 @@ func (r *Registry) Submit(ctx context.Context, name string, submission Submissio
 		return Submitted{}, err
 	}
 	var live content
-	warnings := next.summary.Warnings
+	var submitted Submitted
 	err = r.edit(ctx, topicTools, func(e edit) error {
 		t, err := e.toolsetFor(ctx, name, submission.function)
 		if err != nil {
 			return err
 		}
-		if t.Disabled {
-			warnings = append(warnings, name+" is disabled, so none of its versions is served until it is enabled")
-		}
-		lacking, err := e.unstoredSecrets(ctx, next.summary.Secrets)
-		if err != nil {
+		if err := submission.Basis.check(t); err != nil {
 			return err
-		}
-		for _, secret := range lacking {
-			warnings = append(warnings, secret+" is not stored, so tools read it as undefined. A manager can run: toolrack secrets set "+secret+" --host HOST")
 		}
 		if live, err = readLiveContent(ctx, e.Tx, caller, t); err != nil {
 			return err
 		}
-		next.Version = Version{id: rand.Text(), Toolset: name, Number: t.latest + 1, State: Pending, Author: caller.User, Created: now()}
+		next.Version = Version{id: rand.Text(), Toolset: name, Number: t.latest + 1, State: Pending, Author: caller.User, Created: now(), Note: submission.Note}
 		next.Tools = slices.Sorted(maps.Keys(toolsByName(next.summary)))
 		if next.Namespaces, err = chooseNamespaces(caller, submission.Namespaces, next.summary.Namespaces, t.Namespaces); err != nil {
 			return err
 		}
-		if err := e.addVersion(ctx, next, checked.Lock, submission.function); err != nil {
+		if submitted, err = e.addUnlessRepeated(ctx, t, next, checked.Lock, submission.function); err != nil || submitted.State == Live {
 			return err
 		}
 		if caller.Role.AtLeast(tool.RoleManager) && !e.tenant.SecondApprover {
-			return r.approve(ctx, e, t, &next.Version)
+			return r.approve(ctx, e, t, &submitted.Version)
 		}
 		return r.checkNames(ctx, e, name, next.Tools)
 	})
 	if err != nil {
 		return Submitted{}, err
 	}
-	return Submitted{next.Version, compare(live, next), warnings}, nil
+	submitted.Changes = compare(live, next)
+	return submitted, nil
 }
 
 // toolsetFor returns the toolset that a submission adds to, which may be new.
@@ -204,7 +245,7 @@ func (e edit) addVersion(ctx context.Context, v content, lock []byte, function b
 	if err != nil {
 		return err
 	}
-	size := rowBytes + len(summary) + len(lock)
+	size := rowBytes + len(summary) + len(lock) + len(v.Message) + len(v.Commit)
 	var files []any
 	for name, data := range v.files {
 		files = append(files, v.id, name, append([]byte{}, data...))
@@ -214,7 +255,7 @@ func (e edit) addVersion(ctx context.Context, v content, lock []byte, function b
 		return err
 	}
 	err = e.store(ctx, "add_version", v.id, e.caller.Tenant, v.Toolset, v.Number, store.JSON(v.Namespaces),
-		v.Author, v.Created, size, store.JSON(v.Tools), string(summary), append([]byte{}, lock...), store.JSON(e.caller.IssuedBy))
+		v.Author, v.Created, size, store.JSON(v.Tools), string(summary), append([]byte{}, lock...), store.JSON(e.caller.IssuedBy), v.Message, v.Commit)
 	if err != nil {
 		return err
 	}

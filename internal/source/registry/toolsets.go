@@ -34,10 +34,19 @@ type Toolset struct {
 	Tools []string `json:"tools"`
 	// Pending are the numbers of the versions that wait for review, newest first.
 	Pending []int `json:"pending"`
-	// Versions is set by [Registry.Toolset] alone, newest first.
-	Versions []Version `json:"versions,omitempty"`
+	// Versions and Rollbacks are set by [Registry.Toolset] alone, newest first.
+	Versions  []Version    `json:"versions,omitempty"`
+	Rollbacks []RolledBack `json:"rollbacks,omitempty"`
 
 	latest int
+}
+
+// RolledBack tells of a time that a version was put live again.
+type RolledBack struct {
+	To   int       `json:"to"`
+	From int       `json:"from"`
+	User string    `json:"user"`
+	Time time.Time `json:"time"`
 }
 
 // A Version is one upload. Its source and namespaces never change.
@@ -49,6 +58,7 @@ type Version struct {
 	Namespaces []string  `json:"namespaces"`
 	Author     string    `json:"author"`
 	Created    time.Time `json:"created"`
+	Note
 	// Reviewer approved or rejected it, and Reason is why it was rejected.
 	Reviewer string    `json:"reviewer,omitempty"`
 	Reviewed time.Time `json:"reviewed,omitzero" required:"false"`
@@ -69,7 +79,7 @@ func toolsetFields(t *Toolset) []any {
 func versionFields(v *Version) []any {
 	return []any{
 		&v.id, &v.Toolset, &v.Number, &v.State, &v.previous, store.JSON(&v.Namespaces), &v.Author, store.Time(&v.Created),
-		&v.Reviewer, store.Time(&v.Reviewed), &v.Reason, store.JSON(&v.Tools), store.JSON(&v.issuedBy),
+		&v.Reviewer, store.Time(&v.Reviewed), &v.Reason, store.JSON(&v.Tools), store.JSON(&v.issuedBy), &v.Message, &v.Commit,
 	}
 }
 
@@ -108,15 +118,37 @@ func (r *Registry) Toolset(ctx context.Context, name string) (t Toolset, err err
 		if t, err = findToolset(ctx, tx, caller, name); err != nil {
 			return err
 		}
-		t.Versions, err = findVersions(ctx, tx, caller, queries.Get("versions", "of_toolset", "newest_first"), name)
+		if t.Versions, err = findVersions(ctx, tx, caller, queries.Get("versions", "of_toolset", "newest_first"), name); err != nil {
+			return err
+		}
+		visible := map[int]bool{}
 		for _, v := range t.Versions {
-			if v.State == Pending {
+			if visible[v.Number] = true; v.State == Pending {
 				t.Pending = append(t.Pending, v.Number)
 			}
 		}
+		t.Rollbacks, err = store.All(ctx, tx, queries.Get("rollbacks"), func(b *RolledBack) []any {
+			return []any{&b.To, &b.From, &b.User, store.Time(&b.Time)}
+		}, caller.Tenant, name)
+		t.Rollbacks = slices.DeleteFunc(t.Rollbacks, func(b RolledBack) bool { return !visible[b.To] })
 		return err
 	})
 	return t, err
+}
+
+// Waiting counts the pending versions that a developer can see.
+func (r *Registry) Waiting(ctx context.Context) (count int, err error) {
+	type namespaces struct{ toolset, version []string }
+	fields := func(n *namespaces) []any { return []any{store.JSON(&n.toolset), store.JSON(&n.version)} }
+	err = r.read(ctx, func(tx *store.Tx, caller tool.Caller) error {
+		return store.Each(ctx, tx, queries.Get("waiting"), fields, func(n namespaces) error {
+			if core.Visible(n.toolset, caller) && core.Visible(n.version, caller) {
+				count++
+			}
+			return nil
+		}, caller.Tenant)
+	})
+	return count, err
 }
 
 // Source returns a version and its files.
