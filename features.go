@@ -23,6 +23,7 @@ import (
 	"github.com/toolrack/toolrack/internal/source/upload"
 	"github.com/toolrack/toolrack/internal/team/access"
 	"github.com/toolrack/toolrack/internal/team/audit"
+	"github.com/toolrack/toolrack/internal/team/connections"
 	"github.com/toolrack/toolrack/internal/team/durable"
 	"github.com/toolrack/toolrack/internal/team/replica"
 	"github.com/toolrack/toolrack/internal/team/secrets"
@@ -69,6 +70,13 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 		return err
 	}
 	r.recorder.Log, r.recorder.StoredSecrets = f.Audit, f.Secrets.Redactor
+
+	if f.Connections, err = connections.New(ctx, connections.Options{
+		DB: f.DB, Vault: f.Secrets, Needs: r.catalog.Needs, PublicURL: options.PublicURL, PrivateHosts: options.Uploads.PrivateHosts,
+	}); err != nil {
+		return err
+	}
+	f.onStop(f.Connections.Close)
 
 	if f.Replica, err = replica.Open(ctx, f.DB, options.Log); err != nil {
 		return err

@@ -18,7 +18,7 @@ var leastRoles = map[tool.Role][]string{
 	tool.RoleCaller: {
 		"health", "listTools", "callTool", "getResult", "getSelf", "listTenants", "getTenant", "listCalls", "getCall", "cancelCall", "deleteCall",
 		"listDocuments", "searchDocuments", "readDocument", "listCollections", "queryItems", "exportItems",
-		"chat", "getAssistant", "listConversations", "getConversation", "stopConversation", "deleteConversation",
+		"listOwnSecrets", "putOwnSecret", "deleteOwnSecret",
 		"chat", "getAssistant", "listConversations", "getConversation", "stopConversation", "deleteConversation",
 	},
 	tool.RoleDeveloper: {"listToolsets", "getToolset", "getVersion", "getChanges", "submitVersion", "putFunction"},

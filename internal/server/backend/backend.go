@@ -12,6 +12,7 @@ import (
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/team/access"
 	"github.com/toolrack/toolrack/internal/team/audit"
+	"github.com/toolrack/toolrack/internal/team/connections"
 	"github.com/toolrack/toolrack/internal/team/durable"
 	"github.com/toolrack/toolrack/internal/team/replica"
 	"github.com/toolrack/toolrack/internal/team/secrets"
@@ -37,4 +38,6 @@ type Services struct {
 	Assistant *chat.Assistant
 	Durable   *durable.Calls
 	Replica   *replica.State
+	// Connections are each person's own credentials.
+	Connections *connections.Keeper
 }

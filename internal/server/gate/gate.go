@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/sandbox"
 	"github.com/toolrack/toolrack/internal/server/console"
 	"github.com/toolrack/toolrack/internal/server/mcp"
@@ -84,17 +85,21 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // With NoAuth, a local request may have an empty token.
 func (g *Gate) Admit(r *http.Request, token string) (ctx context.Context, stop func(), err error) {
 	if token == "" && g.NoAuth && isLocal(r) {
-		return tool.WithCaller(r.Context(), operator("local")), func() {}, nil
+		return g.contextOf(r, operator("local")), func() {}, nil
 	}
 	identity, err := g.authenticate(r.Context(), token)
 	if err != nil {
 		return nil, nil, err
 	}
-	ctx, stop = tool.WithCaller(r.Context(), identity.Caller), func() {}
+	ctx, stop = g.contextOf(r, identity.Caller), func() {}
 	if identity.TokenID != "" || !identity.Expires.IsZero() {
 		ctx, stop = g.whileValid(durable.WithToken(ctx, identity.TokenID), token)
 	}
 	return ctx, stop, nil
+}
+
+func (g *Gate) contextOf(r *http.Request, caller tool.Caller) context.Context {
+	return tool.WithCaller(core.WithBase(r.Context(), g.Base(r)), caller)
 }
 
 func operator(user string) tool.Caller {
@@ -142,7 +147,7 @@ func (g *Gate) whileValid(ctx context.Context, token string) (_ context.Context,
 func (g *Gate) withoutToken(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case g.NoAuth && isLocal(r):
-		g.Next.ServeHTTP(w, r.WithContext(tool.WithCaller(r.Context(), operator("local"))))
+		g.Next.ServeHTTP(w, r.WithContext(g.contextOf(r, operator("local"))))
 	case g.NoAuth:
 		rest.NewProblem(http.StatusForbidden, tool.Denied, "without a token, this server answers only direct requests to localhost").Write(w)
 	case g.Access == nil && g.Token == "":

@@ -119,16 +119,13 @@ func (c *Control) Authenticate(ctx context.Context, token string) (identity Iden
 	return identity, nil
 }
 
-func operatorCaller() tool.Caller {
-	return tool.Caller{Tenant: tool.DefaultTenant, User: operatorName, Role: tool.RoleOperator}
-}
+var operatorCaller = sync.OnceValue((&Token{Tenant: tool.DefaultTenant, User: operatorName, Role: tool.RoleOperator}).caller)
 
 func (c *Control) identify(ctx context.Context, secret string, hash digest) (Identity, error) {
 	if strings.HasPrefix(secret, tokenPrefix) {
 		t, found, err := store.One(ctx, c.db, queries.Get("select_tokens", "by_hash"), (*Token).fields, hash[:])
 		if found || err != nil {
-			caller := tool.Caller{Tenant: t.Tenant, User: t.User, Agent: t.Agent, Namespaces: t.Namespaces, Role: t.Role, IssuedBy: t.issuedBy}
-			return Identity{Caller: caller, TokenID: t.ID, Expires: t.Expires}, err
+			return Identity{Caller: t.caller(), TokenID: t.ID, Expires: t.Expires}, err
 		}
 	} else if c.provider != nil && strings.Count(secret, ".") == 2 {
 		identity, err := c.provider.verify(ctx, secret)

@@ -65,7 +65,7 @@ func TestAdministration(t *testing.T) {
 		ada, secret, err := c.CreateToken(manager, Token{User: "ada", Role: tool.RoleCaller, Namespaces: []string{"s", "n", "s"}, Agent: "help"})
 		must(t, err)
 		caller := signIn(t, c, secret)
-		if got := fmt.Sprint(tool.CallerFrom(signIn(t, other, secret))); got != "{acme ada help [n s] caller [mia] false}" {
+		if got := fmt.Sprint(tool.CallerFrom(signIn(t, other, secret))); got != "{acme ada help [n s] caller [mia] "+tool.CallerFrom(caller).Person+" false}" {
 			t.Errorf("signed in as %s", got)
 		}
 		operators, err := c.Tokens(operator, "")

@@ -106,6 +106,8 @@ func (p *provider) verify(ctx context.Context, raw string) (Identity, error) {
 		return Identity{}, badToken("the token was not accepted: " + err.Error())
 	}
 	caller, err := p.callerOf(claims)
+	// Some providers leave the subject out of an access token, and those people must not all be one.
+	caller.Person = subjectPerson(caller.Tenant, p.Issuer, cmp.Or(token.Subject, "\x00"+caller.User))
 	return Identity{Caller: caller, Expires: token.Expiry}, err
 }
 

@@ -42,12 +42,21 @@ type Token struct {
 
 	// issuedBy is kept with each token, so that to revoke one in the middle of a chain hides nobody.
 	issuedBy []string
+	// maker is the person who made the token. See [makerOf].
+	maker string
 }
 
 func (t *Token) fields() []any {
 	return []any{
 		&t.ID, &t.Tenant, &t.User, &t.Role, store.JSON(&t.Namespaces), &t.Agent,
-		store.Time(&t.Created), &t.CreatedBy, store.Time(&t.Expires), store.JSON(&t.issuedBy),
+		store.Time(&t.Created), &t.CreatedBy, store.Time(&t.Expires), store.JSON(&t.issuedBy), &t.maker,
+	}
+}
+
+func (t *Token) caller() tool.Caller {
+	return tool.Caller{
+		Tenant: t.Tenant, User: t.User, Agent: t.Agent, Namespaces: t.Namespaces, Role: t.Role,
+		IssuedBy: t.issuedBy, Person: tokenPerson(t.Tenant, t.User, t.maker),
 	}
 }
 
@@ -112,10 +121,11 @@ func createToken(ctx context.Context, tx *store.Tx, t Token) (Token, string, err
 	if t.issuedBy = nil; caller.Role != tool.RoleOperator {
 		t.issuedBy = slices.Compact(slices.Sorted(slices.Values(append([]string{caller.User}, caller.IssuedBy...))))
 	}
+	t.maker = makerOf(caller)
 	secret := tokenPrefix + rand.Text()
 	hash := sha256.Sum256([]byte(secret))
 	if _, err := tx.Exec(ctx, queries.Get("insert_token"),
-		t.ID, t.Tenant, t.User, t.Role, store.JSON(t.Namespaces), t.Agent, t.Created, t.CreatedBy, t.Expires, store.JSON(t.issuedBy), hash[:]); err != nil {
+		t.ID, t.Tenant, t.User, t.Role, store.JSON(t.Namespaces), t.Agent, t.Created, t.CreatedBy, t.Expires, store.JSON(t.issuedBy), t.maker, hash[:]); err != nil {
 		return Token{}, "", err
 	}
 	return t, secret, audit.RecordAct(ctx, tx, t.act("token.create"))

@@ -12,7 +12,7 @@ import (
 
 // A Rotation is the outcome of a change of key.
 type Rotation struct {
-	// Secrets counts those of all tenants.
+	// Secrets counts those of all tenants, with each person's own.
 	Secrets int `json:"secrets"`
 	// KeyInFile is false when TOOLRACK_KEY must now be changed, for every process.
 	KeyInFile bool `json:"keyInFile"`
@@ -76,18 +76,22 @@ func (v *Vault) reseal(ctx context.Context, tx *store.Tx, next *key) (int, error
 	if err != nil {
 		return 0, err
 	}
-	all, err := store.All(ctx, tx, queries.Get("sealed"), sealedFields)
-	if err != nil {
-		return 0, err
-	}
-	for _, s := range all {
-		value, err := old.open(s)
+	count := 0
+	for _, table := range []struct{ read, write string }{{"sealed", "reseal"}, {"sealed_connections", "reseal_connection"}} {
+		all, err := store.All(ctx, tx, queries.Get(table.read), sealedFields)
 		if err != nil {
 			return 0, err
 		}
-		if _, err := tx.Exec(ctx, queries.Get("reseal"), s.tenant, s.name, next.id, next.seal(s.tenant, s.name, value)); err != nil {
-			return 0, err
+		for _, s := range all {
+			value, err := old.open(s)
+			if err != nil {
+				return 0, err
+			}
+			if _, err := tx.Exec(ctx, queries.Get(table.write), s.tenant, s.name, next.id, next.seal(s.tenant, s.name, value)); err != nil {
+				return 0, err
+			}
 		}
+		count += len(all)
 	}
-	return len(all), nil
+	return count, nil
 }

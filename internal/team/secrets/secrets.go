@@ -1,5 +1,5 @@
-// Package secrets encrypts the tenants' secrets, and keeps their key.
-// The registry writes their rows, since they share its lock and its storage quota.
+// Package secrets encrypts the tenants' secrets and each person's own credentials, and keeps their key.
+// The registry and the package connections write the rows.
 package secrets
 
 import (
@@ -75,6 +75,15 @@ func (v *Vault) Seal(ctx context.Context, tx *store.Tx, tenant, name, value stri
 	return current.id, current.seal(tenant, name, []byte(value)), nil
 }
 
+// Open decrypts what [Vault.Seal] gave for the same tenant and name. It checks no role.
+func (v *Vault) Open(tenant, name, keyID string, sealed []byte) ([]byte, error) {
+	found, err := v.keys.find(keyID)
+	if err != nil {
+		return nil, err
+	}
+	return found.open(sealedSecret{tenant: tenant, name: name, sealed: sealed})
+}
+
 // lockKey returns the id of the key that the secrets have, or "" when there are none.
 func lockKey(ctx context.Context, tx *store.Tx) (string, error) {
 	if err := tx.Lock(ctx, keyLock); err != nil {
@@ -95,11 +104,7 @@ func (v *Vault) Reveal(ctx context.Context, tenant string, wanted func(name stri
 		if !wanted(s.name) {
 			continue
 		}
-		current, err := v.keys.find(s.keyID)
-		if err != nil {
-			return nil, err
-		}
-		value, err := current.open(s)
+		value, err := v.Open(s.tenant, s.name, s.keyID, s.sealed)
 		if err != nil {
 			return nil, err
 		}
