@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -40,6 +41,8 @@ type Error struct {
 	Approval *Approval
 	// URL is the page on which a person can lift a [ConnectionRequired] or [ApprovalRequired] error. Message has it too.
 	URL string
+	// Settled, if set, reports whether the business on that page is over, so that the call is worth making again.
+	Settled func(context.Context) bool `json:"-"`
 	// RetryAfter is how long a caller must wait after a [RateLimited] error.
 	RetryAfter time.Duration
 	// Notices report denials that the tool caught before it failed.

@@ -30,13 +30,15 @@ type answer struct {
 	meta    json.RawMessage
 	// approval is set when the call waits for a person. It is for the client's own use, and never in the content.
 	approval *tool.Approval
+	// link is the failure of a call that can be made again once its person has been to a page.
+	link *tool.Error
 	// pause is set, and nothing else, when the call has asked a question and is still running.
 	pause *pause
 	// err is the failure of a forwarded request, whose result is otherwise in Structured.
 	err error
 }
 
-func (a answer) needsPerson() bool { return a.approval != nil || a.pause != nil }
+func (a answer) needsPerson() bool { return a.approval != nil || a.link != nil || a.pause != nil }
 
 // blocksFor gives a mounted server's own content, unless the revision lacks some kinds of it.
 func (a answer) blocksFor(revision string) json.RawMessage {
@@ -61,7 +63,10 @@ func (s *Server) call(ctx context.Context, entry *core.Entry, request core.Reque
 	}
 	if err != nil {
 		failure := tool.AsError(err)
-		a.approval = failure.Approval
+		// A script has had its effects up to the call that failed.
+		if a.approval = failure.Approval; failure.URL != "" && !entry.Nests() {
+			a.link = failure
+		}
 		if failure.CallID != "" {
 			a.metaKey, a.meta = callKey, appendString(nil, failure.CallID)
 		}

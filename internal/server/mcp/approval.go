@@ -54,14 +54,18 @@ func (s *Server) callAsking(ctx context.Context, request *mcp.CallToolRequest, e
 		a = s.callPausing(ctx, call, func(ctx context.Context, p *pausable, call core.Request) answer {
 			return s.call(core.WithAsker(ctx, p.approve), entry, call)
 		})
-	case state != "" && !s.core.Issued(state):
+	case state != "" && !isLink(state) && !s.core.Issued(state):
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "the requestState was not issued by this server. Call again without it"}
 	default:
-		if a = s.callApproved(ctx, request, entry, call); a.approval != nil && byResult {
+		var asking mcp.Result
+		if a, asking = s.callLinking(ctx, request, entry, call); asking != nil {
+			return asking, nil
+		}
+		if a.approval != nil && byResult {
 			return inputRequired(a.approval), nil
 		}
 		if state != "" {
-			given = nil // They answered the approval.
+			given = nil // They answered the approval or the link.
 		}
 	}
 	a, err := s.converse(ctx, a, given, elicit)

@@ -103,7 +103,7 @@ func (s *Server) postCall(w http.ResponseWriter, r *http.Request, body []byte, m
 	ctx, session := r.Context(), sessionOf(r)
 	_, logs := s.old.level(session)
 	if logs || !message.isPlainCall(r.Header) {
-		s.postToSDK(w, r, body, logs || session.asks() || message.wantsEvents)
+		s.postToSDK(w, r, body, logs || session.elicits() || message.wantsEvents)
 		return
 	}
 	call := message.request()
@@ -114,9 +114,9 @@ func (s *Server) postCall(w http.ResponseWriter, r *http.Request, body []byte, m
 		return
 	}
 	a := s.callUntilAsked(message.traced(ctx), entry, call, asks)
-	if a.needsPerson() && asks {
+	if a.needsPerson() && asks || a.link != nil && (session.opensLinks() || opensLinks(message.capabilities)) {
 		asked := a
-		s.postToSDK(w, r.WithContext(context.WithValue(ctx, askedKey{}, func(jsonrpc.ID) *answer { return &asked })), body, session.asks())
+		s.postToSDK(w, r.WithContext(context.WithValue(ctx, askedKey{}, func(jsonrpc.ID) *answer { return &asked })), body, session.elicits())
 		return
 	}
 	writeJSON(w, s.response(message, a, r.Header.Get(revisionHeader)))

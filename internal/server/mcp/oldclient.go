@@ -16,8 +16,8 @@ import (
 	"github.com/toolrack/toolrack/tool"
 )
 
-// asksSuffix ends the session id of a client that can ask its person. The client could claim as much in any case.
-const asksSuffix = ".asks"
+// These end the session id of a client that opens links, and of one that shows forms. It could claim as much in any case.
+const linksSuffix, asksSuffix = ".links", ".asks"
 
 // mostLevels bounds the sessions whose log level is remembered.
 const mostLevels = 10_000
@@ -25,10 +25,14 @@ const mostLevels = 10_000
 var logLevels = []string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}
 
 func newSessionID(capabilities *mcp.ClientCapabilities) string {
-	if canAsk(capabilities) {
-		return rand.Text() + asksSuffix
+	id := rand.Text()
+	if opensLinks(capabilities) {
+		id += linksSuffix
 	}
-	return rand.Text()
+	if canAsk(capabilities) {
+		id += asksSuffix
+	}
+	return id
 }
 
 // oldClients is what HTTP clients of the older revisions need from one request to the next, and the SDK
@@ -43,6 +47,11 @@ type oldClients struct {
 type sessionKey struct{ tenant, user, id string }
 
 func (k sessionKey) asks() bool { return strings.HasSuffix(k.id, asksSuffix) }
+
+func (k sessionKey) opensLinks() bool { return strings.Contains(k.id, linksSuffix) }
+
+// elicits reports whether the client may be sent a request of either kind during a call.
+func (k sessionKey) elicits() bool { return k.asks() || k.opensLinks() }
 
 type question struct {
 	session sessionKey

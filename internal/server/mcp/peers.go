@@ -82,7 +82,7 @@ func (s *Server) tell(ctx context.Context, session sessionKey, n note) {
 func (s *Server) answered(r *http.Request, body []byte) bool {
 	message, _ := jsonrpc.DecodeMessage(body)
 	response, ok := message.(*jsonrpc.Response)
-	if !ok || !sessionOf(r).asks() {
+	if !ok || !sessionOf(r).elicits() {
 		return false
 	}
 	var result mcp.ElicitResult
