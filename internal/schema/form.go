@@ -25,6 +25,8 @@ type form struct {
 	count            span
 	properties       []property
 	required         []string
+	// forPeople lists choices of every type as an enum.
+	forPeople bool
 }
 
 type property struct {
@@ -232,8 +234,11 @@ func (f *form) append(out []byte) []byte {
 	}
 	choices := slices.DeleteFunc(slices.Clone(f.choices), func(choice string) bool { return kindOf([]byte(choice))&types == 0 })
 	if branches == nil && len(choices) > 0 && types != kindString && types != kindNull {
-		// Gemini takes an enum of strings only.
-		notes = append(slices.Clone(notes), "One of: "+strings.Join(choices, ", ")+".")
+		if f.forPeople {
+			m.add("enum", "["+strings.Join(choices, ",")+"]")
+		} else { // Gemini takes an enum of strings only.
+			notes = append(slices.Clone(notes), "One of: "+strings.Join(choices, ", ")+".")
+		}
 	}
 	m.text("title", f.title)
 	description := f.description

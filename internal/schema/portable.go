@@ -23,6 +23,11 @@ type Loosening struct {
 // Portable gives the schema in the form that OpenAI, Anthropic and Gemini all accept: one object, with no references,
 // and with only the keywords that they share. What those cannot say goes into descriptions.
 func (s *Schema) Portable() ([]byte, []Loosening) {
+	root, loosened := s.list()
+	return root.append(nil), loosened
+}
+
+func (s *Schema) list() (*form, []Loosening) {
 	l := &lister{}
 	if s.listed != s.root {
 		l.loosen("", "it is not an object, so it is listed as the field %q", wrapper)
@@ -32,7 +37,7 @@ func (s *Schema) Portable() ([]byte, []Loosening) {
 		root = l.flatten(root, "")
 	}
 	root.types, root.choices, root.fallback = kindObject, nil, ""
-	return root.append(nil), l.loosened
+	return root, l.loosened
 }
 
 // A lister turns nodes into forms.

@@ -160,7 +160,7 @@ func TestTryingATool(t *testing.T) {
 	v.lacks("[aria-busy]")
 	v.fill("arg.service", "<b>Orders</b>")
 	v.fill("arg.minutes", "soon\r")
-	v.see("#outcome", "invalid_input")
+	v.see("#outcome", "Check the input")
 	v.lacks("[aria-busy]")
 	v.fill("arg.minutes", "15\r")
 	v.see("#outcome dd", "15")

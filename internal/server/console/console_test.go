@@ -239,17 +239,17 @@ func TestTheFormMakesTheInput(t *testing.T) {
 		}),
 	}}), operatorToken)
 	for form, want := range map[string]string{
-		"arg.s=&arg.n=&arg.b=":                         `{"s":""}`,
-		"arg.s=12&arg.n=9007199254740993&arg.b=false":  `{"s":"12","n":9007199254740993,"b":false}`,
-		`arg.s=a%0D%0A"<b>"&arg.e="2"&arg.l=["x","y"]`: `{"s":"a\n\"<b>\"","e":"2","l":["x","y"]}`,
-		`arg.s=unused&json={"s":"whole"}`:              `{"s":"whole"}`,
+		"arg.s=&arg.n=&arg.b=":                                               `{"s":""}`,
+		"arg.s=12&arg.n=9007199254740993&arg.b=false":                        `{"s":"12","n":9007199254740993,"b":false}`,
+		`arg.s=a%0D%0A"<b>"&arg.e="2"&item.l=&item.l=&arg.l[0]=x&arg.l[1]=y`: `{"s":"a\n\"<b>\"","e":"2","l":["x","y"]}`,
+		`arg.s=unused&json={"s":"whole"}`:                                    `{"s":"whole"}`,
 	} {
 		if b.shows("POST /console/tools/take", form, `download="a.html" href="data:application/octet-stream;base64,PHA`); got != want {
 			t.Errorf("%s: got %s, want %s", form, got, want)
 		}
 	}
-	b.shows("POST /console/tools/take", `arg.n=1,"b":true`, "invalid_input")
-	b.shows("POST /console/tools/take", `json={`, "invalid_input")
+	b.shows("POST /console/tools/take", `arg.n=1,"b":true`, "Check the input")
+	b.shows("POST /console/tools/take", `json={`, "Check the input")
 }
 
 func TestLeavingStopsTheTool(t *testing.T) {

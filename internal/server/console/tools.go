@@ -3,7 +3,9 @@ package console
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"maps"
 	"net/http"
@@ -108,17 +110,25 @@ func (c *console) changes(w http.ResponseWriter, r *http.Request) error {
 
 func (c *console) toolPage(w http.ResponseWriter, r *http.Request) error {
 	ctx := r.Context()
-	v := view{}
+	v := view{"Title": r.PathValue("name")}
 	c.addProblems(ctx, v)
 	entry, err := c.Core.Lookup(ctx, r.PathValue("name"))
 	if err != nil && tool.AsError(err).Code == tool.NotFound {
-		// An edit may just have broken its file.
-		v["Title"], v["Message"] = "No such tool", tool.AsError(err).Message
-		return respond(w, r, http.StatusNotFound, "failure", v)
+		// It is the same page, which keeps what was typed while an edit has broken the tool's file.
+		return respond(w, r, http.StatusNotFound, "tool", v)
 	} else if err != nil {
 		return err
 	}
-	v["Title"], v["Tool"], v["Card"], v["Fields"] = entry.Name, entry, cardOf(entry), fieldsOf(entry.InputSchema)
+	v["Title"], v["Tool"], v["Card"], v["Schema"] = entry.Name, entry, cardOf(entry), crc32.ChecksumIEEE(entry.FullSchema)
+	var input []byte
+	if id := word(r, "from"); id != "" {
+		if input, err = c.inputOfCall(ctx, id, entry.Name); err != nil {
+			v["NotFilled"] = tool.AsError(err).Message
+		} else {
+			v["From"] = id
+		}
+	}
+	v["Editor"] = editorFor(input, shapeOfInput(entry))
 	if tool.CallerFrom(ctx).Role.AtLeast(tool.RoleDeveloper) && entry.Kind.Sandboxed() {
 		source, settings, err := c.definition(ctx, entry.Origin)
 		if err != nil {
@@ -130,6 +140,20 @@ func (c *console) toolPage(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	return show(w, r, "tool", v)
+}
+
+// inputOfCall reads an input from the audit log, which shows callers only the calls that they may see.
+func (c *console) inputOfCall(ctx context.Context, id, name string) ([]byte, error) {
+	call, err := c.Audit.Call(ctx, id)
+	switch {
+	case err != nil:
+		return nil, err
+	case call.Tool != name:
+		return nil, tool.Errorf(tool.NotFound, "that was a call of %s", call.Tool)
+	case call.Dropped || call.Input != "" && !json.Valid([]byte(call.Input)):
+		return nil, tool.Errorf(tool.NotFound, "the log does not have the whole input of that call")
+	}
+	return []byte(call.Input), nil
 }
 
 type sourceFile struct{ Name, Text string }

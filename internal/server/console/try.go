@@ -1,110 +1,121 @@
 package console
 
 import (
-	"bytes"
-	"encoding/json"
+	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/core"
-	"github.com/toolrack/toolrack/internal/jsonvalue"
 	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
 
-const maxLogs = 500
+const (
+	maxLogs = 500
+	// progressEvery is how often a page is told of a call's progress.
+	progressEvery = 200 * time.Millisecond
+	// endOfProgress cannot be in a tool's text, which is escaped.
+	endOfProgress = "<!--progress-->"
+)
 
-// An argument is one control of the form for trying a tool.
-type argument struct {
-	Name, Description, Type, Default string
-	Required                         bool
-	// Choices have JSON as their values.
-	Choices []choice
+// troubles say in plain words what a failure's code means.
+var troubles = map[tool.Code]string{
+	tool.InvalidInput: "Check the input", tool.Denied: "Not allowed", tool.ToolError: "Failed", tool.NotFound: "Not found",
+	tool.ApprovalRequired: "Needs approval", tool.ConnectionRequired: "Needs your account",
+	tool.Timeout: "Took too long", tool.MemoryLimit: "Ran out of memory", tool.RateLimited: "Too many calls", tool.Unavailable: "Unavailable",
 }
 
-type choice struct{ Label, Value string }
-
-// fieldsOf makes a control for each property. One of a type that has no control of its own takes JSON.
-func fieldsOf(schema json.RawMessage) (arguments []argument) {
-	var object struct {
-		Properties json.RawMessage
-		Required   []string
-	}
-	_ = json.Unmarshal(schema, &object) // A listed schema is valid.
-	for _, m := range members(object.Properties) {
-		var property struct {
-			Type, Description string
-			Default           json.RawMessage
-			Enum              []json.RawMessage
-		}
-		_ = json.Unmarshal(m.value, &property) // What has another shape, such as a list of types, stays empty.
-		if property.Type == "boolean" {
-			property.Enum = []json.RawMessage{[]byte("true"), []byte("false")}
-		}
-		a := argument{m.name, property.Description, property.Type, plain(property.Default), slices.Contains(object.Required, m.name), nil}
-		for _, value := range property.Enum {
-			a.Choices = append(a.Choices, choice{plain(value), string(value)})
-		}
-		arguments = append(arguments, a)
-	}
-	return arguments
+// A trial is what a running call has reported.
+type trial struct {
+	mu       sync.Mutex
+	logs     []tool.Log
+	unshown  int
+	progress tool.Progress
 }
 
-// inputOf leaves out what is empty. Text that is not JSON goes as a string, for the tool's schema to judge.
-func inputOf(r *http.Request, arguments []argument) json.RawMessage {
-	if whole := strings.TrimSpace(field(r, "json")); whole != "" {
-		return json.RawMessage(whole)
+func (t *trial) log(entry tool.Log) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.logs) == maxLogs {
+		t.unshown++
+		return
 	}
-	var pairs [][]byte
-	for _, a := range arguments {
-		text := field(r, "arg."+a.Name)
-		value, isText := json.RawMessage(text), a.Type == "string" && a.Choices == nil
-		if text == "" && (!isText || !a.Required) {
-			continue
-		}
-		if isText || !json.Valid(value) {
-			value = []byte(jsonvalue.Compact(text))
-		}
-		pairs = append(pairs, slices.Concat([]byte(jsonvalue.Compact(a.Name)+":"), value))
-	}
-	return slices.Concat([]byte("{"), bytes.Join(pairs, []byte(",")), []byte("}"))
+	t.logs = append(t.logs, tool.Log{Level: entry.Level, Text: truncate.Runes(entry.Text, 2000, "…")})
 }
 
-// tryTool answers with the outcome alone, for the script to put beside the form.
+func (t *trial) advance(progress tool.Progress) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.progress = progress
+}
+
+// report writes each change of progress until stop is called, and enough to keep a quiet connection open.
+func (t *trial) report(w http.ResponseWriter) (stop func()) {
+	done := make(chan struct{})
+	var reporter sync.WaitGroup
+	reporter.Go(func() {
+		var sent tool.Progress
+		for written := time.Now(); ; {
+			select {
+			case <-done:
+				return
+			case <-time.After(progressEvery):
+			}
+			t.mu.Lock()
+			latest := t.progress
+			t.mu.Unlock()
+			if latest == sent && time.Since(written) < keepAlive {
+				continue
+			}
+			if html, err := render("progress", latest); err == nil {
+				_, _ = io.WriteString(w, string(html)+endOfProgress) // A browser that has left ends the call.
+				_ = http.NewResponseController(w).Flush()
+			}
+			sent, written = latest, time.Now()
+		}
+	})
+	return func() {
+		close(done)
+		reporter.Wait()
+	}
+}
+
+// tryTool answers with the call's progress and then its outcome, for the script to put beside the form.
 func (c *console) tryTool(w http.ResponseWriter, r *http.Request) error {
 	ctx := r.Context()
 	entry, err := c.Core.Lookup(ctx, r.PathValue("name"))
 	if err != nil {
 		return err
 	}
-	request := core.Request{Tool: entry.Name, Input: inputOf(r, fieldsOf(entry.InputSchema)), Approval: field(r, "approval")}
-	v := view{"Tool": entry.Name, "Input": string(request.Input)}
+	input, err := inputOf(r, shapeOfInput(entry))
+	if err != nil {
+		return err
+	}
+	var t trial
+	request := core.Request{Tool: entry.Name, Input: input, Approval: field(r, "approval"), Log: t.log, Progress: t.advance}
+	v := view{"Tool": entry.Name, "Input": string(input)}
 	if r.PostForm.Has("deny") {
 		_ = c.Core.Decline(ctx, entry.Name, request.Approval) // Its failure is worded for a model.
 		return show(w, r, "declined", v)
 	}
-	var mu sync.Mutex
-	var logs []tool.Log
-	request.Log = func(entry tool.Log) {
-		mu.Lock()
-		defer mu.Unlock()
-		if len(logs) < maxLogs {
-			logs = append(logs, tool.Log{Level: entry.Level, Text: truncate.Runes(entry.Text, 2000, "…")})
-		}
-	}
-	started := time.Now()
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("X-Accel-Buffering", "no")
+	started, stop := time.Now(), t.report(w)
 	result, err := c.Core.Call(ctx, request)
-	v["Took"] = duration(time.Since(started))
+	stop()
+	v["Took"], v["Developer"] = duration(time.Since(started)), tool.CallerFrom(ctx).Role.AtLeast(tool.RoleDeveloper)
 	if err != nil {
-		v["Failure"], v["ID"] = tool.AsError(err), tool.AsError(err).CallID
+		failure := tool.AsError(err)
+		v["Failure"], v["Trouble"], v["ID"] = failure, troubles[failure.Code], failure.CallID
 	} else {
 		v["Result"], v["ID"] = &result, result.ID
 	}
-	mu.Lock()
-	v["Logs"] = slices.Clone(logs)
-	mu.Unlock()
-	return show(w, r, "outcome", v)
+	t.mu.Lock()
+	v["Logs"], v["Unshown"] = slices.Clone(t.logs), t.unshown
+	t.mu.Unlock()
+	html, err := render("outcome", v)
+	_, _ = w.Write(html) // A browser that has left cannot be told.
+	return err
 }

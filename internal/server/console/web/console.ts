@@ -4,3 +4,4 @@ import './frame.ts';
 import './forms.ts';
 import './signin.ts';
 import './chat.ts';
+import './try.ts';

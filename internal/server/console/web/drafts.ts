@@ -53,13 +53,13 @@ export function retype(root: Element, typed: Typed): Control[] {
 }
 
 /** A draft belongs to a user and a page, or to what the form names in `data-draft`. */
-function keyOf(form: HTMLFormElement): string {
+export function draftKey(form: HTMLFormElement): string {
   const query = [...new URLSearchParams(location.search)].filter(([name, value]) => value && name !== 'saved');
   return JSON.stringify([document.body.dataset.user, form.dataset.draft ?? [location.pathname, query], nameOf(form)]);
 }
 
 /** A browser may refuse storage, or have none left. The page then works without it. */
-function stored<T>(use: (storage: Storage) => T): T | undefined {
+export function stored<T>(use: (storage: Storage) => T): T | undefined {
   try {
     return use(sessionStorage);
   } catch {
@@ -71,14 +71,14 @@ function stored<T>(use: (storage: Storage) => T): T | undefined {
 export function keepDraft(form: HTMLFormElement, sent: Typed = {}): void {
   const unsent = Object.entries(typedIn(form, isSecret)).filter(([key, value]) => sent[key] !== value);
   stored((storage) => {
-    storage.removeItem(keyOf(form));
-    if (unsent.length) storage.setItem(keyOf(form), JSON.stringify(Object.fromEntries(unsent)));
+    storage.removeItem(draftKey(form));
+    if (unsent.length) storage.setItem(draftKey(form), JSON.stringify(Object.fromEntries(unsent)));
   });
 }
 
 export function restoreDrafts(): void {
   for (const form of document.querySelectorAll<HTMLFormElement>('form[method=post]')) {
-    const draft = stored((storage): Typed => JSON.parse(storage.getItem(keyOf(form)) ?? '{}'));
+    const draft = stored((storage): Typed => JSON.parse(storage.getItem(draftKey(form)) ?? '{}'));
     for (const control of retype(form, draft ?? {})) control.dispatchEvent(new Event('input', { bubbles: true }));
   }
 }

@@ -1,0 +1,89 @@
+package browser
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+)
+
+// at opens the page of a tool of orders.ts before that exists, and waits for it to appear.
+func at(t *testing.T, name string) *visit {
+	v := signedIn(t)
+	v.open("/console/tools/" + name)
+	v.see("h1", "No such tool")
+	v.write("tools/orders.ts", read(t, "testdata/tools/orders.ts"))
+	v.see("#arguments", "Form")
+	return v
+}
+
+func (v *visit) holds(name, value string) {
+	v.t.Helper()
+	v.until(fmt.Sprintf(`!document.querySelector('[inert]') && document.querySelector(%q)?.value === %q`, fmt.Sprintf("[name=%q]", name), value))
+}
+
+func TestTheFormAndItsJSONAreOneInput(t *testing.T) {
+	v := at(t, "place_order")
+	v.fill("arg.address.city", "Beverly Hills")
+	v.fill("arg.address.zip", "90210")
+	v.do(chromedp.SendKeys(chromedp.CSS(`[name="arg.priority"]`), "2"))
+	for i, article := range []string{"nails", "screws"} {
+		v.click("[name=add]")
+		v.fill(fmt.Sprintf("arg.lines[%d].article", i), article)
+	}
+	v.click(`[name=remove][value="lines[0]"]`)
+	v.holds("arg.lines[0].article", "screws")
+	v.fill("arg.lines[0].count", "0\r")
+	v.see(`[data-path="lines[0].count"] .fault`, "1")
+	v.until(`document.activeElement.ariaInvalid === 'true'`)
+	v.inspect("form")
+
+	v.do(chromedp.Reload())
+	v.holds("arg.lines[0].count", "0")
+	v.click("#as-json")
+	v.until(`document.forms.try.elements.json?.value.includes('"zip": "90210"')`)
+	typed := strings.Replace(strings.Join(strings.Fields(v.eval(`document.forms.try.elements.json.value`)), " "), `"count": 0`, `"count": 7`, 1)
+	v.fill("json", typed+",")
+	v.click("#as-form")
+	v.see(".complaint", "not JSON yet")
+	v.fill("json", typed)
+	v.click("#as-form")
+	v.holds("arg.lines[0].count", "7")
+	v.fill("arg.address.city", "Hollywood\r")
+	v.see("#outcome td", "screws")
+	const want = `{"address":{"city":"Hollywood","zip":"90210"},"lines":[{"article":"screws","count":7}],"priority":2,"gift":false}`
+	if got := v.eval(`JSON.stringify(JSON.parse(document.querySelector('#outcome .raw pre').textContent))`); got != want {
+		t.Errorf("the tool was given %s", got)
+	}
+	v.inspect("form-result")
+
+	id := v.eval(`document.querySelector('#outcome a').href.split('/').pop()`)
+	v.open("/console/tools/place_order?from=" + id)
+	v.holds("arg.lines[0].article", "screws")
+	v.see("#outcome", "Run the tool")
+}
+
+func TestACallShowsItsProgressAndCanBeStopped(t *testing.T) {
+	v := at(t, "count_stock")
+	v.fill("arg.wait", "")
+	v.click("#try .primary")
+	v.see("#outcome", "The first 200 of 250 rows")
+	v.see("#outcome a[download]", "Download")
+	v.inspect("rows")
+
+	v.fill("arg.wait", "yes\r")
+	v.see("#progress", "Counting shelves 1 of 4")
+	v.lacks("#outcome .good")
+	v.inspect("running")
+	v.click("#stop-call")
+	v.see("#outcome", "may have taken effect")
+	v.lacks("#outcome .bad")
+	v.until(`fetch('/console/calls?tool=count_stock&code=unavailable').then(r => r.text()).then(t => { window.ended = /calls\/\w{10}/.test(t) }) && window.ended`)
+
+	v.write("tools/orders.ts", "export {};")
+	v.see("h1", "No such tool")
+	v.write("tools/orders.ts", read(t, "testdata/tools/orders.ts"))
+	v.see("#try", "Run")
+	v.holds("arg.wait", "yes")
+}
