@@ -66,7 +66,7 @@ func (m *Models) chatConfig() (config.Chat, *config.Env, error) {
 	whole := m.Project.Config()
 	env, err := config.LoadEnv(m.Dir)
 	if err != nil || whole == nil {
-		return config.Chat{}, nil, tool.Errorf(tool.Unavailable, "the project's settings do not load. To see why, run: toolrack check")
+		return config.Chat{}, nil, unready(chat.ErrSettings, "To see why, run: toolrack check")
 	}
 	return whole.Assistant.Chat.Expand(env), env, nil
 }
@@ -97,8 +97,12 @@ func (m *Models) projectModel(ctx context.Context, c config.Chat, env *config.En
 			return model, err
 		}
 	}
-	return llm.Model{}, tool.Errorf(tool.Unavailable,
-		`no model is set. Add model = "anthropic/claude-haiku-4-5" under [assistant] in %s, and ANTHROPIC_API_KEY to .env`, config.FileName)
+	return llm.Model{}, unready(chat.ErrNoModel,
+		`Add model = "anthropic/claude-haiku-4-5" under [assistant] in `+config.FileName+", and ANTHROPIC_API_KEY to .env")
+}
+
+func unready(cause error, remedy string) error {
+	return &tool.Error{Code: tool.Unavailable, Message: cause.Error() + ". " + remedy, Cause: cause}
 }
 
 // exportedModel reads an eventcatalog.chat file. Its code is sandboxed, so an address that it gives is only

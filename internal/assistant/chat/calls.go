@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -20,17 +21,30 @@ const maxParallel = 32
 
 // An outcome is what became of one call of the newest message.
 type outcome struct {
-	index    int
-	state    State
-	result   *tool.Result
-	failure  *tool.Error
-	handout  core.Handout
-	approval approval
-	duration time.Duration
+	index       int
+	state       State
+	result      *tool.Result
+	failure     *tool.Error
+	handout     core.Handout
+	approval    approval
+	duration    time.Duration
+	interrupted Interruption
 }
 
 func refused(index int, state State, failure *tool.Error) outcome {
 	return outcome{index: index, state: state, failure: failure, handout: core.Handout{Text: failure.Error(), Failed: true}}
+}
+
+// cutOff is the outcome of a call whose turn ended first. The format says how, and takes the tool's name.
+func cutOff(index int, call Call, how Interruption, format string) outcome {
+	o := refused(index, Failed, tool.Errorf(tool.Unavailable, format, call.Tool))
+	o.interrupted = how
+	return o
+}
+
+// abandoned is the outcome of a call whose process died.
+func abandoned(index int, call Call) outcome {
+	return cutOff(index, call, Midway, "the server stopped while %s was running, so it may or may not have taken effect")
 }
 
 // inputOf gives a call's arguments as JSON, whatever the model wrote.
@@ -45,8 +59,11 @@ func inputOf(call llm.Call) json.RawMessage {
 // shown gives a model's call as a person sees it: one that is redirected is a call of the real tool.
 func (t *turn) shown(ctx context.Context, call llm.Call) Call {
 	request := core.Request{Tool: call.Name, Input: inputOf(call)}
-	_, _ = t.core.Resolve(ctx, &request) // A tool that is missing fails when it is called.
-	return Call{ID: "call_" + rand.Text(), Tool: request.Tool, Input: inputOf(llm.Call{Arguments: string(request.Input)}), State: Running}
+	entry, err := t.core.Resolve(ctx, &request) // A tool that is missing fails when it is called.
+	return Call{
+		ID: "call_" + rand.Text(), Tool: request.Tool, Input: inputOf(llm.Call{Arguments: string(request.Input)}), State: Running,
+		ReadOnly: err == nil && entry.Annotations.ReadOnly,
+	}
 }
 
 // decide takes a person's answers to the calls that wait, and runs those that they approve.
@@ -80,10 +97,14 @@ func (t *turn) runCalls(ctx context.Context, approved map[string]approval) error
 			slots <- struct{}{}
 			defer func() { <-slots }()
 			if unsaved != nil || ctx.Err() != nil {
-				outcomes <- refused(i, Failed, tool.Errorf(tool.Unavailable, "the turn ended before %s started, so it has not run", call.Tool))
+				outcomes <- cutOff(i, call, Unstarted, "the turn ended before %s started, so it has not run")
 				return
 			}
-			outcomes <- t.call(ctx, i, asked, approved[call.ID])
+			o := t.call(ctx, i, asked, approved[call.ID])
+			if ctx.Err() != nil && o.state == Failed && (o.failure.Code == tool.Unavailable || errors.Is(o.failure, ctx.Err())) {
+				o = cutOff(i, call, Midway, "%s was stopped while it was running, so it may or may not have taken effect")
+			}
+			outcomes <- o
 		}()
 	}
 	for range started {
@@ -132,7 +153,7 @@ func (t *turn) record(o outcome) {
 		return
 	}
 	if o.failure != nil {
-		shown.Error = o.failure.Error()
+		shown.Error, shown.URL, shown.Interrupted = o.failure.Error(), o.failure.URL, o.interrupted
 	}
 	parts := append([]string{cmp.Or(strings.TrimSpace(o.handout.Text), "(no result)")}, o.handout.Notices...)
 	for _, file := range o.handout.Attachments {

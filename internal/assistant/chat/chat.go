@@ -6,6 +6,7 @@ package chat
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -70,6 +71,12 @@ func (a *Assistant) Close() {
 	a.turns.Wait()
 }
 
+// These are causes with which [Options.Settings] fails.
+var (
+	ErrNoModel  = errors.New("no model is set")
+	ErrSettings = errors.New("the project's settings do not load")
+)
+
 // Status says whether the assistant can answer.
 type Status struct {
 	Ready bool `json:"ready"`
@@ -77,13 +84,15 @@ type Status struct {
 	Model string `json:"model,omitempty"`
 	// Problem says what is missing and how to set it, when the assistant is not ready.
 	Problem string `json:"problem,omitempty"`
+	// Cause is [ErrNoModel] or [ErrSettings] when the Problem is one of those.
+	Cause error `json:"-"`
 }
 
 // Status says which model would answer as the agent, which may be empty. It does not reach the provider.
 func (a *Assistant) Status(ctx context.Context, agent string) Status {
 	_, settings, err := a.prepare(ctx, agent)
 	if err != nil {
-		return Status{Problem: tool.AsError(err).Message}
+		return Status{Problem: tool.AsError(err).Message, Cause: tool.AsError(err).Cause}
 	}
 	return Status{Ready: true, Model: settings.Model.String()}
 }

@@ -3,7 +3,13 @@ SELECT id, title, agent, updated, held_until, first_sent FROM conversations WHER
 -- name: by_id
 AND id = $3
 -- name: latest
-AND ($3 = '' OR agent = $3) ORDER BY updated DESC LIMIT 200
+AND ($3 = '' OR agent = $3) AND (lower(title) LIKE $4 ESCAPE '!' OR lower_title LIKE $4 ESCAPE '!' OR EXISTS (
+  SELECT 1 FROM conversation_messages m
+  WHERE m.tenant = $1 AND m.user_name = $2 AND m.conversation = conversations.id AND m.lower_text LIKE $4 ESCAPE '!'
+)) ORDER BY updated DESC LIMIT $5
+
+-- name: rename
+UPDATE conversations SET title = $4, lower_title = $5 WHERE tenant = $1 AND user_name = $2 AND id = $3
 
 -- name: hold
 INSERT INTO conversations (tenant, user_name, id, agent, title, updated, first_sent, holder, held_until, stop_wanted)
@@ -40,7 +46,8 @@ SELECT sent FROM conversation_messages WHERE tenant = $1 AND user_name = $2 AND 
 SELECT seq FROM conversation_messages WHERE tenant = $1 AND user_name = $2 AND conversation = $3 AND client_id = $4
 
 -- name: put_message
-INSERT INTO conversation_messages (tenant, user_name, conversation, seq, client_id, sent, shown) VALUES ($1, $2, $3, $4, $5, $6, $7)
+INSERT INTO conversation_messages (tenant, user_name, conversation, seq, client_id, sent, shown, lower_text)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 ON CONFLICT (tenant, user_name, conversation, seq) DO UPDATE SET sent = $6, shown = $7
 
 -- name: delete_messages

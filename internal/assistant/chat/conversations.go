@@ -3,9 +3,11 @@ package chat
 import (
 	"context"
 	_ "embed"
+	"strings"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -54,8 +56,14 @@ func find(ctx context.Context, from store.Reader, id string) (head, error) {
 
 // Conversations lists the caller's latest 200, the newest first.
 func (a *Assistant) Conversations(ctx context.Context) ([]Conversation, error) {
+	return a.Search(ctx, "", 200)
+}
+
+// Search lists the caller's latest conversations that have a phrase in their title or in what was said, in any case.
+func (a *Assistant) Search(ctx context.Context, phrase string, limit int) ([]Conversation, error) {
 	caller := tool.CallerFrom(ctx)
-	heads, err := store.All(ctx, a.options.DB, queries.Get("conversations", "latest"), (*head).fields, caller.Tenant, caller.User, caller.Agent)
+	pattern := "%" + strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(strings.ToLower(truncate.Runes(phrase, 200, ""))) + "%"
+	heads, err := store.All(ctx, a.options.DB, queries.Get("conversations", "latest"), (*head).fields, caller.Tenant, caller.User, caller.Agent, pattern, limit)
 	list := make([]Conversation, len(heads))
 	for i := range heads {
 		list[i] = heads[i].summary()
@@ -66,28 +74,46 @@ func (a *Assistant) Conversations(ctx context.Context) ([]Conversation, error) {
 // Conversation returns one of the caller's, with its messages. Calls that are [Waiting] are in the last of them.
 func (a *Assistant) Conversation(ctx context.Context, id string) (c Conversation, err error) {
 	err = a.options.DB.Read(ctx, func(tx *store.Tx) error {
-		h, err := find(ctx, tx, id)
-		if err != nil {
-			return err
-		}
-		c = h.summary()
-		c.Messages, err = store.All(ctx, tx, queries.Get("shown"), jsonColumn[Message], keyOf(ctx, id).and(0)...)
+		c, err = read(ctx, tx, id)
 		return err
 	})
+	return c, err
+}
+
+func read(ctx context.Context, tx *store.Tx, id string) (Conversation, error) {
+	h, err := find(ctx, tx, id)
+	if err != nil {
+		return Conversation{}, err
+	}
+	c := h.summary()
+	c.Messages, err = store.All(ctx, tx, queries.Get("shown"), jsonColumn[Message], keyOf(ctx, id).and(0)...)
 	if err == nil && !c.Running && len(c.Messages) > 0 {
 		calls := c.Messages[len(c.Messages)-1].Calls
-		for i := range calls {
-			if calls[i].State == Running {
-				calls[i].State, calls[i].Error = Failed, interrupted(calls[i].Tool).Error()
+		for i, call := range calls {
+			if call.State == Running {
+				calls[i].State, calls[i].Interrupted, calls[i].Error = Failed, Midway, abandoned(i, call).failure.Error()
 			}
 		}
 	}
 	return c, err
 }
 
-// interrupted is the failure of a call whose process died.
-func interrupted(name string) *tool.Error {
-	return tool.Errorf(tool.Unavailable, "the server stopped while %s was running, so it may or may not have taken effect", name)
+// Rename gives a conversation a title, of which it keeps 80 characters.
+func (a *Assistant) Rename(ctx context.Context, id, text string) error {
+	if title(text) == "" {
+		return tool.Errorf(tool.InvalidInput, "a conversation needs a name")
+	}
+	return a.options.DB.Write(ctx, func(tx *store.Tx) error {
+		if _, err := find(ctx, tx, id); err != nil {
+			return err
+		}
+		return rename(ctx, tx, keyOf(ctx, id), text)
+	})
+}
+
+func rename(ctx context.Context, tx *store.Tx, k key, text string) error {
+	_, err := tx.Exec(ctx, queries.Get("rename"), k.and(title(text), strings.ToLower(title(text)))...)
+	return err
 }
 
 // Stop ends the conversation's turn and its calls, in whichever process it runs. Without a turn it does nothing.

@@ -25,6 +25,8 @@ type Input struct {
 	Earlier []Message
 	// Decisions approve (true) or deny (false) waiting calls, by their ids. The model goes on once none waits.
 	Decisions map[string]bool
+	// Redo puts Text in the place of an earlier message. Without Text, it has the model give its last answer again.
+	Redo *Redo
 }
 
 // A Kind is what an [Event] tells of.
@@ -100,6 +102,8 @@ type Message struct {
 	Calls []Call `json:"calls,omitempty"`
 	// Notice says why the turn ended here without an answer.
 	Notice string `json:"notice,omitempty"`
+	// Explanation puts a Notice of the model's failure in plain words.
+	Explanation string `json:"explanation,omitempty"`
 }
 
 // A State is how far a [Call] has come.
@@ -114,6 +118,15 @@ const (
 	Denied  State = "denied"
 )
 
+// An Interruption says how far a call had come when its turn ended.
+type Interruption string
+
+// A call that was ended Midway may have taken effect.
+const (
+	Unstarted Interruption = "unstarted"
+	Midway    Interruption = "midway"
+)
+
 // A Call is one use of a tool, as a person sees it.
 type Call struct {
 	// ID is unique, whatever the provider calls it.
@@ -126,6 +139,12 @@ type Call struct {
 	Result *tool.Result `json:"result,omitempty"`
 	// Error starts with its code, when the call has [Failed] or was [Denied].
 	Error string `json:"error,omitempty"`
+	// Interrupted is set when the call has [Failed] only because its turn ended.
+	Interrupted Interruption `json:"interrupted,omitempty"`
+	// URL is the page on which a person can lift the Error. The call has not run.
+	URL string `json:"url,omitempty"`
+	// ReadOnly is set when the tool says that it changes nothing.
+	ReadOnly bool `json:"readOnly,omitempty"`
 	// Question is what to ask the person while the call is [Waiting].
 	Question string        `json:"question,omitempty"`
 	Duration time.Duration `json:"nanoseconds,omitempty"`

@@ -47,10 +47,16 @@ func newTranscript(ctx context.Context, db *store.DB, id string) *transcript {
 }
 
 // hold takes the conversation, which it makes if need be, and reads it as far as the message that in replaces.
-func (t *transcript) hold(ctx context.Context, tx *store.Tx, in Input) error {
+func (t *transcript) hold(ctx context.Context, tx *store.Tx, in Input) (err error) {
 	now, opening := time.Now(), in.Text
 	if len(in.Earlier) > 0 {
 		opening = in.Earlier[0].Text
+	}
+	var before Conversation
+	if in.Redo != nil {
+		if before, err = in.Redo.check(ctx, tx, in); err != nil {
+			return err
+		}
 	}
 	held, err := tx.Exec(ctx, queries.Get("hold"), t.key.and(tool.CallerFrom(ctx).Agent, title(opening), now, t.holder, now.Add(lease))...)
 	if err != nil {
@@ -64,10 +70,13 @@ func (t *transcript) hold(ctx context.Context, tx *store.Tx, in Input) error {
 		return tool.Errorf(tool.Conflict, "the assistant is still answering in this conversation. Wait for it, or stop it")
 	}
 	t.first = h.firstSent
-	if in.Text != "" && in.MessageID != "" {
-		if err := t.rewind(ctx, tx, in.MessageID); err != nil {
-			return err
-		}
+	if in.Redo != nil {
+		err = t.redo(ctx, tx, before, in)
+	} else if in.Text != "" && in.MessageID != "" {
+		err = t.rewindTo(ctx, tx, in.MessageID)
+	}
+	if err != nil {
+		return err
 	}
 	if t.sent, err = store.All(ctx, tx, queries.Get("sent"), jsonColumn[llm.Message], t.key.and(t.first)...); err != nil || len(t.sent) == 0 {
 		return err
@@ -76,15 +85,30 @@ func (t *transcript) hold(ctx context.Context, tx *store.Tx, in Input) error {
 	return err
 }
 
-func (t *transcript) rewind(ctx context.Context, tx *store.Tx, clientID string) error {
+// redo also renames a conversation that was named after the message that goes.
+func (t *transcript) redo(ctx context.Context, tx *store.Tx, c Conversation, in Input) error {
+	if in.Redo.From == 0 && c.Title == title(c.Messages[0].Text) {
+		if err := rename(ctx, tx, t.key, in.Text); err != nil {
+			return err
+		}
+	}
+	return t.rewind(ctx, tx, in.Redo.From)
+}
+
+func (t *transcript) rewindTo(ctx context.Context, tx *store.Tx, clientID string) error {
 	seq, found, err := store.One(ctx, tx, queries.Get("named_message"), store.Column[int], t.key.and(clientID)...)
 	if !found {
 		return err
 	}
+	return t.rewind(ctx, tx, seq)
+}
+
+// rewind deletes the message with that number, and all after it.
+func (t *transcript) rewind(ctx context.Context, tx *store.Tx, seq int) error {
 	if seq <= t.first {
 		t.first = 0
 	}
-	_, err = tx.Exec(ctx, queries.Get("delete_messages"), t.key.and(seq)...)
+	_, err := tx.Exec(ctx, queries.Get("delete_messages"), t.key.and(seq)...)
 	return err
 }
 
@@ -112,7 +136,8 @@ func (t *transcript) put(ctx context.Context, tx *store.Tx, until time.Time) err
 		return tool.Errorf(tool.Conflict, "the conversation was deleted, or another turn has taken it over")
 	}
 	newest := len(t.sent) - 1
-	_, err = tx.Exec(ctx, queries.Get("put_message"), t.key.and(t.first+newest, t.last.clientID, store.JSON(t.sent[newest]), store.JSON(t.last))...)
+	_, err = tx.Exec(ctx, queries.Get("put_message"),
+		t.key.and(t.first+newest, t.last.clientID, store.JSON(t.sent[newest]), store.JSON(t.last), strings.ToLower(t.last.Text))...)
 	return err
 }
 

@@ -26,6 +26,8 @@ type turn struct {
 	settings Settings
 	emit     func(Event)
 	usage    llm.Usage
+	// explanation goes with the notice of a failure.
+	explanation string
 }
 
 // Turn has the model answer, and returns when it has, or is paused or stopped. To end ctx stops it, and its calls too.
@@ -75,7 +77,7 @@ func (a *Assistant) Turn(ctx context.Context, in Input, emit func(Event)) error 
 	if notice != "" && t.last.Role == User {
 		t.add(llm.Message{FromModel: true}, stored{Message: Message{Role: Model}})
 	}
-	t.last.Notice = notice
+	t.last.Notice, t.last.Explanation = notice, t.explanation
 	if err := t.save(ctx, time.Time{}); err != nil {
 		reason, notice = Broken, "The answer was not saved: "+tool.AsError(err).Message
 	}
@@ -115,7 +117,7 @@ func (in *Input) check() error {
 	in.Text = strings.TrimSpace(in.Text)
 	foreign := func(r rune) bool { return r <= ' ' || r > '~' || r == '/' }
 	switch {
-	case (in.Text == "") == (len(in.Decisions) == 0):
+	case (in.Text == "" && in.Redo == nil) == (len(in.Decisions) == 0):
 		return tool.Errorf(tool.InvalidInput, "expected either a message with text, or decisions on the calls that wait")
 	case len(in.Text) > MaxText:
 		return tool.Errorf(tool.InvalidInput, "a message may have at most %d KB", MaxText>>10)
@@ -136,10 +138,13 @@ func (t *turn) begin(ctx context.Context, tx *store.Tx, in Input) error {
 		}
 	}
 	until, changed := time.Now().Add(lease), false
+	if in.Redo != nil && in.Text == "" {
+		t.last.Notice, t.last.Explanation, changed = "", "", true
+	}
 	for i, call := range t.last.Calls {
 		switch {
 		case call.State == Running:
-			t.record(refused(i, Failed, interrupted(call.Tool)))
+			t.record(abandoned(i, call))
 		case call.State == Waiting && in.Text != "":
 			t.record(refused(i, Denied, core.Declined(call.Tool)))
 		default:
@@ -178,6 +183,7 @@ func (t *turn) run(ctx context.Context, decisions map[string]bool) (reason Reaso
 		case ctx.Err() != nil:
 			return Stopped, "Stopped."
 		case err != nil:
+			t.explanation = explain(err)
 			return Broken, fmt.Sprintf("%s could not answer: %v", t.settings.Model, err)
 		case len(t.last.Approvals) > 0:
 			return Paused, ""
