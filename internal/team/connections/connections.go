@@ -112,7 +112,7 @@ func (k *Keeper) Renew(ctx context.Context, caller tool.Caller, need tool.Creden
 		return "", err
 	case held.grant.Value != refused:
 		return k.Value(ctx, caller, need)
-	case held.grant.Refresh == "" || time.Since(held.grant.Refreshed) < restAfterRefresh:
+	case held.grant.Refresh == "" || time.Since(held.grant.Renewed) < restAfterRenewal:
 		return "", k.required(ctx, who, need, "your %s was refused by %s. Connect it again")
 	}
 	return k.refresh(ctx, who, need, held.revision)

@@ -16,8 +16,8 @@ const (
 	// leaseTime is how long others wait for a process that has died while refreshing.
 	leaseTime = providerTimeout + 10*time.Second
 	leasePoll = 50 * time.Millisecond
-	// restAfterRefresh keeps a host that answers every request with 401 from causing a refresh at each call.
-	restAfterRefresh = 30 * time.Second
+	// restAfterRenewal keeps a host that answers every request with 401 from causing a refresh at each call.
+	restAfterRenewal = 30 * time.Second
 )
 
 // errOvertaken says that the row has changed, and is to be read again.
@@ -55,7 +55,7 @@ func (k *Keeper) awaitRefresh(ctx context.Context, who owner, need tool.Credenti
 		case held.revision != revision:
 			return held.grant.Value, nil
 		case failures >= 0 && held.failures > failures:
-			return "", notRefreshed(need, held, "it failed when another server asked a moment ago")
+			return "", k.notRefreshed(ctx, who, held, "it failed when another server asked a moment ago")
 		}
 		failures = held.failures
 		if time.Now().Before(held.lease) {
@@ -82,9 +82,11 @@ func (k *Keeper) refreshNow(ctx context.Context, who owner, need tool.Credential
 	next, err := k.requestToken(ctx, need, old.Client, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {old.Refresh}})
 	if err != nil && !revokes(err, old.Client) {
 		_, _ = db.ExecUnsynced(ctx, queries.Get("refresh_failed"), who.tenant, held.key, held.revision) // Otherwise the lease runs out.
-		return notRefreshed(need, held, reason(err))
+		return k.notRefreshed(ctx, who, held, reason(err))
 	} else if err == nil {
-		next.Refresh, next.Refreshed = cmp.Or(next.Refresh, old.Refresh), time.Now()
+		if next.Refresh = cmp.Or(next.Refresh, old.Refresh); !old.due() {
+			next.Renewed = time.Now()
+		}
 	}
 	// The old refresh token may be spent, so a database that stumbles is asked again.
 	for {
@@ -108,7 +110,7 @@ func (k *Keeper) storeRefreshed(ctx context.Context, who owner, held *row, next 
 	})
 }
 
-func notRefreshed(need tool.Credential, held *row, why string) error {
-	return tool.Errorf(tool.Unavailable, "%s did not renew your %s: %s. The tool has not run, and you are still connected. Try again later",
-		hostOf(held.grant.Client.Token), need.Name, why)
+func (k *Keeper) notRefreshed(ctx context.Context, who owner, held *row, why string) error {
+	return tool.Errorf(tool.Unavailable, "%s did not renew your %s: %s. You are still connected, so try again later. If it goes on, connect again at %s",
+		hostOf(held.grant.Client.Token), held.Name, why, k.link(ctx, who, held.destination))
 }

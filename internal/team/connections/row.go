@@ -62,10 +62,11 @@ type grant struct {
 	Value   string `json:"value"`
 	Refresh string `json:"refresh,omitempty"`
 	// Expires and Due, which comes a little earlier, are zero if the provider named no end.
-	Expires   time.Time `json:"expires,omitzero"`
-	Due       time.Time `json:"due,omitzero"`
-	Refreshed time.Time `json:"refreshed,omitzero"`
-	Client    client    `json:"client,omitzero"`
+	Expires time.Time `json:"expires,omitzero"`
+	Due     time.Time `json:"due,omitzero"`
+	// Renewed is when the value took the place of one that was refused before it was due.
+	Renewed time.Time `json:"renewed,omitzero"`
+	Client  client    `json:"client,omitzero"`
 }
 
 func (g *grant) due() bool { return g.Refresh != "" && !g.Due.IsZero() && !time.Now().Before(g.Due) }
