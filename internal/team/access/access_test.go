@@ -160,7 +160,7 @@ func TestOIDC(t *testing.T) {
 		t.Errorf("while the provider's keys are down: %v", err)
 	}
 	storetest.Eventually(t, "the keys are tried again", func() bool { return errOf(c.Authenticate(t.Context(), good)) == nil })
-	if got := fmt.Sprint(tool.CallerFrom(signIn(t, c, good))); got != "{default ada  [north] developer [] false}" {
+	if got := fmt.Sprint(tool.CallerFrom(signIn(t, c, good))); got != "{default ada  [north] developer [] "+subjectPerson("default", server.Issuer(), "ada")+" false}" {
 		t.Errorf("signed in as %s", got)
 	}
 	forged := sign(jwt.MapClaims{"sub": "eve"})
