@@ -22,6 +22,7 @@ import (
 	"github.com/toolrack/toolrack/internal/source/registry"
 	"github.com/toolrack/toolrack/internal/source/upload"
 	"github.com/toolrack/toolrack/internal/team/access"
+	"github.com/toolrack/toolrack/internal/team/approvals"
 	"github.com/toolrack/toolrack/internal/team/audit"
 	"github.com/toolrack/toolrack/internal/team/connections"
 	"github.com/toolrack/toolrack/internal/team/durable"
@@ -83,14 +84,6 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 	}
 	f.onStop(f.Replica.Close)
 
-	calls.Audit = &core.Audit{NewID: audit.NewID, Ready: f.DB.Writable, Record: r.recorder.Record}
-	calls.Quota, calls.Shared = f.quotas.Calls, f.Replica.Shared
-	f.Core = core.New(calls)
-	f.modes = modes.New(f.Core, r.scriptLimits)
-
-	// Its queue starts when the rack first serves HTTP.
-	f.Durable = durable.New(durable.Options{DB: f.DB, Core: f.Core, Log: options.Log, Backlog: options.Durable.Backlog, Retention: options.Durable.Retention})
-
 	compiled, err := cache.Open()
 	if err != nil {
 		return err
@@ -107,6 +100,22 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 		return err
 	}
 	f.onStop(f.Registry.Close)
+
+	if f.Approvals, err = approvals.Open(ctx, approvals.Options{
+		DB: f.DB, Catalog: r.catalog, Secrets: f.Secrets, Store: f.Registry, Log: options.Log,
+		PublicURL: options.PublicURL, PrivateHosts: options.Uploads.PrivateHosts,
+	}); err != nil {
+		return err
+	}
+	f.onStop(f.Approvals.Close)
+
+	calls.Audit = &core.Audit{NewID: audit.NewID, Ready: f.DB.Writable, Record: r.recorder.Record}
+	calls.Quota, calls.Shared, calls.Inbox = f.quotas.Calls, f.Replica.Shared, f.Approvals
+	f.Core = core.New(calls)
+	f.modes = modes.New(f.Core, r.scriptLimits)
+
+	// Its queue starts when the rack first serves HTTP.
+	f.Durable = durable.New(durable.Options{DB: f.DB, Core: f.Core, Log: options.Log, Backlog: options.Durable.Backlog, Retention: options.Durable.Retention})
 
 	if f.Knowledge, err = knowledge.New(ctx, knowledge.Options{DB: f.DB, Changed: r.catalog.Notify, Watch: options.Watch, Log: options.Log}); err != nil {
 		return err

@@ -19,6 +19,7 @@ var leastRoles = map[tool.Role][]string{
 		"health", "listTools", "callTool", "getResult", "getSelf", "listTenants", "getTenant", "listCalls", "getCall", "cancelCall", "deleteCall",
 		"listDocuments", "searchDocuments", "readDocument", "listCollections", "queryItems", "exportItems",
 		"listOwnSecrets", "putOwnSecret", "deleteOwnSecret",
+		"listApprovals", "getApproval", "approveCall", "denyCall",
 		"chat", "getAssistant", "listConversations", "getConversation", "stopConversation", "deleteConversation",
 	},
 	tool.RoleDeveloper: {"listToolsets", "getToolset", "getVersion", "getChanges", "submitVersion", "putFunction"},

@@ -110,7 +110,7 @@ func (l Limits) In(ctx context.Context) Limits {
 	return l
 }
 
-// approval reads true or false.
+// approval reads true, false or "manager".
 func (d *decoder) approval(n *node) (needed, byManager bool) {
 	if n == nil {
 		return false, false
@@ -118,5 +118,6 @@ func (d *decoder) approval(n *node) (needed, byManager bool) {
 	if needed, ok := n.value.(bool); ok {
 		return needed, false
 	}
-	return d.boolean(n), false
+	byManager = scalar(d, n, `true, false or "manager"`, func(text string) (bool, bool) { return true, text == "manager" })
+	return byManager, byManager
 }

@@ -27,9 +27,12 @@ type Request struct {
 	// Input is a JSON object. Empty or null stands for {}.
 	Input json.RawMessage
 	// Approved says that a person has agreed to this call. Never set it on the word of a remote caller.
+	// Neither it nor Approval does for a tool that needs a manager's approval.
 	Approved bool
 	// Approval is the token of the [tool.Approval] that this same call failed with, if a person has agreed since.
 	Approval string
+	// ByLink says that the client cannot put a question to its person, who is to be sent to the console instead.
+	ByLink bool
 	// Progress and Log may be nil. They must not block.
 	Progress func(tool.Progress)
 	Log      func(tool.Log)
@@ -69,6 +72,8 @@ type activeCall struct {
 	usage    *usage
 	// flaw says why the approval that came with it did not do.
 	flaw string
+	// byLink is [Request.ByLink], and resumed says that the call was admitted earlier.
+	byLink, resumed bool
 	// approvedBy and deniedBy name the person who decided, for the audit log.
 	approvedBy, deniedBy string
 	// ran says that the tool was handed the call, and did not refuse it.
@@ -115,7 +120,7 @@ func (c *Core) newCall(ctx context.Context, id string, req Request) (call active
 	}
 	return activeCall{
 		Call: tool.Call{ID: id, Tool: entry.Name, Input: req.Input, Approved: req.Approved, Progress: req.Progress, Log: req.Log},
-		sent: req.Input, core: c, entry: entry, tenant: caller.Tenant,
+		sent: req.Input, core: c, entry: entry, tenant: caller.Tenant, byLink: req.ByLink,
 		// A tool that makes calls must not keep those out.
 		budgeted: c.options.Monitor != nil && !caller.Local && !entry.Nests(),
 	}, nil
@@ -135,12 +140,8 @@ func (c *activeCall) admit(ctx context.Context, token string) (err error) {
 			return err
 		}
 	}
-	if token != "" && !c.Approved {
-		if c.flaw, err = c.core.approvals.redeem(ctx, token, c.entry, c.Input); err != nil {
-			c.core.rates.giveBack(ctx, c.entry)
-			return err
-		}
-		c.Approved = c.flaw == ""
+	if err := c.takeConsent(ctx, token); err != nil {
+		return err
 	}
 	if !c.entry.Kind.Sandboxed() && c.core.replaying(ctx) {
 		return tool.Errorf(tool.Unavailable, "%s has not run: it is written in Go, so its effects cannot be held back in a replay", c.Tool)
@@ -152,24 +153,15 @@ func (c *Core) replaying(ctx context.Context) bool {
 	return c.options.Replaying != nil && c.options.Replaying(ctx)
 }
 
-// requireApproval asks a person only about input that the tool would take.
-func (c *activeCall) requireApproval(ctx context.Context) error {
-	if !c.entry.NeedsApproval || c.Approved {
-		return nil
-	}
-	if err := c.checkWithTool(ctx); err != nil {
-		return err
-	}
-	return c.toolFailed(ctx, &tool.Error{Code: tool.ApprovalRequired})
-}
-
 // checkWithTool runs the tool's own check of its input, if it has one.
 func (c *activeCall) checkWithTool(ctx context.Context) (err error) {
 	if c.entry.CheckInput == nil {
 		return nil
 	}
 	defer c.recoverPanic(ctx, &err)
-	if err := c.entry.CheckInput(ctx, c.Call); err != nil {
+	if err := c.entry.CheckInput(ctx, c.Call); c.asks(err) {
+		return c.seekApproval(ctx)
+	} else if err != nil {
 		return c.toolFailed(ctx, err)
 	}
 	return nil
@@ -179,7 +171,12 @@ func (c *activeCall) checkWithTool(ctx context.Context) (err error) {
 func (c *activeCall) execute(ctx context.Context) (result tool.Result, err error) {
 	defer c.recoverPanic(ctx, &err)
 	c.ran = true
-	if result, err = c.entry.Run(ctx, c.Call); err != nil {
+	if result, err = c.entry.Run(ctx, c.Call); c.asks(err) {
+		if err := c.seekApproval(ctx); err != nil {
+			return result, err
+		}
+		return c.execute(ctx)
+	} else if err != nil {
 		return result, c.toolFailed(ctx, err)
 	}
 	if err := tidy(&result); err != nil {
@@ -192,11 +189,9 @@ func (c *activeCall) execute(ctx context.Context) (result tool.Result, err error
 func (c *activeCall) toolFailed(ctx context.Context, err error) error {
 	failure := tool.AsError(err)
 	switch {
-	case failure.Approval != nil:
+	case awaitsPerson(failure):
 		// The tool passed on the failure of a call that it made. Approving this call would repeat what it did before that.
 		return tool.Errorf(tool.ToolError, "%s called another tool, which failed: %v", c.Tool, failure)
-	case failure.Code == tool.ApprovalRequired && !c.Approved:
-		failure = c.core.approvals.ask(ctx, c.entry, c.Input, c.flaw)
 	case failure.Code != tool.InvalidInput || !c.entry.ChecksInput:
 		return failure
 	}

@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -126,14 +127,24 @@ func (c *Core) Issued(token string) bool {
 	return genuine
 }
 
-// Decline takes a person's no: it voids the token, and returns the failure that the call of the named tool ends with.
+// Decline takes a person's no: it voids the token, logs who said so, and returns the failure that the call of the named tool ends with.
 func (c *Core) Decline(ctx context.Context, name, token string) *tool.Error {
-	if claims, genuine := c.approvals.read(token); genuine {
-		if _, err := c.approvals.use(ctx, claims); err != nil {
-			return tool.AsError(err)
+	failure := Declined(name)
+	claims, genuine := c.approvals.read(token)
+	if !genuine {
+		return failure
+	}
+	first, err := c.approvals.use(ctx, claims)
+	if err != nil {
+		return tool.AsError(err)
+	}
+	if entry, err := c.Lookup(ctx, name); err == nil && first && c.options.Audit != nil {
+		outcome := Outcome{ID: c.newID(), Entry: entry, Failure: failure, DeniedBy: tool.CallerFrom(ctx).User}
+		if err := c.options.Audit.Record(ctx, outcome); err != nil {
+			slog.ErrorContext(ctx, "a declined call could not be written to the audit log", "tool", name, "error", err)
 		}
 	}
-	return Declined(name)
+	return failure
 }
 
 // Declined is the failure of a call that a person said no to.

@@ -20,6 +20,8 @@ type Admission struct {
 	Tool string `json:"tool"`
 	// Approved is the digest of what a person agreed to, if one did.
 	Approved   string      `json:"approved,omitempty"`
+	ApprovedBy string      `json:"approvedBy,omitempty"`
+	ByManager  bool        `json:"byManager,omitempty"`
 	Idempotent bool        `json:"idempotent,omitempty"`
 	Origin     tool.Origin `json:"origin"`
 }
@@ -42,7 +44,7 @@ func (c *Core) Admit(ctx context.Context, id string, req Request) (Admission, er
 	call.span.EndCall(id, telemetry.CodeOf(nil)) // It is recorded and counted when it has run.
 	a := Admission{ID: id, Tool: call.Tool, Idempotent: call.entry.Idempotent, Origin: call.entry.Origin}
 	if call.Approved {
-		a.Approved = call.digest(ctx)
+		a.Approved, a.ApprovedBy, a.ByManager = call.digest(ctx), call.approvedBy, call.entry.NeedsManager
 	}
 	return a, nil
 }
@@ -85,7 +87,10 @@ func (c *activeCall) resume(ctx context.Context, a Admission) (err error) {
 	if c.Input, err = c.entry.checkInput(c.Input); err != nil {
 		return err
 	}
-	c.Approved = a.Approved == c.digest(ctx)
+	c.resumed = true
+	if c.Approved = a.Approved == c.digest(ctx) && (a.ByManager || !c.entry.NeedsManager); c.Approved {
+		c.approvedBy = a.ApprovedBy
+	}
 	return c.requireApproval(ctx)
 }
 
@@ -98,5 +103,5 @@ func (c *activeCall) digest(ctx context.Context) string {
 // Abandon records the failure of an admitted call that no [Core.Execute] has recorded.
 func (c *Core) Abandon(ctx context.Context, a Admission, input []byte, failure *tool.Error) error {
 	entry := &Entry{Tool: tool.Tool{Name: a.Tool, Origin: a.Origin}}
-	return c.options.Audit.Record(ctx, Outcome{ID: a.ID, Entry: entry, Input: input, Failure: failure})
+	return c.options.Audit.Record(ctx, Outcome{ID: a.ID, Entry: entry, Input: input, Failure: failure, ApprovedBy: a.ApprovedBy})
 }

@@ -99,6 +99,9 @@ func (c *Catalog) ruledList(ctx context.Context, tenant string, entries []*Entry
 	return entries
 }
 
+// CoveredBy reports whether a rule for a name or pattern holds for the tool.
+func (e *Entry) CoveredBy(key string) bool { return config.Covers(key, e.written) }
+
 func (b *rulebook) empty() bool { return len(b.operator) == 0 && len(b.own) == 0 }
 
 func (b *rulebook) apply(entry *Entry) *Entry {

@@ -18,6 +18,8 @@ type Options struct {
 	// Quota gives a tenant's. It runs before every call, so it must be quick.
 	Quota  func(ctx context.Context, tenant string) (Quota, error)
 	Shared Shared
+	// Without an Inbox, a tool that needs a manager's approval cannot run.
+	Inbox Inbox
 	// Replaying reports whether the context's calls are replays of recorded ones, which must have no effects.
 	Replaying func(context.Context) bool
 }

@@ -133,7 +133,7 @@ func (r *fileRun) call(_ context.Context, body json.RawMessage) (json.RawMessage
 	a := answer{Attachments: []tool.Attachment{}, Notices: []string{}, Progress: []tool.Progress{}}
 	var logs []tool.Log
 	var heard sync.Mutex
-	result, err := rack.Do(q.within(used.ctx), core.Request{
+	result, err := rack.Do(core.Rehearsing(q.within(used.ctx)), core.Request{
 		Tool: q.Tool, Input: q.Input, Approved: q.Options.Approved,
 		Log: func(entry tool.Log) {
 			heard.Lock()

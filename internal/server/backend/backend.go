@@ -11,6 +11,7 @@ import (
 	"github.com/toolrack/toolrack/internal/source/toolset"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/team/access"
+	"github.com/toolrack/toolrack/internal/team/approvals"
 	"github.com/toolrack/toolrack/internal/team/audit"
 	"github.com/toolrack/toolrack/internal/team/connections"
 	"github.com/toolrack/toolrack/internal/team/durable"
@@ -38,6 +39,7 @@ type Services struct {
 	Assistant *chat.Assistant
 	Durable   *durable.Calls
 	Replica   *replica.State
+	Approvals *approvals.Inbox
 	// Connections are each person's own credentials.
 	Connections *connections.Keeper
 }

@@ -109,19 +109,23 @@ func (c *console) routes() *http.ServeMux {
 	}
 	for role, routes := range map[tool.Role]map[string]handler{
 		tool.RoleCaller: {
-			"GET /console/":                    noPage,
-			"GET /console/chat":                c.chatPage,
-			"GET /console/chat/{id}":           c.chatPage,
-			"POST /console/chat/{id}":          c.turn,
-			"POST /console/chat/{id}/stop":     c.stopTurn,
-			"POST /console/chat/{id}/delete":   c.deleteConversation,
-			"GET /console/changes":             c.changes,
-			"GET /console/tools":               c.toolsPage,
-			"GET /console/tools/{name}":        c.toolPage,
-			"POST /console/tools/{name}":       c.tryTool,
-			"POST /console/tools/{name}/input": c.editInput,
-			"GET /console/calls":               c.callsPage,
-			"GET /console/calls/{id}":          c.callPage,
+			"GET /console/":                        noPage,
+			"GET /console/chat":                    c.chatPage,
+			"GET /console/chat/{id}":               c.chatPage,
+			"POST /console/chat/{id}":              c.turn,
+			"POST /console/chat/{id}/stop":         c.stopTurn,
+			"POST /console/chat/{id}/delete":       c.deleteConversation,
+			"GET /console/changes":                 c.changes,
+			"GET /console/tools":                   c.toolsPage,
+			"GET /console/tools/{name}":            c.toolPage,
+			"POST /console/tools/{name}":           c.tryTool,
+			"POST /console/tools/{name}/input":     c.editInput,
+			"GET /console/approvals":               c.approvalsPage,
+			"GET /console/approvals/{id}":          c.approvalPage,
+			"POST /console/approvals/{id}/approve": c.approveCall,
+			"POST /console/approvals/{id}/deny":    c.denyCall,
+			"GET /console/calls":                   c.callsPage,
+			"GET /console/calls/{id}":              c.callPage,
 		},
 		tool.RoleDeveloper: {
 			"GET /console/review":                      c.reviewPage,
@@ -139,6 +143,9 @@ func (c *console) routes() *http.ServeMux {
 			"POST /console/settings/agents":          c.changeAgent,
 			"GET /console/settings/tokens":           c.tokensPage,
 			"POST /console/settings/tokens":          c.changeToken,
+			"GET /console/settings/rules":            c.rulesPage,
+			"POST /console/settings/rules":           c.changeRule,
+			"POST /console/settings/webhook":         c.changeWebhook,
 			"GET /console/settings/secrets":          c.secretsPage,
 			"POST /console/settings/secrets":         c.changeSecret,
 		},
@@ -159,7 +166,7 @@ func (c *console) route(role tool.Role, h handler) http.HandlerFunc {
 			return
 		}
 		defer stop()
-		r = r.WithContext(context.WithValue(ctx, signedIn{}, true))
+		r = r.WithContext(context.WithValue(ctx, signedIn{}, c))
 		if err := tool.CallerFrom(ctx).Require(role, "use this page"); err != nil {
 			fail(w, r, err)
 			return
@@ -168,7 +175,7 @@ func (c *console) route(role tool.Role, h handler) http.HandlerFunc {
 	}
 }
 
-// signedIn is the key that marks a context whose caller was admitted.
+// signedIn is the key of the console in a context whose caller it has admitted.
 type signedIn struct{}
 
 func run(h handler, limit int64, w http.ResponseWriter, r *http.Request) {

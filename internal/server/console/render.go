@@ -51,10 +51,13 @@ func show(w http.ResponseWriter, r *http.Request, name string, v view) error {
 }
 
 func respond(w http.ResponseWriter, r *http.Request, status int, name string, v view) error {
-	if r.Context().Value(signedIn{}) != nil {
+	if c, ok := r.Context().Value(signedIn{}).(*console); ok {
 		caller := tool.CallerFrom(r.Context())
 		v["Caller"], v["Developer"], v["Manager"] = caller, caller.Role.AtLeast(tool.RoleDeveloper), caller.Role.AtLeast(tool.RoleManager)
 		v["Section"], _, _ = strings.Cut(strings.TrimPrefix(r.URL.Path, prefix), "/")
+		if r.Method == http.MethodGet {
+			v["AwaitingApproval"], _ = c.Approvals.Count(r.Context()) // The page is of use without it.
+		}
 	}
 	html, err := render(name, v)
 	if err != nil {

@@ -107,7 +107,7 @@ func (s *Server) callApproved(ctx context.Context, request *mcp.CallToolRequest,
 
 // callUntilAsked is [Server.call], except that it returns at a mounted server's first question, if the client asks its person.
 func (s *Server) callUntilAsked(ctx context.Context, entry *core.Entry, call core.Request, asks bool) answer {
-	if !asks || !entry.Mounted() {
+	if call.ByLink = !asks; !asks || !entry.Mounted() {
 		return s.call(ctx, entry, call)
 	}
 	return s.callPausing(ctx, call, func(ctx context.Context, p *pausable, call core.Request) answer {

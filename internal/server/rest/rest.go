@@ -38,6 +38,7 @@ func (a *api) addRoutes() {
 	a.toolsetRoutes()
 	a.agentRoutes()
 	a.secretRoutes()
+	a.approvalRoutes()
 	a.connectionRoutes()
 	a.chatRoutes()
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/internal/team/access"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -64,17 +65,15 @@ func versionName(number int) string {
 	return fmt.Sprint("version ", number)
 }
 
-// mustBeAnothers refuses an approver who could be the author. Whoever makes a token sees it, and so can act under its name.
+// mustBeAnothers refuses an approver who could be the author.
 func (v Version) mustBeAnothers(approver tool.Caller) error {
 	const rule = "%s requires a second person to approve a version, and "
 	if v.Author == approver.User {
 		return tool.Errorf(tool.Denied, rule+"%s submitted this one. Ask another manager", approver.Tenant, v.Author)
 	}
-	for _, person := range append([]string{approver.User}, approver.IssuedBy...) {
-		if person == v.Author || slices.Contains(v.issuedBy, person) {
-			return tool.Errorf(tool.Denied, rule+"%s could act both as %s, who submitted this one, and as %s, through tokens that they made. "+
-				"Ask another manager, with a token from the operator or from OIDC", approver.Tenant, person, v.Author, approver.User)
-		}
+	if person, same := access.ActsAsBoth(approver, v.Author, v.issuedBy); same {
+		return tool.Errorf(tool.Denied, rule+"%s could act both as %s, who submitted this one, and as %s, through tokens that they made. "+
+			"Ask another manager, with a token from the operator or from OIDC", approver.Tenant, person, v.Author, approver.User)
 	}
 	return nil
 }

@@ -5,3 +5,4 @@ import './forms.ts';
 import './signin.ts';
 import './chat.ts';
 import './try.ts';
+import './approvals.ts';
