@@ -100,6 +100,7 @@ func (r *Rack) open(ctx context.Context) (err error) {
 	} else {
 		r.project, err = project.Open(ctx, project.Options{
 			Dir: options.Dir, Data: options.dataFiles(), Services: r.services, Log: options.Log, Progress: options.Progress, Fresh: options.Fresh, Warm: options.Warm,
+			Keeper: laterKeeper{r},
 			// A plugin may call any tool as it starts, which is before the watching does.
 			Workers: r.workers, Watched: options.Watch && len(options.Plugins) == 0,
 		})

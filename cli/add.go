@@ -141,6 +141,8 @@ func describeGrant(grant config.Grant) string {
 		return fmt.Sprintf("secret %s, sent to %s", grant.Value, grant.Host)
 	case config.SecretInBody:
 		return fmt.Sprintf("secret %s, also in a request's body", grant.Value)
+	case config.SecretPerUser:
+		return fmt.Sprintf("secret %s, which each caller gives for themselves", grant.Value)
 	case config.SecretRevealed:
 		return fmt.Sprintf("secret %s, with its value shown to the tool", grant.Value)
 	}

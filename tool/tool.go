@@ -41,6 +41,8 @@ type Tool struct {
 	AsksItself bool
 	// Credentials are those that each caller must have given. It is for listings, and Run enforces it.
 	Credentials []Credential
+	// CheckCaller, if set, fails as Run would for a caller who lacks one. It is called before an approval is used up.
+	CheckCaller func(ctx context.Context) error
 	// Idempotent says that to repeat a call has no further effect, so a durable call may be run again after a crash.
 	Idempotent bool
 	// Version stands for the tool's code. An approval holds only for the version that it was asked for.

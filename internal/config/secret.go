@@ -118,12 +118,3 @@ func parseScope(text string) (string, error) {
 	}
 	return text, nil
 }
-
-// refusePerUser reports the secrets of a toolset that are per_user where the real value would be needed.
-func (d *decoder) refusePerUser(owner *node, names []string, why string) {
-	for _, name := range names {
-		if n := owner.get("secrets", name, "per_user"); n != nil && n.value == true {
-			d.fail(n, "%s", why)
-		}
-	}
-}

@@ -44,6 +44,12 @@ type Server struct {
 	Tools []string
 }
 
+// Host is the net grant that its URL needs, or empty without one.
+func (s Server) Host() string {
+	host, _ := hostOfURL(s.URL) // it was checked when it was read
+	return host
+}
+
 // Chooses reports whether a tool is served. name is the server's own for it, without the prefix.
 func (s Server) Chooses(name string) bool {
 	return s.Tools == nil || slices.ContainsFunc(s.Tools, func(pattern string) bool { return MatchesTool(pattern, name) })

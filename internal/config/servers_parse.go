@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"path"
 	"path/filepath"
@@ -92,9 +91,9 @@ func (d *decoder) server(n *node, project Toolset) Server {
 	if s.Command != nil && (len(s.Command) == 0 || s.Command[0] == "") {
 		d.fail(n.get("command"), `it must name a program, as in ["python3", "server.py"]`)
 	}
-	if s.Kind == ServerCommand {
-		d.refusePerUser(n, slices.Sorted(maps.Keys(s.Secrets)),
-			"a command is handed the real value, and could keep it or send it anywhere. Run the server in the sandbox, with file or package")
+	if s.Kind == ServerCommand && s.PerUser() {
+		d.fail(n.get("secrets"), "per_user does not go with a command, which is handed the real value and could keep it. "+
+			"Run the server in the sandbox, with file or package")
 	}
 	if prefix := n.get("prefix"); prefix != nil {
 		s.Prefix = d.text(prefix, parsePrefix)

@@ -83,6 +83,11 @@ func (d *decoder) databases(n *node, config *Config) {
 				}
 				toolset.Databases[entry.name] = db
 			}
+			for _, name := range db.Variables() {
+				if toolset.Secrets[name].PerUser && slices.Contains(toolset.Allow.SQL, entry.name) {
+					d.fail(entry, "%s is per_user, and a database has one set of connections for all callers. Give it a variable of its own", name)
+				}
+			}
 			for _, name := range db.credentials() {
 				if slices.ContainsFunc(toolset.Allow.Env, func(grant string) bool { return coversVariable(grant, name) }) {
 					d.fail(entry, "an env grant covers %s, by name or prefix, which would show a tool the password. Narrow the grant", name)

@@ -15,6 +15,7 @@ const (
 	SecretToHost   = "secret"
 	SecretInBody   = "secret-body"
 	SecretRevealed = "secret-reveal"
+	SecretPerUser  = "secret-per-user"
 )
 
 // A Grant is the smallest thing that a toolset can be allowed.
@@ -50,6 +51,9 @@ func (t Toolset) Grants() []Grant {
 		if secret.Body {
 			grants = append(grants, Grant{Kind: SecretInBody, Value: name})
 		}
+		if secret.PerUser {
+			grants = append(grants, Grant{Kind: SecretPerUser, Value: name})
+		}
 		if secret.Reveal {
 			grants = append(grants, Grant{Kind: SecretRevealed, Value: name})
 		}
@@ -60,7 +64,7 @@ func (t Toolset) Grants() []Grant {
 // Granting returns a toolset with these grants and the default limits, or what is wrong with the grants.
 func Granting(grants []Grant) (Toolset, error) {
 	for _, g := range grants {
-		if !slices.Contains(append(GrantKinds(), SecretToHost, SecretInBody, SecretRevealed), g.Kind) {
+		if !slices.Contains(append(GrantKinds(), SecretToHost, SecretInBody, SecretRevealed, SecretPerUser), g.Kind) {
 			return Toolset{}, fmt.Errorf("there is no grant of the kind %q", g.Kind)
 		}
 	}
@@ -83,6 +87,8 @@ func grantPairs(grants []Grant) []string {
 			key, item = secret+".hosts", quote(g.Host)
 		case SecretInBody:
 			key, item = secret+".body", ""
+		case SecretPerUser:
+			key, item = secret+".per_user", ""
 		case SecretRevealed:
 			key, item = secret+".reveal", ""
 		}

@@ -81,6 +81,7 @@ func (w *Worker) do(ctx context.Context, frame wire.Frame, job Job) (Outcome, er
 	if session := w.options.Session; session != nil {
 		session.CallBegan()
 		defer session.CallEnded()
+		defer session.Lend(ctx)()
 	}
 	w.mu.Lock()
 	if w.retired.Load() {

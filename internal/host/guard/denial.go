@@ -14,6 +14,8 @@ type Denial struct {
 	Grant *tool.Grant
 	// Hint is a sentence, without its full stop, that gives the reason or another way.
 	Hint string
+	// PerUser is set when it is about a secret that is each caller's own.
+	PerUser bool
 	// Routine is set for what a library tries unasked and does without. It is refused like the rest, but is no news to the author.
 	Routine bool
 	// Probe is set for what packages commonly look for and do without. Stacks then has the places in the code that asked.

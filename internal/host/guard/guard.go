@@ -40,6 +40,8 @@ type Guard struct {
 	files           func() *fileGrants
 	// naming filters what goes into a recording, and namingValues the answers there before it.
 	naming, namingValues func() filter
+	// loan is nil unless the guard is one person's.
+	loan *loan
 }
 
 // New returns the guard of a toolset. It reads the variables now, and makes new placeholders.
@@ -59,10 +61,14 @@ func New(options Options) *Guard {
 		g.addSecret(name, options.Toolset.Secrets[name])
 	}
 	g.addDatabases()
-	g.outward, g.inward = sync.OnceValue(g.outwardFilter), sync.OnceValue(g.inwardFilter)
-	g.naming, g.namingValues = sync.OnceValue(g.namingFilter), sync.OnceValue(g.valueNamingFilter)
+	g.prepareFilters()
 	g.files = sync.OnceValue(g.findFileGrants)
 	return g
+}
+
+func (g *Guard) prepareFilters() {
+	g.outward, g.inward = sync.OnceValue(g.outwardFilter), sync.OnceValue(g.inwardFilter)
+	g.naming, g.namingValues = sync.OnceValue(g.namingFilter), sync.OnceValue(g.valueNamingFilter)
 }
 
 func (g *Guard) grantsVariable(name string) bool {
@@ -109,7 +115,9 @@ func (g *Guard) denyVariable(name string) *Denial {
 func (g *Guard) Fingerprint() string {
 	values := g.Env()
 	for _, s := range g.secrets {
-		values[s.name] = s.value
+		if values[s.name] = s.value; s.perUser {
+			values[s.name] = ""
+		}
 	}
 	for name, db := range g.databases {
 		values["sql "+name] = db.URL

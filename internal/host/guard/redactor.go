@@ -28,6 +28,8 @@ func NewRedactor(values ...string) (r Redactor) {
 func (r Redactor) With(other Redactor) Redactor {
 	if len(r.filter) == 0 {
 		return other
+	} else if len(other.filter) == 0 {
+		return r
 	}
 	return Redactor{append(slices.Clip(r.filter), other.filter...)}
 }

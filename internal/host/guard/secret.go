@@ -25,6 +25,8 @@ type secret struct {
 	placeholders func() []needle
 	hosts        []hostPattern
 	body         bool
+	// perUser is set for one whose value is a stand-in, except in a guard from [Guard.For].
+	perUser bool
 	// inward finds the value in what goes into the worker.
 	inward func() filter
 	// inWord is set once the value has been sent as a part of a word, and so may come back as one.
@@ -34,6 +36,10 @@ type secret struct {
 func (g *Guard) addSecret(name string, settings config.Secret) {
 	s := &secret{name: name, hosts: parseHosts(settings.Hosts), body: settings.Body, placeholders: func() []needle { return nil }}
 	g.hosts = append(g.hosts, s.hosts...)
+	if settings.PerUser {
+		g.addPerUser(s)
+		return
+	}
 	value, set := g.options.Env.Lookup(name)
 	if !set {
 		return
@@ -43,15 +49,25 @@ func (g *Guard) addSecret(name string, settings config.Secret) {
 	if value == "" {
 		return
 	}
-	g.secrets = append(g.secrets, s)
-	if !settings.Reveal {
-		// Letters and digits alone pass unchanged through every encoder of URLs, forms and JSON.
-		s.placeholder = "secret" + strings.ToLower(rand.Text())
-		s.placeholders = sync.OnceValue(func() []needle { return append(base64Needles(s.placeholder), newNeedle(s.placeholder, false)) })
-		s.inward = sync.OnceValue(s.inwardFilter)
-		g.variables[name] = s.placeholder
-		g.hidden = append(g.hidden, s)
+	if settings.Reveal {
+		g.secrets = append(g.secrets, s)
+	} else {
+		g.variables[name] = g.hide(s)
 	}
+}
+
+// hide adds a secret whose value the tools may not see, and returns its placeholder.
+func (g *Guard) hide(s *secret) string {
+	// Letters and digits alone pass unchanged through every encoder of URLs, forms and JSON.
+	s.placeholder = "secret" + strings.ToLower(rand.Text())
+	s.prepare()
+	g.secrets, g.hidden = append(g.secrets, s), append(g.hidden, s)
+	return s.placeholder
+}
+
+func (s *secret) prepare() {
+	s.placeholders = sync.OnceValue(func() []needle { return append(base64Needles(s.placeholder), newNeedle(s.placeholder, false)) })
+	s.inward = sync.OnceValue(s.inwardFilter)
 }
 
 // in reports whether text holds the secret's placeholder, as it is or in base64.
@@ -74,7 +90,9 @@ func (g *Guard) HoldsPlaceholder(text string) bool {
 // CheckUnswapped returns a [Denial] if text, bound for a place where no value is put in, holds a placeholder.
 // where completes "may not send the secret NAME", as in "to a program".
 func (g *Guard) CheckUnswapped(text []byte, where string) error {
-	if s := g.secretIn(text); s != nil {
+	if s := g.secretIn(text); s != nil && s.perUser {
+		return s.deny(where, "It is each caller's own, and goes only into HTTP requests to its hosts")
+	} else if s != nil {
 		return s.deny(where, "The tool holds only a placeholder. To give it the value, set reveal = true for %s under %s", s.name, g.secretsTable())
 	}
 	return nil
@@ -88,7 +106,7 @@ func (g *Guard) checkHostForSecrets(e Endpoint) error {
 }
 
 func (s *secret) deny(where, hint string, args ...any) *Denial {
-	return &Denial{Action: "send the secret " + s.name + " " + where, Hint: fmt.Sprintf(hint, args...)}
+	return &Denial{Action: "send the secret " + s.name + " " + where, Hint: fmt.Sprintf(hint, args...), PerUser: s.perUser}
 }
 
 func (g *Guard) secretsTable() string {
@@ -105,7 +123,7 @@ func (g *Guard) SecretURL(address string) (string, func(Endpoint) error) {
 		if rest, ok := strings.CutPrefix(address, s.placeholder); ok && strings.Contains(s.value, "://") {
 			return s.value + rest, func(e Endpoint) error {
 				if e.matchedBy(s.hosts) {
-					return nil
+					return g.checkLent(s)
 				}
 				// The host is part of the value, and is not to be shown.
 				return s.deny("to the host in its URL", "Add that host to those of %s under %s", s.name, g.secretsTable())
@@ -122,6 +140,8 @@ type Swap struct {
 	To    Endpoint
 	// Diverted, if set, rules out every swap. It says how the request left its course, as in "after a redirect".
 	Diverted string
+	// Dry is set where nothing will be sent, so that nobody's own value is needed.
+	Dry bool
 }
 
 func (w Swap) text(text string, escape func(string) string, isBody bool) (string, error) {
@@ -136,9 +156,14 @@ func (w Swap) text(text string, escape func(string) string, isBody bool) (string
 			return "", s.deny("to "+to, "The host must be among those of %s under %s, and among those that the secret is stored with", s.name, g.secretsTable())
 		case !w.To.matchedBy(s.hosts):
 			return "", s.deny("to "+to, "To allow it, add %q to the hosts of %s under %s", to, s.name, g.secretsTable())
+		case isBody && !s.body && s.perUser:
+			return "", s.deny("in the body of a request", "To allow it, add body = true to %s under %s", s.name, g.secretsTable())
 		case isBody && !s.body:
 			return "", s.deny("in the body of a request", "To allow it, write %s = { hosts = [%s], body = true } under %s",
 				s.name, quoteAll(g.options.Toolset.Secrets[s.name].Hosts), g.secretsTable())
+		}
+		if err := g.checkLent(s); err != nil && !w.Dry {
+			return "", err
 		}
 		text = s.putInto(text, escape(s.value))
 	}

@@ -41,6 +41,8 @@ type Notes struct {
 	Requests []Request
 	// EarlierLogs and EarlierRequests count those that made room for later ones.
 	EarlierLogs, EarlierRequests int
+	// Own knows the caller's own values, which no toolset or tenant does.
+	Own Redactor
 }
 
 type notes struct {
@@ -116,6 +118,9 @@ func (t *Trail) End() Notes {
 	}
 	return n.Notes
 }
+
+// Conceal notes values that must stay out of the record of the call.
+func (t *Trail) Conceal(own Redactor) { t.note(func(n *notes) { n.Own = n.Own.With(own) }) }
 
 // Reached adds an endpoint to the [Trail] of a call.
 func Reached(call context.Context, e Endpoint) {

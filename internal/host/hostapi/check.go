@@ -52,7 +52,7 @@ func checkSend(g *guard.Guard, r Request) error {
 	if err != nil || address.Hostname() == "" {
 		return err
 	}
-	swap := guard.Swap{Guard: g, To: endpointOf(address)}
+	swap := guard.Swap{Guard: g, To: endpointOf(address), Dry: true}
 	_, _, err = swap.Target(address.Pathname(), address.Query())
 	for i := 0; i+1 < len(args.Headers) && err == nil; i += 2 {
 		_, err = swap.Header(args.Headers[i], args.Headers[i+1])

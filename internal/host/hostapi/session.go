@@ -76,7 +76,7 @@ func shared[T io.Closer](s *Scope, create func(*guard.Guard) T) T {
 	key := (*T)(nil)
 	value, ok := s.session.shared[key].(T)
 	if !ok {
-		value = create(s.guard)
+		value = create(s.session.guard)
 		s.session.shared[key] = value
 	}
 	return value

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/sandbox"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -12,6 +13,9 @@ import (
 // A Key is equal for callers that may share a worker. The zero Key is that of a caller with no namespace.
 type Key struct {
 	namespaces string
+	// personal is set where the calls use their caller's own credentials. The local user is the empty person.
+	personal bool
+	person   string
 }
 
 // KeyOf returns a caller's key.
@@ -20,6 +24,15 @@ func KeyOf(caller tool.Caller) Key {
 		return Key{}
 	}
 	return Key{namespaces: fmt.Sprintf("%q", slices.Compact(slices.Sorted(slices.Values(caller.Namespaces))))}
+}
+
+// KeyIn returns the key of the context's call, which is its person's alone if it has their [guard.Own] values.
+func KeyIn(ctx context.Context) Key {
+	key := KeyOf(tool.CallerFrom(ctx))
+	if own := guard.OwnIn(ctx); own != nil {
+		key.personal, key.person = true, own.Person
+	}
+	return key
 }
 
 // A Worker is whatever keeps one worker process for a [Set].
@@ -38,6 +51,8 @@ type Set[W Worker] struct {
 
 type member[W Worker] struct {
 	*slot
+	// own are the values that it was started with, or nil.
+	own *guard.Own
 	// ready is closed when worker or err is set.
 	ready  chan struct{}
 	worker W
@@ -51,8 +66,14 @@ func NewSet[W Worker](budget *Budget, tenant string, perKey int, start func(cont
 }
 
 // Use runs do with one of the key's workers. If it has none to give, the error says why the tool of this name has not started.
+//
+// A person's worker is started with the context's [guard.Own] values, and is replaced when a call brings other ones.
 func (s *Set[W]) Use(ctx context.Context, key Key, name string, do func(W) error) error {
-	m, err := s.enter(key)
+	var own *guard.Own
+	if key.personal {
+		own = guard.OwnIn(ctx)
+	}
+	m, err := s.enter(key, own)
 	if err != nil {
 		return tool.Errorf(tool.Unavailable, "%s has not started: %v", name, err)
 	}
@@ -69,10 +90,10 @@ func (s *Set[W]) Use(ctx context.Context, key Key, name string, do func(W) error
 	return do(m.worker)
 }
 
-func (s *Set[W]) enter(key Key) (*member[W], error) {
+func (s *Set[W]) enter(key Key, own *guard.Own) (*member[W], error) {
 	b := s.budget
 	b.mu.Lock()
-	m, wantsMore := s.leastBusy(key)
+	m, wantsMore := s.leastBusy(key, own)
 	if !wantsMore {
 		m.enter()
 		b.mu.Unlock()
@@ -83,18 +104,22 @@ func (s *Set[W]) enter(key Key) (*member[W], error) {
 	quota := b.quota(s.tenant)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if m, wantsMore = s.leastBusy(key); m == nil || wantsMore && b.hasRoom(s.tenant, quota) {
+	if m, wantsMore = s.leastBusy(key, own); m == nil || wantsMore && b.hasRoom(s.tenant, quota) {
 		if err := b.makeRoom(s.tenant, quota); err != nil {
 			return nil, err
 		}
-		m = s.add(key)
+		m = s.add(key, own)
 	}
 	m.enter()
 	return m, nil
 }
 
 // leastBusy gives nil for a key with no worker. It also says whether another worker would serve the call better.
-func (s *Set[W]) leastBusy(key Key) (m *member[W], wantsMore bool) {
+func (s *Set[W]) leastBusy(key Key, own *guard.Own) (m *member[W], wantsMore bool) {
+	// All of a key's workers have the same values.
+	for len(s.members[key]) > 0 && !s.members[key][0].own.Equal(own) {
+		s.members[key][0].retire()
+	}
 	members := s.members[key]
 	if len(members) == 0 {
 		return nil, true
@@ -103,8 +128,8 @@ func (s *Set[W]) leastBusy(key Key) (m *member[W], wantsMore bool) {
 	return m, m.calls > 0 && len(members) < s.perKey
 }
 
-func (s *Set[W]) add(key Key) *member[W] {
-	m := &member[W]{ready: make(chan struct{})}
+func (s *Set[W]) add(key Key, own *guard.Own) *member[W] {
+	m := &member[W]{own: own, ready: make(chan struct{})}
 	m.slot = s.budget.open(s.tenant, func(ctx context.Context) { s.run(ctx, m) }, func() {
 		if s.members[key] = slices.DeleteFunc(s.members[key], func(other *member[W]) bool { return other == m }); len(s.members[key]) == 0 {
 			delete(s.members, key)
@@ -118,6 +143,9 @@ func (s *Set[W]) add(key Key) *member[W] {
 }
 
 func (s *Set[W]) run(ctx context.Context, m *member[W]) {
+	if m.own != nil {
+		ctx = m.own.BetweenCalls(ctx)
+	}
 	if m.worker, m.err = s.start(ctx); m.err != nil {
 		// The next call tries afresh.
 		s.budget.mu.Lock()

@@ -63,8 +63,8 @@ func (s *Server) call(ctx context.Context, entry *core.Entry, request core.Reque
 	}
 	if err != nil {
 		failure := tool.AsError(err)
-		// A script has had its effects up to the call that failed.
-		if a.approval = failure.Approval; failure.URL != "" && !entry.Nests() {
+		// A script has had its effects up to the call that failed, and no client can open a bare path.
+		if a.approval = failure.Approval; strings.HasPrefix(failure.URL, "http") && !entry.Nests() {
 			a.link = failure
 		}
 		if failure.CallID != "" {

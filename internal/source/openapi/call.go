@@ -58,6 +58,11 @@ func (c *client) Close() { c.session.Close() }
 
 // run makes a call, which its context may want recorded or replayed.
 func (c *client) run(ctx context.Context, op *Operation, call tool.Call) (tool.Result, error) {
+	if own := c.guard.For(ctx); own != c.guard {
+		defer own.Lend(ctx)()
+		c = new(*c)
+		c.guard = own
+	}
 	active := replay.ActiveCall{End: func(tool.Result, *tool.Error) {}}
 	switch mode := replay.ModeOf(ctx); {
 	case mode.Player != nil:
@@ -89,7 +94,7 @@ func (c *client) call(ctx context.Context, op *Operation, call tool.Call, tap ho
 	if err != nil {
 		return tool.Result{}, tool.Errorf(tool.InvalidInput, "%v", err)
 	}
-	x := exchange{c.session.NewScope(call.Tool).For(ctx), tap}
+	x := exchange{c.session.NewScope(call.Tool).For(ctx).Under(c.guard), tap}
 	stop := context.AfterFunc(ctx, func() { x.scope.End(true) })
 	answer, err := x.send(r)
 	stop()

@@ -22,6 +22,7 @@ import (
 	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/sandbox/workers"
+	"github.com/toolrack/toolrack/internal/source/personal"
 	"github.com/toolrack/toolrack/internal/source/servers"
 	"github.com/toolrack/toolrack/internal/source/toolset"
 	"github.com/toolrack/toolrack/tool"
@@ -44,7 +45,9 @@ type Options struct {
 	Warm bool
 	// Watched promises a call of [Project.Watch], so that Open need not wait for a slow toolset.
 	Watched bool
-	// Workers bounds the workers of callers with namespaces. Closing it ends them.
+	// Keeper has people's own credentials. It may be nil.
+	Keeper personal.Keeper
+	// Workers bounds the workers of callers with namespaces or credentials of their own. Closing it ends them.
 	Workers *workers.Budget
 }
 
@@ -193,7 +196,7 @@ func (p *Project) load(previous *state, why occasion) (*state, error) {
 	scan := p.protection.begin(s.layout, len(settings.Servers))
 	shared := toolset.Spec{
 		Compiler: p.compiler, Tools: settings.Tools, Env: env, Protected: p.protection, Log: p.options.Log,
-		Fresh: p.options.Fresh, Warm: p.options.Warm, Retry: why == onRetry, Workers: p.options.Workers,
+		Fresh: p.options.Fresh, Warm: p.options.Warm, Retry: why == onRetry, Workers: p.options.Workers, Keeper: p.options.Keeper,
 	}
 
 	var loadings []*loading

@@ -125,7 +125,8 @@ func compare(live, next content) Changes {
 	f.grants("database", describeDatabases(old), describeDatabases(now))
 	f.grants("collection", old.Collections, now.Collections)
 	f.grants("secret", old.Secrets, now.Secrets)
-	for _, name := range now.Secrets {
+	f.credentials(old, now)
+	for _, name := range slices.Sorted(maps.Keys(now.SecretUses)) {
 		f.secretUse(name, old.SecretUses[name], now.SecretUses[name])
 	}
 	f.grants("package", old.Packages, now.Packages)

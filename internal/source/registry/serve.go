@@ -168,7 +168,10 @@ func (r *Registry) open(tenant string, v liveVersion) *liveVersion {
 	v.live = r.options.Uploads.Open(watched)
 	v.recorded = new(atomic.Bool)
 	for _, t := range v.live.Tools() {
-		t.Run = r.recordings.wrap(t.Run, &v)
+		// A recording holds all that a person's account answered, and a replay would hand that to any code that is uploaded.
+		if len(t.Credentials) == 0 {
+			t.Run = r.recordings.wrap(t.Run, &v)
+		}
 		if r.options.Wrap != nil {
 			t = r.options.Wrap(t)
 		}

@@ -77,6 +77,9 @@ func (m *mount) failed(ctx context.Context, subject string, err error) *tool.Err
 	if unsent, ok := errors.AsType[notStarted](err); ok {
 		failure := tool.Errorf(tool.Unavailable, "%s has not started, because the server %s is not available: %s", subject, server, m.explain(unsent.error))
 		failure.RetryAfter = unsent.retryAfter
+		if refused, ok := errors.AsType[httpRefusal](err); ok {
+			failure.Cause = refused
+		}
 		return failure
 	}
 	if own, ok := errors.AsType[*tool.Error](err); ok {

@@ -99,12 +99,12 @@ func (c *client) attempt(ctx context.Context, do exchange) error {
 	d := &delivery{inbox: s.inbox}
 	if err = do(context.WithValue(ctx, deliveryKey{}, d), s.ClientSession); err == nil {
 		d.answered.Store(true)
-	} else if refusal := d.refusal.Load(); refusal != nil {
-		if refusal.sessionLost {
-			c.forget(s, refusal.error)
-			s.end(refusal.error)
+	} else if refused := d.refusal.Load(); refused != nil {
+		if refused.sessionLost {
+			c.forget(s, refused.error)
+			s.end(refused.error)
 		}
-		return *refusal
+		return *refused
 	}
 	return err
 }
@@ -165,7 +165,7 @@ func (c *client) run(ctx context.Context, s *session) {
 	}
 	c.forget(s, cause)
 	if !c.over() {
-		c.mount.spec.Log.Warn("a server has stopped, and its next call starts it again", "server", c.mount.spec.Server.Name, "cause", c.mount.redact(cause.Error()))
+		c.mount.spec.Log.Warn("a server has stopped, and its next call starts it again", "server", c.mount.spec.Server.Name, "cause", string(c.mount.redactorFor(ctx)([]byte(cause.Error()))))
 	}
 }
 

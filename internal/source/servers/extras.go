@@ -20,12 +20,14 @@ import (
 // longestAnswer bounds a prompt or a resource. Neither is cut as a tool's result is, since programs read them too.
 const longestAnswer = 16 << 20
 
-func (m *mount) extras(server config.Server, l *Listing) []core.Extra {
+func (m *mount) extras(spec Spec, l *Listing) []core.Extra {
+	server, own := spec.Server, credentials(spec.Server, l)
 	return l.Extras(server, func(e *core.Extra, name string) {
-		if e.Sort != core.Prompt && l.Subscribes {
+		// A watch would use a person's credentials between their calls.
+		if e.Sort != core.Prompt && l.Subscribes && len(own) == 0 {
 			e.Watch = m.watch
 		}
-		e.Forward = m.forwarder(name, server.Limits, l.Completes)
+		e.Forward = spec.needs(own).Forward(m.forwarder(name, server.Limits, l.Completes))
 	})
 }
 

@@ -31,7 +31,8 @@ const (
 // Several callers share a session, and on standard streams a log or question does not name its call. One that could be
 // another person's is not passed on.
 type inbox struct {
-	mount *mount
+	mount  *mount
+	redact func([]byte) []byte
 	// ended is closed with the session.
 	ended    <-chan struct{}
 	logLevel sync.Once
@@ -169,7 +170,7 @@ func (in *inbox) log(c *openCall, params json.RawMessage) {
 }
 
 func (in *inbox) excerpt(text string) string {
-	return truncate.Bytes(in.mount.redact(text), longestLog, "…")
+	return truncate.Bytes(string(in.redact([]byte(text))), longestLog, "…")
 }
 
 // elicit answers a question that a server of an older revision asks while a call is open.
@@ -250,5 +251,5 @@ func (in *inbox) updated(_ context.Context, request *mcp.ResourceUpdatedNotifica
 }
 
 func newInbox(session context.Context, m *mount) *inbox {
-	return &inbox{mount: m, ended: session.Done(), questions: map[jsonrpc.ID]*openCall{}, watchers: map[string]map[*func()]bool{}}
+	return &inbox{mount: m, redact: m.redactorFor(session), ended: session.Done(), questions: map[jsonrpc.ID]*openCall{}, watchers: map[string]map[*func()]bool{}}
 }

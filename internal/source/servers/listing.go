@@ -8,8 +8,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/toolrack/toolrack/internal/host/guard"
 )
 
 // These bound each of a server's lists.
@@ -29,19 +27,21 @@ type Listing struct {
 	Subscribes bool `json:"subscribes,omitempty"`
 	// Unread says why a list other than that of the tools is missing.
 	Unread []string `json:"unread,omitempty"`
+	// SignIn is set for a remote server that serves only people who have signed in.
+	SignIn *SignIn `json:"signIn,omitempty"`
 	// Prefix and Chosen are set by [Server.Pin], as in the server's settings, so that a pin can be served without those.
 	Prefix string   `json:"prefix,omitempty"`
 	Chosen []string `json:"chosen,omitzero"`
 }
 
-func readListing(ctx context.Context, session *mcp.ClientSession, g *guard.Guard) (*Listing, error) {
+func readListing(ctx context.Context, session *mcp.ClientSession, redact func([]byte) []byte) (*Listing, error) {
 	has := session.InitializeResult().Capabilities
 	if has == nil {
 		has = &mcp.ServerCapabilities{}
 	}
 	l := &Listing{Completes: has.Completions != nil, Subscribes: has.Resources != nil && has.Resources.Subscribe}
 	// Servers written by hand often declare nothing, so the tools are asked for in any case.
-	err := readPages(&l.Tools, g, func(cursor string) ([]*mcp.Tool, string, error) {
+	err := readPages(&l.Tools, redact, func(cursor string) ([]*mcp.Tool, string, error) {
 		page, err := session.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
 		if err != nil {
 			return nil, "", err
@@ -53,11 +53,11 @@ func readListing(ctx context.Context, session *mcp.ClientSession, g *guard.Guard
 	}
 	note := func(list string, err error) {
 		if err != nil {
-			l.Unread = append(l.Unread, string(g.Redact(fmt.Appendf(nil, "%s: %v", list, err))))
+			l.Unread = append(l.Unread, string(redact(fmt.Appendf(nil, "%s: %v", list, err))))
 		}
 	}
 	if has.Prompts != nil {
-		note("prompts", readPages(&l.Prompts, g, func(cursor string) ([]*mcp.Prompt, string, error) {
+		note("prompts", readPages(&l.Prompts, redact, func(cursor string) ([]*mcp.Prompt, string, error) {
 			page, err := session.ListPrompts(ctx, &mcp.ListPromptsParams{Cursor: cursor})
 			if err != nil {
 				return nil, "", err
@@ -66,14 +66,14 @@ func readListing(ctx context.Context, session *mcp.ClientSession, g *guard.Guard
 		}))
 	}
 	if has.Resources != nil {
-		note("resources", readPages(&l.Resources, g, func(cursor string) ([]*mcp.Resource, string, error) {
+		note("resources", readPages(&l.Resources, redact, func(cursor string) ([]*mcp.Resource, string, error) {
 			page, err := session.ListResources(ctx, &mcp.ListResourcesParams{Cursor: cursor})
 			if err != nil {
 				return nil, "", err
 			}
 			return page.Resources, page.NextCursor, nil
 		}))
-		note("resource templates", readPages(&l.Templates, g, func(cursor string) ([]*mcp.ResourceTemplate, string, error) {
+		note("resource templates", readPages(&l.Templates, redact, func(cursor string) ([]*mcp.ResourceTemplate, string, error) {
 			page, err := session.ListResourceTemplates(ctx, &mcp.ListResourceTemplatesParams{Cursor: cursor})
 			if err != nil {
 				return nil, "", err
@@ -85,7 +85,7 @@ func readListing(ctx context.Context, session *mcp.ClientSession, g *guard.Guard
 }
 
 // readPages sets list to a whole list, redacted. A server that does not know the method has an empty one.
-func readPages[T any](list *[]*T, g *guard.Guard, read func(cursor string) ([]*T, string, error)) error {
+func readPages[T any](list *[]*T, redact func([]byte) []byte, read func(cursor string) ([]*T, string, error)) error {
 	var all []*T
 	size, seen := 0, map[string]bool{}
 	for cursor := ""; !seen[cursor] && len(seen) < maxPages; {
@@ -101,7 +101,7 @@ func readPages[T any](list *[]*T, g *guard.Guard, read func(cursor string) ([]*T
 			return fmt.Errorf("its list is larger than %dMB", maxListBytes>>20)
 		}
 		var redacted []*T
-		if err = errors.Join(err, json.Unmarshal(g.Redact(encoded), &redacted)); err != nil {
+		if err = errors.Join(err, json.Unmarshal(redact(encoded), &redacted)); err != nil {
 			return err
 		}
 		for _, item := range redacted {

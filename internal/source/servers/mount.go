@@ -3,12 +3,14 @@ package servers
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolrack/toolrack/internal/build/cache"
 	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/sandbox/workers"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -45,8 +47,12 @@ type mount struct {
 	// asked is when the latest attempt began.
 	asked time.Time
 
-	// reported is the latest listing of a pinned server that has been put up for review. Only the attempt under way uses it.
-	reported *Listing
+	// callsNeed is set once a remote server that anyone can list has asked a call for a sign-in.
+	callsNeed atomic.Pointer[SignIn]
+
+	// reported is the latest listing of a pinned server that has been put up for review.
+	reporting sync.Mutex
+	reported  *Listing
 }
 
 func newMount(ctx context.Context, spec Spec, b *backend, version string) *mount {
@@ -65,7 +71,7 @@ func (m *mount) use(ctx context.Context, subject string, do func(*client) error)
 	if m.spec.Server.Kind == config.ServerRemote {
 		m.relistIf(staleAfter)
 	}
-	if key := workers.KeyOf(tool.CallerFrom(ctx)); m.further != nil && key != (workers.Key{}) {
+	if key := workers.KeyIn(ctx); m.further != nil && key != (workers.Key{}) {
 		return m.further.Use(ctx, key, subject, do)
 	}
 	return do(m.client)
@@ -150,6 +156,10 @@ func (m *mount) relist() <-chan struct{} {
 	if m.spec.Pinned != nil && (m.spec.Drifted == nil || m.spec.Server.Kind != config.ServerRemote) {
 		return nil
 	}
+	// In an upload the one session may be a person's, which is for their calls alone.
+	if guard.OwnIn(m.client.life) != nil {
+		return nil
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.asked = time.Now()
@@ -174,13 +184,14 @@ func (m *mount) list() (again bool) {
 	err := errStopped
 	if !m.client.over() {
 		err = m.client.use(ctx, func(ctx context.Context, session *mcp.ClientSession) (err error) {
-			listing, err = readListing(ctx, session, m.guard)
+			listing, err = readListing(ctx, session, m.guard.Redact)
 			return err
 		})
 	}
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
+	listing, err = m.withSignIn(listing, err)
 	over := m.client.over()
 	switch store := m.spec.Compiler.Cache; {
 	case err == nil && m.spec.Pinned != nil:

@@ -43,7 +43,7 @@ func (s *Server) Pin() *Listing {
 			return r.URI, server.Chooses(r.Name) || views[r.URI] != nil
 		}),
 		Templates: chosen(l.Templates, func(t *mcp.ResourceTemplate) (string, bool) { return t.URITemplate, server.Chooses(t.Name) }),
-		Completes: l.Completes, Prefix: server.Prefix, Chosen: server.Tools,
+		Completes: l.Completes, SignIn: l.SignIn, Prefix: server.Prefix, Chosen: server.Tools,
 	}
 }
 
@@ -74,6 +74,8 @@ func (m *mount) compare(listing *Listing) {
 	now := &Server{mount: &mount{backend: m.backend, spec: m.spec, version: m.version, listing: listing}}
 	now.describe(m.spec)
 	pin := now.Pin()
+	m.reporting.Lock()
+	defer m.reporting.Unlock()
 	if pin.Equal(m.spec.Pinned) || pin.Equal(m.reported) {
 		return
 	}

@@ -16,7 +16,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/host/hostapi"
+	"github.com/toolrack/toolrack/internal/source/personal"
 )
 
 const (
@@ -35,8 +37,13 @@ func remote(spec Spec) *backend {
 		if err != nil {
 			return nil, errors.New("its url is not valid once its variables are filled in")
 		}
-		t := &remoteTransport{session: ctx, address: address, guarded: hostapi.NewTransport(g, server.Headers)}
-		t.Transport = &mcp.StreamableClientTransport{Endpoint: server.URL, HTTPClient: &http.Client{Transport: t}}
+		sender, own := g.For(ctx), guard.OwnIn(ctx)
+		if own != nil {
+			// Only toolrack sends in the session: the person's calls, and the messages that begin and end it.
+			sender.Lend(own.InCall(ctx))
+		}
+		t := &remoteTransport{session: ctx, address: address, guarded: hostapi.NewTransport(sender, headersFor(spec.Server, g.Env(), own))}
+		t.Transport = &mcp.StreamableClientTransport{Endpoint: server.URL, HTTPClient: &http.Client{Transport: t}, DisableStandaloneSSE: own != nil}
 		context.AfterFunc(ctx, t.guarded.CloseIdleConnections)
 		return t, nil
 	}}
@@ -52,13 +59,15 @@ type remoteTransport struct {
 	// status is that of the latest POST, and older is set once that has ruled out Streamable HTTP.
 	status atomic.Int32
 	older  atomic.Bool
+	// challenge is the WWW-Authenticate header of the latest POST's answer.
+	challenge atomic.Pointer[string]
 }
 
 // startOlder follows a start that failed with cause. It tries HTTP with SSE, the transport of 2024, where the specification says to.
 func (t *remoteTransport) startOlder(cause error, start func(mcp.Transport) (*mcp.ClientSession, error)) (*mcp.ClientSession, error) {
 	switch status := int(t.status.Load()); status {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return nil, refusedWith(status)
+		return nil, httpRefusal{status, *t.challenge.Load()}
 	case http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed:
 		t.older.Store(true)
 		session, err := start(&mcp.SSEClientTransport{Endpoint: t.address.String(), HTTPClient: &http.Client{Transport: t}})
@@ -70,12 +79,27 @@ func (t *remoteTransport) startOlder(cause error, start func(mcp.Transport) (*mc
 	return nil, cause
 }
 
-func refusedWith(status int) error {
+// An httpRefusal is an answer that says that a request was not taken.
+type httpRefusal struct {
+	status    int
+	challenge string
+}
+
+func (r httpRefusal) wantsCredentials() bool {
+	return r.status == http.StatusUnauthorized || r.status == http.StatusForbidden
+}
+
+func (r httpRefusal) Error() string {
 	hint := ""
-	if status == http.StatusUnauthorized || status == http.StatusForbidden {
+	if r.wantsCredentials() {
 		hint = ". Check its headers and secrets"
 	}
-	return fmt.Errorf("it answered %d %s%s", status, http.StatusText(status), hint)
+	return fmt.Sprintf("it answered %d %s%s", r.status, http.StatusText(r.status), hint)
+}
+
+// Is lets a person's credential be renewed.
+func (r httpRefusal) Is(target error) bool {
+	return target == personal.ErrRefused && r.status == http.StatusUnauthorized
 }
 
 // RoundTrip implements [http.RoundTripper].
@@ -130,6 +154,7 @@ func (t *remoteTransport) RoundTrip(request *http.Request) (*http.Response, erro
 // note tells a delivery what became of its first POST, which is the request itself.
 func (t *remoteTransport) note(d *delivery, request *http.Request, response *http.Response, err error) {
 	if err == nil {
+		t.challenge.Store(new(strings.Join(response.Header.Values("WWW-Authenticate"), ", ")))
 		t.status.Store(int32(response.StatusCode))
 	}
 	if d == nil || d.posted.Swap(true) {
@@ -147,10 +172,10 @@ func (t *remoteTransport) note(d *delivery, request *http.Request, response *htt
 	// A server that has been restarted no longer knows the session. Many say so with 400.
 	case slices.Contains([]int{http.StatusNotFound, http.StatusBadRequest}, status) && request.Header.Get("Mcp-Session-Id") != "":
 		if t.refusesPing(request, status) {
-			d.refusal.Store(&notStarted{error: refusedWith(status), sessionLost: true})
+			d.refusal.Store(&notStarted{error: httpRefusal{status: status}, sessionLost: true})
 		}
 	case slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests}, status):
-		d.refusal.Store(&notStarted{error: refusedWith(status)})
+		d.refusal.Store(&notStarted{error: httpRefusal{status, strings.Join(response.Header.Values("WWW-Authenticate"), ", ")}})
 	}
 }
 

@@ -59,6 +59,8 @@ type Server struct {
 	// Extras are its prompts and resources.
 	Extras   []core.Extra
 	Problems []diag.Problem
+	// Credentials are those that each caller gives.
+	Credentials []tool.Credential
 	// Inputs are the files that it was made from.
 	Inputs bundle.Inputs
 	// Starting is set if its first listing is still to come.
@@ -104,7 +106,7 @@ func Load(ctx context.Context, spec Spec, previous *Server) *Server {
 		s.mount.firstListing()
 	}
 	if s.describe(spec); s.listing != nil {
-		s.Extras = s.mount.extras(spec.Server, s.listing)
+		s.Extras = s.mount.extras(spec, s.listing)
 	}
 	return s
 }

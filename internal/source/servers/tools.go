@@ -37,8 +37,17 @@ func (s *Server) describe(spec Spec) {
 			offered = append(offered, m.tool(listed))
 		}
 	}
+	s.Credentials = credentials(spec.Server, s.listing)
+	needs, unlisted := spec.needs(s.Credentials), false
+	if l := s.listing; l != nil && l.SignIn != nil && l.SignIn.ToList {
+		signIn, _ := listable(m.configure(spec, m.signIn(l)), false) // it has no schema
+		offered = slices.DeleteFunc(offered, func(t tool.Tool) bool { return t.Name == signInTool })
+		if s.Tools, unlisted = append(s.Tools, needs.Tool(signIn)), len(offered) == 0; unlisted {
+			s.Problems = append(s.Problems, spec.warning("shows its tools only to a person who has signed in. To list them, a manager calls %s", signIn.Name))
+		}
+	}
 	for _, pattern := range spec.Server.Tools {
-		if !slices.ContainsFunc(offered, func(t tool.Tool) bool { return config.MatchesTool(pattern, t.Name) }) && !s.listing.hasExtra(pattern) {
+		if !unlisted && !slices.ContainsFunc(offered, func(t tool.Tool) bool { return config.MatchesTool(pattern, t.Name) }) && !s.listing.hasExtra(pattern) {
 			s.Problems = append(s.Problems, spec.warning("has no tool that matches %q. Write names as the server does, without the prefix", pattern))
 		}
 	}
@@ -49,7 +58,10 @@ func (s *Server) describe(spec Spec) {
 		if t, err := listable(m.configure(spec, t), m.connect != nil); err != nil {
 			s.Problems = append(s.Problems, spec.problem("has a tool that is left out: %v", err))
 		} else {
-			s.Tools = append(s.Tools, t)
+			if spec.Server.Kind == config.ServerRemote && len(s.Credentials) == 0 {
+				t.Run = m.signingIn(t.Run)
+			}
+			s.Tools = append(s.Tools, needs.Tool(t))
 		}
 	}
 }

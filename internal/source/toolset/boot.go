@@ -150,7 +150,7 @@ func (in *instance) startWorker(ctx context.Context, b *bundle.Bundle, watchCloc
 	if err != nil {
 		return nil, err
 	}
-	session := hostapi.NewSession(in.guard)
+	session := hostapi.NewSession(in.guard.For(ctx))
 	session.Offer(in.spec.Services)
 	session.Connect(workerClient{instance: in, parted: ctx.Value(partedKey{}) != nil})
 	if in.spec.program {

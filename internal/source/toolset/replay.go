@@ -41,12 +41,12 @@ func (in *instance) replayable(ctx context.Context, call tool.Call, checkOnly bo
 		if checkOnly {
 			return send(ctx, copied.instance, nil)
 		}
-		return send(ctx, copied.instance, new(mode.Player.Begin(call, copied.environment())))
+		return send(ctx, copied.instance, new(mode.Player.Begin(call, copied.environment(ctx))))
 	case mode.Recorder == nil || checkOnly:
 		return send(ctx, in, nil)
 	}
 	// A call that a service makes for this one is part of that service's answer.
-	return send(replay.Without(ctx), in, new(mode.Recorder.Begin(ctx, call, in.environment())))
+	return send(replay.Without(ctx), in, new(mode.Recorder.Begin(ctx, call, in.environment(ctx))))
 }
 
 // A replayWorker is a copy of an instance, whose workers can do no I/O and serve no real call.
@@ -66,11 +66,11 @@ func (s replayWorker) Close() {
 	s.pool.Close()
 }
 
-func (in *instance) environment() replay.Environment {
+func (in *instance) environment(ctx context.Context) replay.Environment {
 	if in.spec.Upload != nil {
-		return replay.Environment{Guard: in.guard, CheckGrants: true}
+		return replay.Environment{Guard: in.guard.For(ctx), CheckGrants: true}
 	}
-	return replay.Environment{Guard: in.guard, Dir: in.spec.dir()}
+	return replay.Environment{Guard: in.guard.For(ctx), Dir: in.spec.dir()}
 }
 
 // endActive hands over a failure before denials are worked into it, since a replay has only the errors that they caused.

@@ -109,9 +109,9 @@ func (r *runner) send(ctx context.Context, call tool.Call, active *replay.Active
 	limits := r.limits.In(ctx)
 	job.Head, job.Timeout, job.CPU = encoded, limits.Timeout, limits.CPU
 	if active != nil {
-		return r.endActive(active, r.do(ctx, head.Caller, job))
+		return r.endActive(active, r.do(ctx, job))
 	}
-	outcome := r.do(ctx, head.Caller, job)
+	outcome := r.do(ctx, job)
 	if outcome.Failure != nil {
 		return tool.Result{}, r.failure(outcome)
 	}
@@ -123,6 +123,9 @@ func (r *runner) job(ctx context.Context, call tool.Call, input []byte, active *
 	job := sandbox.Job{Subject: r.name, CallID: call.ID, Input: input, Timeout: r.limits.Timeout, CPU: r.limits.CPU}
 	trail := guard.TrailOf(ctx)
 	job.Log = func(entry tool.Log) {
+		if own := guard.OwnIn(ctx); own != nil {
+			entry.Text = string(own.Redactor().Redact([]byte(entry.Text)))
+		}
 		entry = r.log(entry, slog.String("tool", r.name), slog.String("id", call.ID))
 		if trail.Logged(entry); call.Log != nil {
 			call.Log(entry)

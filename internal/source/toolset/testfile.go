@@ -31,13 +31,13 @@ func BuildTest(ctx context.Context, spec Spec, file string) (*bundle.Bundle, err
 // StartTest starts a worker for the bundle of a test file. The runtime reports to the spec's services.
 // tap, if set, is given all its requests. Each of the named secrets that has no value gets a stand-in.
 func StartTest(ctx context.Context, spec Spec, b *bundle.Bundle, tap hostapi.Tap, secrets []string) (*TestWorker, error) {
-	in := &instance{spec: spec, bundle: b, guard: spec.guard(b).WithStandIns(secrets), testTap: tap}
+	in := &instance{spec: spec, bundle: b, guard: spec.guard(b).WithStandIns(secrets).ForLocalUser(), testTap: tap}
 	worker, err := in.startWorker(ctx, b, tap != nil)
 	return &TestWorker{in: in, worker: worker}, err
 }
 
 // Environment is what a recording of the worker's requests has by name.
-func (w *TestWorker) Environment() replay.Environment { return w.in.environment() }
+func (w *TestWorker) Environment() replay.Environment { return w.in.environment(context.Background()) }
 
 // Step runs the file up to the start of its next test, as one call, and says whether there is a next one.
 // plan is the runtime's Plan. After a failure the worker is of no more use.

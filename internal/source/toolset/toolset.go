@@ -20,6 +20,7 @@ import (
 	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/internal/sandbox"
 	"github.com/toolrack/toolrack/internal/sandbox/workers"
+	"github.com/toolrack/toolrack/internal/source/personal"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -47,7 +48,9 @@ type Spec struct {
 	Warm bool
 	// Retry loads the files again though they have not changed, if one of them had a transient problem.
 	Retry bool
-	// Workers bounds the further workers that callers with namespaces get. It may be nil if no such caller comes.
+	// Keeper has people's own credentials. It is nil without a database.
+	Keeper personal.Keeper
+	// Workers bounds the further workers of callers with namespaces or credentials of their own. It may be nil if no such caller comes.
 	Workers *workers.Budget
 	// MaxMemory, if set, caps the memory limit, whether that is configured or a default.
 	MaxMemory int64
@@ -155,12 +158,13 @@ func open(ctx context.Context, spec Spec, b *bundle.Bundle, choice Choice, previ
 	if spec.Fresh {
 		t.Problems = append(t.Problems, lacks(spec.Compiler.Needs(b), g, t.Problems)...)
 	}
+	needs := personal.OfProject(personal.Credentials(spec.Config), spec.Keeper, spec.Env)
 	for _, listed := range t.instance.manifest.Tools {
 		if problem := readDescriptor(spec.Compiler.Dir, &listed); problem != nil {
 			t.Problems = append(t.Problems, *problem)
 			continue
 		}
-		t.Tools = append(t.Tools, t.instance.tool(listed, spec.Tools))
+		t.Tools = append(t.Tools, needs.Tool(t.instance.tool(listed, spec.Tools)))
 	}
 	t.Servers = t.instance.servers()
 	return t, nil
@@ -192,7 +196,7 @@ func start(ctx context.Context, in *instance) (*instance, error) {
 	}
 	store, key := in.spec.Compiler.Cache, "manifest "+in.id
 	if in.manifest = new(manifest); !in.spec.Fresh && store.GetJSON(key, in.manifest) {
-		if in.spec.Warm && len(in.manifest.Tools) > 0 {
+		if in.spec.Warm && len(in.manifest.Tools) > 0 && !in.spec.Config.PerUser() {
 			in.pool.Warm()
 		}
 		return in, nil
@@ -202,7 +206,11 @@ func start(ctx context.Context, in *instance) (*instance, error) {
 	if in.manifest, worker, err = in.discover(ctx); err != nil {
 		return nil, err
 	}
-	in.pool.Adopt(worker)
+	if in.spec.Config.PerUser() {
+		worker.Close() // Every call goes to a worker of its caller's.
+	} else {
+		in.pool.Adopt(worker)
+	}
 	if in.manifest.repeatable {
 		_ = store.PutJSON(key, in.manifest)
 	}
@@ -248,7 +256,7 @@ func (in *instance) close() {
 }
 
 // do runs a job in a worker that the caller may share.
-func (in *instance) do(ctx context.Context, caller tool.Caller, job sandbox.Job) (outcome sandbox.Outcome) {
+func (in *instance) do(ctx context.Context, job sandbox.Job) (outcome sandbox.Outcome) {
 	if in.promotion != nil {
 		defer func(began time.Time) {
 			if time.Since(began) > slowCall {
@@ -259,7 +267,7 @@ func (in *instance) do(ctx context.Context, caller tool.Caller, job sandbox.Job)
 	if in.further == nil {
 		return in.pool.Do(ctx, job)
 	}
-	key := workers.KeyOf(caller)
+	key := workers.KeyIn(ctx)
 	if key == (workers.Key{}) {
 		return in.pool.Do(ctx, job)
 	}

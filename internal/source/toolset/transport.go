@@ -136,7 +136,7 @@ func (c *connection) exchange(ctx context.Context, request *jsonrpc.Request) (*j
 	}
 	job.Head, _ = json.Marshal(&head) // it has text, and JSON that the SDK wrote
 
-	outcome := in.do(context.WithValue(ctx, connectionKey{}, c), head.Caller, job)
+	outcome := in.do(context.WithValue(ctx, connectionKey{}, c), job)
 	response, failure := in.responseIn(outcome)
 	if call != nil {
 		call.outcome = sandbox.Outcome{Worker: outcome.Worker, Denials: append(call.outcome.Denials, outcome.Denials...)}

@@ -20,6 +20,7 @@ import (
 	"github.com/toolrack/toolrack/internal/build/cache"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/source/personal"
 	"github.com/toolrack/toolrack/internal/source/project"
 	"github.com/toolrack/toolrack/internal/source/servers"
 	"github.com/toolrack/toolrack/internal/source/toolset"
@@ -200,6 +201,7 @@ func (j *job) run(ctx context.Context) (*Checked, *program, error) {
 	checked := &Checked{settings: settings}
 	summary, engine := &checked.Summary, own.Engine
 	summary.addGrants(own)
+	summary.Credentials = personal.Credentials(own)
 	if len(files) > 0 {
 		sealed, err := j.compile(ctx, compiler, own, files)
 		if err != nil || !j.note(sealed.Bundle.Problems...) {

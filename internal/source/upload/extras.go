@@ -24,7 +24,7 @@ func (l *Live) Extras() (all []core.Extra) {
 		server := config.Server{Toolset: config.Toolset{Name: name}, Prefix: pinned.Prefix, Tools: pinned.Chosen}
 		all = append(all, pinned.Extras(server, func(e *core.Extra, _ string) {
 			e.Origin.Toolset, e.Origin.Version = v.Toolset, v.Number
-			e.Forward = forwardTo(l.workers[name], *e)
+			e.Forward = l.needs(name).Forward(forwardTo(l.workers[name], *e))
 		})...)
 	}
 	return all
@@ -32,7 +32,7 @@ func (l *Live) Extras() (all []core.Extra) {
 
 func forwardTo(set *workers.Set[*loaded], listed core.Extra) func(context.Context, string, tool.Call) (json.RawMessage, error) {
 	return func(ctx context.Context, method string, call tool.Call) (answer json.RawMessage, err error) {
-		err = set.Use(ctx, workers.KeyOf(tool.CallerFrom(ctx)), call.Tool, func(running *loaded) (err error) {
+		err = set.Use(ctx, workers.KeyIn(ctx), call.Tool, func(running *loaded) (err error) {
 			for _, e := range running.extras {
 				// The template for all that is not listed has no address of its own.
 				if e.Sort == listed.Sort && e.Name == listed.Name && (e.Address == listed.Address || e.Sort == core.Template && e.Definition == nil) {

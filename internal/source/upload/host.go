@@ -14,6 +14,7 @@ import (
 	"github.com/toolrack/toolrack/internal/build/cache"
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/sandbox/workers"
+	"github.com/toolrack/toolrack/internal/source/personal"
 )
 
 // Options are the operator's settings for uploads.
@@ -26,6 +27,8 @@ type Options struct {
 	Limits config.Limits
 	// PrivateHosts are the private names, addresses and ranges that an upload's grants may name.
 	PrivateHosts []string
+	// Keeper has people's own credentials.
+	Keeper personal.Keeper
 	// Workers is required, and bounds the uploads' workers. Closing it ends them.
 	Workers *workers.Budget
 }

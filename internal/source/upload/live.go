@@ -74,7 +74,7 @@ func (h *Host) Open(v Version) *Live {
 				})
 			}
 		}
-		l.tools = append(l.tools, t)
+		l.tools = append(l.tools, l.needs(serverOf[name]).Tool(t))
 	}
 	return l
 }
@@ -113,7 +113,7 @@ func newLoaded(worker workers.Worker, tools []tool.Tool, extras ...core.Extra) *
 
 // use runs do with the tool as the caller's worker has it.
 func use(ctx context.Context, from *workers.Set[*loaded], name string, do func(*tool.Tool) error) error {
-	return from.Use(ctx, workers.KeyOf(tool.CallerFrom(ctx)), name, func(set *loaded) error {
+	return from.Use(ctx, workers.KeyIn(ctx), name, func(set *loaded) error {
 		t, ok := set.byName[name]
 		if !ok {
 			return tool.Errorf(tool.Unavailable, "%s has not started: its source no longer gives a tool of that name. Upload it again", name)

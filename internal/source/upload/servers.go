@@ -25,6 +25,8 @@ type ServerSummary struct {
 	Tools []string `json:"tools"`
 	// Pinned are the definitions that were reviewed, and the only ones that are served. An OpenAPI file is its own.
 	Pinned *servers.Listing `json:"pinned,omitempty"`
+	// Credentials are those that each of its callers gives.
+	Credentials []tool.Credential `json:"credentials,omitempty"`
 }
 
 // A Drift is what a remote server says now, where that is not what a version has pinned.
@@ -47,7 +49,7 @@ func (d Drift) Onto(s Summary) Summary {
 // setServer puts in a server's tools, and changes nothing that s shares with a copy.
 func (s *Summary) setServer(name string, mounted *servers.Server) {
 	s.Tools = slices.DeleteFunc(slices.Clone(s.Tools), func(t ToolSummary) bool { return slices.Contains(s.Servers[name].Tools, t.Name) })
-	server := ServerSummary{Pinned: mounted.Pin()}
+	server := ServerSummary{Pinned: mounted.Pin(), Credentials: mounted.Credentials}
 	for _, t := range mounted.Tools {
 		s.Tools, server.Tools = append(s.Tools, summarizeTool(t)), append(server.Tools, t.Name)
 	}
@@ -141,7 +143,7 @@ func (h *Host) AskRemotes(ctx context.Context, checked *Checked, stored map[stri
 		problems = append(problems, mounted[i].Problems...)
 		checked.Summary.setServer(server.Name, mounted[i])
 		for _, name := range slices.Sorted(maps.Keys(server.Secrets)) {
-			if _, sent := stored[name]; !sent && mounted[i].Pin() == nil {
+			if _, sent := stored[name]; !sent && !server.Secrets[name].PerUser && mounted[i].Pin() == nil {
 				problems = append(problems, diag.Problem{Message: fmt.Sprintf("the server %s was sent a stand-in for %s. Before a review, "+
 					"a secret goes only to hosts that it is stored with. A manager can run: toolrack secrets set %[2]s --host HOST", server.Name, name)})
 			}

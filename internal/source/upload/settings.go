@@ -55,7 +55,7 @@ func (h *Host) spec(c *config.Config, stored map[string]Secret, log *slog.Logger
 	own.Secrets = maps.Clone(own.Secrets)
 	for name, use := range own.Secrets {
 		secret, ok := stored[name]
-		if !ok {
+		if !ok || use.PerUser {
 			continue
 		}
 		values[name] = secret.Value

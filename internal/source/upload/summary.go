@@ -2,7 +2,6 @@ package upload
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
 	"time"
 
@@ -21,6 +20,8 @@ type Summary struct {
 	// Secrets are the tenant's secrets that it uses, and SecretUses says how, by name.
 	Secrets    []string             `json:"secrets,omitempty"`
 	SecretUses map[string]SecretUse `json:"secretUses,omitempty"`
+	// Credentials are those that each caller of its tool files gives. They are not among Secrets, but are among SecretUses.
+	Credentials []tool.Credential `json:"credentials,omitempty"`
 	// Databases are those that it may query, by name.
 	Databases map[string]Database `json:"databases,omitempty"`
 	// Collections are those whose items it may change.
@@ -61,12 +62,17 @@ func (s *Summary) addGrants(own config.Toolset) {
 	for name, use := range own.Secrets {
 		known := s.SecretUses[name]
 		s.SecretUses[name] = SecretUse{union(known.Hosts, use.Hosts), known.Body || use.Body, known.Reveal || use.Reveal}
+		if !use.PerUser {
+			s.Secrets = append(s.Secrets, name)
+		} else if use.OAuth.ClientSecret != "" {
+			s.Secrets = append(s.Secrets, use.OAuth.ClientSecret)
+		}
 	}
 	for name, db := range own.Databases {
 		s.Databases[name] = Database{URL: db.Shown(), Write: db.Write, Superuser: db.Superuser}
 	}
 	s.Hosts, s.Collections = union(s.Hosts, own.Allow.Net), union(s.Collections, own.Allow.Items)
-	s.Secrets = union(s.Secrets, slices.Collect(maps.Keys(own.Secrets)), own.DatabaseVariables())
+	s.Secrets = union(s.Secrets, own.DatabaseVariables())
 }
 
 // union is sorted, and has no repeats.

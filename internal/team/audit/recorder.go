@@ -75,7 +75,7 @@ func (r *Recorder) Record(ctx context.Context, outcome core.Outcome) error {
 	if own := r.projectSecrets.Load(); own != nil && caller.Tenant == tool.DefaultTenant {
 		redactor = redactor.With(*own)
 	}
-	redact := redaction{redactor.ForCall(outcome.Input), err != nil}
+	redact := redaction{redactor.With(outcome.Own).ForCall(outcome.Input), err != nil}
 	call := Call{
 		ID: outcome.ID, Tenant: caller.Tenant, User: caller.User, Agent: caller.Agent,
 		Tool: outcome.Entry.Name, Toolset: origin.Toolset, Version: int64(origin.Version),

@@ -126,7 +126,7 @@ func (c *Calls) reserve(ctx context.Context, r row, key string, size int) error 
 			return err
 		}
 		// The insert comes first, so that a repeat is told apart even when there is no room.
-		caller := storedCaller{r.Caller, r.Caller.Role, r.Caller.Local}
+		caller := storedCaller{r.Caller, r.Caller.Role, r.Caller.Local, r.Caller.Person}
 		_, err = tx.Exec(ctx, queries.Get("reserve"), r.ID, tenant, store.JSON(caller), token, r.Tool, key, r.request, size)
 		if err == nil && (held.calls >= c.Backlog || held.bytes+size > backlogBytes) {
 			return overloaded("%s has not run: the queue of %s is full, with %d unfinished calls and %d MB of input. Try again later",

@@ -50,8 +50,9 @@ type Outcome struct {
 // storedCaller has the members that a [tool.Caller] leaves out of its JSON.
 type storedCaller struct {
 	tool.Caller
-	Role  tool.Role `json:"role"`
-	Local bool      `json:"local"`
+	Role   tool.Role `json:"role"`
+	Local  bool      `json:"local"`
+	Person string    `json:"person,omitempty"`
 }
 
 type row struct {
@@ -75,7 +76,7 @@ func (r *row) fields() []any {
 func readRow(ctx context.Context, from store.Reader, query store.Query, args ...any) (row, bool, error) {
 	r, found, err := store.One(ctx, from, query, (*row).fields, args...)
 	r.Caller = r.caller.Caller
-	r.Caller.Role, r.Caller.Local = r.caller.Role, r.caller.Local
+	r.Caller.Role, r.Caller.Local, r.Caller.Person = r.caller.Role, r.caller.Local, r.caller.Person
 	if r.Removed = r.State.Ended() && len(r.outcome) == 0; len(r.outcome) > 0 {
 		err = json.Unmarshal(r.outcome, &r.Outcome)
 	}

@@ -167,7 +167,7 @@ func (c *Calls) abandon(r row, input []byte, state State, failure *tool.Error) {
 
 func (c *Calls) finish(r row, state State, outcome Outcome) Call {
 	if f := outcome.Failure; f != nil {
-		outcome.Failure = &tool.Error{Code: f.Code, Message: f.Message, CallID: r.ID, Approval: f.Approval, RetryAfter: f.RetryAfter, Notices: f.Notices}
+		outcome.Failure = &tool.Error{Code: f.Code, Message: f.Message, CallID: r.ID, Approval: f.Approval, URL: f.URL, RetryAfter: f.RetryAfter, Notices: f.Notices}
 	}
 	// A repeat is to get the very bytes that the first request got.
 	encoded, err := jsonvalue.Encode(outcome, "")
@@ -175,8 +175,8 @@ func (c *Calls) finish(r row, state State, outcome Outcome) Call {
 	if err != nil {
 		return c.finish(r, Failed, Outcome{Failure: tool.Errorf(tool.ToolError, "%s has run, but its result cannot be stored: %v", r.Tool, err)})
 	}
-	// A call that asks for approval has not run, and is to be sent again under the same key.
-	freesKey := outcome.Failure != nil && outcome.Failure.Approval != nil
+	// A call that asks for approval or a credential has not run, and is to be sent again under the same key.
+	freesKey := outcome.Failure != nil && (outcome.Failure.Approval != nil || outcome.Failure.Code == tool.ConnectionRequired)
 	var changed int64
 	stored := c.insist(r, func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), 2*lease)
