@@ -4,6 +4,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -98,12 +99,13 @@ func (c *console) routes() *http.ServeMux {
 		})
 	}
 	for pattern, h := range map[string]handler{
-		"GET /console/assets/{name}": serveAsset,
-		"GET /console/signin":        c.signInPage,
-		"POST /console/signin":       c.signIn,
-		"POST /console/signout":      c.signOut,
-		"GET /console/oidc":          c.leaveForProvider,
-		"GET /console/oidc/callback": c.returnFromProvider,
+		"GET /console/assets/{name}":     serveAsset,
+		"GET /console/signin":            c.signInPage,
+		"POST /console/signin":           c.signIn,
+		"POST /console/signout":          c.signOut,
+		"GET /console/oidc":              c.leaveForProvider,
+		"GET /console/oidc/callback":     c.returnFromProvider,
+		"GET /console/oauth-client.json": c.clientDocument,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { run(h, maxSignInForm, w, r) })
 	}
@@ -126,6 +128,13 @@ func (c *console) routes() *http.ServeMux {
 			"POST /console/approvals/{id}/deny":    c.denyCall,
 			"GET /console/calls":                   c.callsPage,
 			"GET /console/calls/{id}":              c.callPage,
+
+			"GET /console/me/connections":               c.connectionsPage,
+			"GET /console/me/connections/callback":      c.returnConnected,
+			"GET /console/me/connections/{id}":          c.connectionPage,
+			"POST /console/me/connections/{id}":         c.pasteValue,
+			"POST /console/me/connections/{id}/connect": c.leaveToConnect,
+			"POST /console/me/connections/{id}/remove":  c.removeConnection,
 		},
 		tool.RoleDeveloper: {
 			"GET /console/review":                      c.reviewPage,
@@ -227,16 +236,17 @@ func goTo(w http.ResponseWriter, path string, err error) error {
 	return err
 }
 
+func statusOf(code tool.Code) int {
+	return cmp.Or(map[tool.Code]int{
+		tool.NotFound: http.StatusNotFound, tool.InvalidInput: http.StatusUnprocessableEntity, tool.Denied: http.StatusForbidden,
+		tool.Conflict: http.StatusConflict, tool.RateLimited: http.StatusTooManyRequests,
+	}[code], http.StatusServiceUnavailable)
+}
+
 // fail answers a form in plain text, which the script shows beside it so that nothing typed is lost.
 func fail(w http.ResponseWriter, r *http.Request, err error) {
 	failure := tool.AsError(err)
-	status, known := map[tool.Code]int{
-		tool.NotFound: http.StatusNotFound, tool.InvalidInput: http.StatusUnprocessableEntity, tool.Denied: http.StatusForbidden,
-		tool.Conflict: http.StatusConflict, tool.RateLimited: http.StatusTooManyRequests,
-	}[failure.Code]
-	if !known {
-		status = http.StatusServiceUnavailable
-	}
+	status := statusOf(failure.Code)
 	if r.Method == http.MethodPost {
 		http.Error(w, failure.Message, status)
 		return

@@ -119,6 +119,13 @@ func (p *Provider) Valid(token string) bool {
 	return time.Now().Before(p.ends[token])
 }
 
+// Expire ends an access token early.
+func (p *Provider) Expire(token string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.ends, token)
+}
+
 // Revoke ends every grant and token.
 func (p *Provider) Revoke() {
 	p.mu.Lock()
