@@ -278,13 +278,16 @@ func TestAnApprovalUndoesNoVersionUnseen(t *testing.T) {
 	address := serve(t, toolrack.Options{})
 	manager := visit(t, address, operatorToken)
 	developer := visit(t, address, manager.token("developer"))
-	for range 3 {
-		developer.expect("POST /console/new/function", "name=f&description=Counts.&code="+url.QueryEscape("function execute() { return 1; }"), 204)
+	for _, form := range []string{"description=One.", "description=Two.&live=0", "description=Three.&live=0"} {
+		developer.expect("POST /console/new/function", form+"&name=f&code="+url.QueryEscape("function execute() { return 1; }"), 204)
 	}
+	manager.expect("POST /console/review/f/2/approve?created=1", "live=0", 409)
 	manager.shows("GET /console/review/f/3", "", `name="live" value="0"`)
 	manager.expect("POST /console/review/f/2/approve", "live=0", 204)
 	manager.expect("POST /console/review/f/3/approve", "live=0", 409)
 	manager.expect("POST /console/review/f/1/approve", "", 409)
 	manager.shows("GET /console/review/f/1", "", `name="live" value="2"`, "undoes it")
 	manager.expect("POST /console/review/f/1/approve", "live=2", 204)
+	manager.expect("POST /console/review/f/2/rollback", "live=3", 409)
+	manager.expect("POST /console/review/f/2/rollback", "live=1", 204)
 }

@@ -57,6 +57,7 @@ func respond(w http.ResponseWriter, r *http.Request, status int, name string, v 
 		v["Section"], _, _ = strings.Cut(strings.TrimPrefix(r.URL.Path, prefix), "/")
 		if r.Method == http.MethodGet {
 			v["AwaitingApproval"], _ = c.Approvals.Count(r.Context()) // The page is of use without it.
+			v["AwaitingReview"], _ = c.Registry.Waiting(r.Context())  // It refuses one who has no Review.
 		}
 	}
 	html, err := render(name, v)

@@ -1,19 +1,16 @@
 package console
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
-	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/source/registry"
-	"github.com/toolrack/toolrack/internal/source/upload"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -42,16 +39,42 @@ func (c *console) reviewPage(w http.ResponseWriter, r *http.Request) error {
 	return show(w, r, "review", view{"Title": "Review", "Pending": pending, "Toolsets": toolsets})
 }
 
+// An event is a version or a rollback, in a toolset's history.
+type event struct {
+	Version  *registry.Version
+	Rollback *registry.RolledBack
+	time     time.Time
+}
+
+func historyOf(t registry.Toolset) (events []event) {
+	for _, v := range t.Versions {
+		events = append(events, event{Version: &v, time: v.Created})
+	}
+	for _, b := range t.Rollbacks {
+		events = append(events, event{Rollback: &b, time: b.Time})
+	}
+	slices.SortStableFunc(events, func(a, b event) int { return b.time.Compare(a.time) })
+	return events
+}
+
 func (c *console) toolsetPage(w http.ResponseWriter, r *http.Request) error {
 	toolset, err := c.Registry.Toolset(r.Context(), r.PathValue("name"))
 	if err != nil {
-		return err
+		return showGone(w, r, err)
 	}
-	v := view{"Title": toolset.Name, "Address": toolsetAddress(toolset.Name), "Toolset": toolset}
+	v := view{"Title": toolset.Name, "Address": toolsetAddress(toolset.Name), "Toolset": toolset, "History": historyOf(toolset)}
 	if err := c.addRecordings(r.Context(), toolset.Name, v); err != nil {
 		return err
 	}
 	return show(w, r, "toolset", v)
+}
+
+// showGone answers for what is not found with the live parts of its page, emptied, so that a page which is still open learns of it.
+func showGone(w http.ResponseWriter, r *http.Request, err error) error {
+	if failure := tool.AsError(err); failure.Code == tool.NotFound {
+		return respond(w, r, http.StatusNotFound, "review-gone", view{"Title": "Not Found", "Message": failure.Message})
+	}
+	return err
 }
 
 func (c *console) switchToolset(w http.ResponseWriter, r *http.Request) error {
@@ -68,15 +91,20 @@ func versionIn(r *http.Request) (name string, number int, err error) {
 }
 
 func (c *console) versionPage(w http.ResponseWriter, r *http.Request) error {
+	ctx := r.Context()
 	name, number, err := versionIn(r)
 	if err != nil {
 		return err
 	}
-	version, files, err := c.Registry.Source(r.Context(), name, number)
+	version, files, err := c.Registry.Source(ctx, name, number)
+	if err != nil {
+		return showGone(w, r, err)
+	}
+	toolset, err := c.Registry.Toolset(ctx, name)
 	if err != nil {
 		return err
 	}
-	changes, err := c.Registry.Changes(r.Context(), name, number)
+	changes, err := c.Registry.Changes(ctx, name, number)
 	if err != nil {
 		return err
 	}
@@ -85,12 +113,36 @@ func (c *console) versionPage(w http.ResponseWriter, r *http.Request) error {
 		sources = append(sources, sourceFile{path, string(files[path])})
 	}
 	v := view{
-		"Title": fmt.Sprint(name, " version ", number), "Address": versionAddress(version), "Version": version, "Changes": changes, "Files": sources,
+		"Title": fmt.Sprint(name, " version ", number), "Address": versionAddress(version), "Toolset": toolset, "Version": version, "Files": sources,
+		"Changes": changes, "Findings": groupFindings(changes.Findings), "Changed": changedFiles(changes.Diff, files), "Same": r.Form.Has("same"),
 	}
-	if err := c.addRecordings(r.Context(), name, v); err != nil {
+	if err := c.addRecordings(ctx, name, v); err != nil {
 		return err
 	}
 	return show(w, r, "version", v)
+}
+
+// A findingGroup has the findings of one kind. Those that need attention are never folded away.
+type findingGroup struct {
+	Kind          string
+	Attention     bool
+	Shown, Folded []string
+}
+
+func groupFindings(findings []registry.Finding) (groups []findingGroup) {
+	const mostShown = 5
+	for _, f := range findings {
+		i := slices.IndexFunc(groups, func(g findingGroup) bool { return g.Kind == f.Kind && g.Attention == f.Attention })
+		if i < 0 {
+			i, groups = len(groups), append(groups, findingGroup{Kind: f.Kind, Attention: f.Attention})
+		}
+		if g := &groups[i]; g.Attention || len(g.Shown) < mostShown {
+			g.Shown = append(g.Shown, f.Message)
+		} else {
+			g.Folded = append(g.Folded, f.Message)
+		}
+	}
+	return groups
 }
 
 func (c *console) decide(w http.ResponseWriter, r *http.Request) error {
@@ -98,15 +150,18 @@ func (c *console) decide(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	var compared *int
+	if live, err := strconv.Atoi(word(r, "live")); err == nil {
+		compared = &live
+	}
+	if err := c.checkSeen(r, name, number, compared); err != nil {
+		return err
+	}
 	switch ctx := r.Context(); r.PathValue("action") {
 	case "approve":
-		var compared *int
-		if live, err := strconv.Atoi(word(r, "live")); err == nil {
-			compared = &live
-		}
 		_, err = c.Registry.Approve(ctx, name, number, compared)
 	case "reject":
-		_, err = c.Registry.Reject(ctx, name, number, word(r, "reason"))
+		_, err = c.Registry.Reject(ctx, name, number, strings.TrimSpace(field(r, "reason")))
 	case "rollback":
 		_, err = c.Registry.Rollback(ctx, name, number)
 	default:
@@ -115,60 +170,18 @@ func (c *console) decide(w http.ResponseWriter, r *http.Request) error {
 	return goTo(w, toolsetAddress(name), err)
 }
 
-func (c *console) newPage(w http.ResponseWriter, r *http.Request) error {
-	kind := r.PathValue("kind")
-	title, ok := map[string]string{"tool": "Write a tool", "function": "Write a function", "upload": "Upload"}[kind]
-	if !ok {
-		return noPage(w, r)
+// checkSeen refuses a decision from a page that showed something else than is true now.
+func (c *console) checkSeen(r *http.Request, name string, number int, live *int) error {
+	toolset, err := c.Registry.Toolset(r.Context(), name)
+	if err != nil {
+		return err
 	}
-	return show(w, r, "new", view{"Title": title, "Kind": kind, "Name": word(r, "name")})
-}
-
-func (c *console) submit(w http.ResponseWriter, r *http.Request) (err error) {
-	ctx, name, namespaces := r.Context(), word(r, "name"), words(r, "namespaces")
-	var submitted registry.Submitted
-	if r.PathValue("kind") == "function" {
-		function := registry.Function{Description: word(r, "description"), Code: field(r, "code"), Namespaces: namespaces}
-		if schema := word(r, "schema"); schema != "" {
-			if err := json.Unmarshal([]byte(schema), &function.InputSchema); err != nil {
-				return tool.Errorf(tool.InvalidInput, "the input schema is not JSON: %v", err)
-			}
-		}
-		submitted, err = c.Registry.PutFunction(ctx, name, function)
-	} else {
-		var files upload.Files
-		if files, err = filesOf(r, name); err == nil {
-			submitted, err = c.Registry.Submit(ctx, name, registry.Submission{Files: files, Namespaces: namespaces})
-		}
+	// A toolset that is deleted and made again has the same numbers.
+	other := slices.ContainsFunc(toolset.Versions, func(v registry.Version) bool {
+		return v.Number == number && r.Form.Has("created") && word(r, "created") != strconv.FormatInt(v.Created.UnixMicro(), 10)
+	})
+	if other || r.PathValue("action") == "rollback" && live != nil && *live != toolset.Live {
+		return tool.Errorf(tool.Conflict, "%s has changed since you opened this page, so nothing was done. Look at it again", name)
 	}
-	if err == nil && len(submitted.Warnings) > 0 {
-		return show(w, r, "submitted", view{"Address": versionAddress(submitted.Version), "Submitted": submitted})
-	}
-	return goTo(w, versionAddress(submitted.Version), err)
-}
-
-// filesOf takes the code that was typed, or the source file or archive that was chosen, with any settings.
-func filesOf(r *http.Request, name string) (upload.Files, error) {
-	files := upload.Files{"tools/" + name + ".ts": []byte(field(r, "code"))}
-	if r.PathValue("kind") != "tool" {
-		file, header, err := r.FormFile("file")
-		if err != nil {
-			return nil, tool.Errorf(tool.InvalidInput, "choose a source file or an archive")
-		}
-		defer file.Close()
-		content, err := io.ReadAll(file)
-		if err != nil {
-			return nil, err
-		}
-		if files, err = upload.Unpack(header.Filename, content); err != nil {
-			return nil, err
-		}
-	}
-	if settings := field(r, "settings"); strings.TrimSpace(settings) != "" {
-		if _, taken := files[config.FileName]; taken {
-			return nil, tool.Errorf(tool.InvalidInput, "the archive has a %s of its own. Leave the grants here empty", config.FileName)
-		}
-		files[config.FileName] = []byte(settings)
-	}
-	return files, nil
+	return nil
 }

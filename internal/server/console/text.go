@@ -155,14 +155,8 @@ type diffLine struct{ Class, Text string }
 
 // diffLines cuts nothing, since a reviewer must see all that they approve.
 func diffLines(diff string) (lines []diffLine) {
-	all := slices.Collect(strings.Lines(diff))
-	starts := func(i int, mark string) bool { return i >= 0 && i < len(all) && strings.HasPrefix(all[i], mark) }
-	for i, line := range all {
-		class := map[byte]string{'+': "added", '-': "removed", '@': "hunk"}[line[0]]
-		if starts(i, "--- ") && starts(i+1, "+++ ") && starts(i+2, "@@") || starts(i-1, "--- ") && starts(i, "+++ ") && starts(i+1, "@@") {
-			class = "file"
-		}
-		lines = append(lines, diffLine{class, unmask(line)})
+	for line := range strings.Lines(diff) {
+		lines = append(lines, diffLine{map[byte]string{'+': "added", '-': "removed"}[line[0]], unmask(line)})
 	}
 	return lines
 }

@@ -33,8 +33,8 @@ func TestColouredTextStaysText(t *testing.T) {
 }
 
 func TestADiffHidesNothing(t *testing.T) {
-	got := fmt.Sprint(diffLines("--- a\n+++ b\n@@ -1 +1 @@\n--- x\n+// note\u2028run()\u202e"))
-	if want := "[{file --- a\n} {file +++ b\n} {hunk @@ -1 +1 @@\n} {removed --- x\n} {added +// note<U+2028>run()<U+202E>}]"; got != want {
+	got := fmt.Sprint(diffLines("--- x\n+// note\u2028run()\u202e"))
+	if want := "[{removed --- x\n} {added +// note<U+2028>run()<U+202E>}]"; got != want {
 		t.Errorf("got %q", got)
 	}
 }

@@ -80,15 +80,23 @@ func (c *console) addProblems(ctx context.Context, v view) {
 	}
 }
 
-// changes sends an event at once, and another whenever the caller's tools have been loaded again.
+// changes sends an event at once, and another whenever the caller's tools have been loaded again or, for a developer, the registry has changed.
 func (c *console) changes(w http.ResponseWriter, r *http.Request) error {
 	changed := make(chan struct{}, 1)
-	defer c.Core.Subscribe(r.Context(), func() {
+	tell := func() {
 		select {
 		case changed <- struct{}{}:
 		default:
 		}
-	})()
+	}
+	defer c.Core.Subscribe(r.Context(), tell)()
+	if tool.CallerFrom(r.Context()).Role.AtLeast(tool.RoleDeveloper) {
+		stop, err := c.Registry.Watch(r.Context(), tell)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
 	const event = "data: tools\n\n"

@@ -83,6 +83,19 @@ func (r *Registry) Close() {
 	r.recordings.close()
 }
 
+// Watch tells a developer of each edit of the tenant's toolsets, even one that changes no tool. changed must not block.
+func (r *Registry) Watch(ctx context.Context, changed func()) (cancel func(), err error) {
+	caller, err := authorise(ctx, tool.RoleDeveloper, "read toolsets")
+	if err != nil {
+		return nil, err
+	}
+	return r.db.Subscribe(ctx, topicTools, func(tenant string) {
+		if tenant == caller.Tenant {
+			changed()
+		}
+	})
+}
+
 // An edit is one transaction of a caller on its tenant.
 type edit struct {
 	*store.Tx

@@ -69,7 +69,7 @@ func (b *Basis) check(t Toolset) error {
 	case b.New && t.latest > 0:
 		return tool.Errorf(tool.Conflict, "the name %s is taken, and nothing was changed. Choose another name, or make a new version of %[1]s from its page under Review", t.Name)
 	case b.Live != t.Live:
-		return tool.Errorf(tool.Conflict, "you began while %s of %s was live, and now %s is. Nothing was changed. Look at what is new, and begin again from there",
+		return tool.Errorf(tool.Conflict, "you began while %s of %s was live, and now %s is. Nothing was changed. Reload the page to see what this would replace",
 			versionName(b.Live), t.Name, versionName(t.Live))
 	}
 	return nil

@@ -6,3 +6,4 @@ import './signin.ts';
 import './chat.ts';
 import './try.ts';
 import './approvals.ts';
+import './review.ts';
