@@ -113,7 +113,7 @@ func (k *Keeper) Renew(ctx context.Context, caller tool.Caller, need tool.Creden
 	case held.grant.Value != refused:
 		return k.Value(ctx, caller, need)
 	case held.grant.Refresh == "" || time.Since(held.grant.Renewed) < restAfterRenewal:
-		return "", k.required(ctx, who, need, "your %s was refused by %s. Connect it again")
+		return "", k.required(ctx, who, need, held, "your %s was refused by %s. Connect it again")
 	}
 	return k.refresh(ctx, who, need, held.revision)
 }
@@ -130,11 +130,11 @@ func (k *Keeper) current(ctx context.Context, who owner, need tool.Credential) (
 	held := serving(rows, need)
 	switch {
 	case held == nil && slices.ContainsFunc(rows, func(r row) bool { return r.Name == need.Name }):
-		return nil, k.required(ctx, who, need, "your %s was given for other hosts or another sign-in, and this tool sends it to %s. If you trust that, connect it")
+		return nil, k.required(ctx, who, need, held, "your %s was given for other hosts or another sign-in, and this tool sends it to %s. If you trust that, connect it")
 	case held == nil:
-		return nil, k.required(ctx, who, need, "this tool needs your own %s, which it sends to %s. Connect it")
+		return nil, k.required(ctx, who, need, held, "this tool needs your own %s, which it sends to %s. Connect it")
 	case held.ended():
-		return nil, k.required(ctx, who, need, "your %s for %s has expired or been revoked. Connect it again")
+		return nil, k.required(ctx, who, need, held, "your %s for %s has expired or been revoked. Connect it again")
 	}
 	whole := true
 	for i := range rows {
@@ -151,14 +151,18 @@ func (k *Keeper) current(ctx context.Context, who owner, need tool.Credential) (
 	return held, nil
 }
 
-// required fills the secret's name and hosts into format, and adds the link.
-func (k *Keeper) required(ctx context.Context, who owner, need tool.Credential, format string) error {
+// required fills the secret's name and hosts into format, and adds the link. useless is the row that did not do, if there is one.
+func (k *Keeper) required(ctx context.Context, who owner, need tool.Credential, useless *row, format string) error {
 	link := k.link(ctx, who, destinationOf(need))
 	message := fmt.Sprintf(format, need.Name, strings.Join(need.Hosts, ", ")) + " at " + link
 	if strings.HasPrefix(link, PagePath) && tool.CallerFrom(ctx).Local {
 		message += " in the console, which this starts: toolrack serve --no-auth"
 	}
-	return &tool.Error{Code: tool.ConnectionRequired, Message: message, URL: link}
+	settled := func(ctx context.Context) bool {
+		held, err := k.current(ctx, who, need)
+		return err == nil && (useless == nil || held.revision != useless.revision)
+	}
+	return &tool.Error{Code: tool.ConnectionRequired, Message: message, URL: link, Settled: settled}
 }
 
 // link gives no power. Its page acts for whoever is signed in, and the mark only lets it turn away everyone else.

@@ -93,19 +93,27 @@ func TestAValueIsOnePersonsOnEveryReplica(t *testing.T) {
 
 		_, err := other.Value(first, tool.CallerFrom(first), need)
 		expect(t, err, "connection_required", "api.example.com", base+PagePath)
-		link, err := url.Parse(tool.AsError(err).URL)
+		missing := tool.AsError(err)
+		link, err := url.Parse(missing.URL)
 		must(t, err)
 		id, mark := path.Base(link.Path), link.Query().Get("for")
 		must(t, CheckLink(first, id, mark))
 		expect(t, CheckLink(second, id, mark), "denied", "someone else")
 
+		before := missing.Settled(first)
 		must(t, one.Paste(first, id, " old value\n"))
+		if before || !missing.Settled(first) {
+			t.Error("a waiting call is not told just when the value is there")
+		}
 		if got := other.value(first, need); got != "old value" {
 			t.Errorf("the other replica has %q", got)
 		}
 		expect(t, other.value(second, need), "connection_required")
 		expect(t, other.value(tool.WithCaller(first, tool.Caller{Tenant: "acme", Person: "first"}), need), "connection_required")
-		expect(t, either(other.Renew(first, tool.CallerFrom(first), need, "old value")), "connection_required", "refused by api.example.com")
+		_, err = other.Renew(first, tool.CallerFrom(first), need, "old value")
+		if expect(t, err, "connection_required", "refused by api.example.com"); tool.AsError(err).Settled(first) {
+			t.Error("a waiting call is told to try the refused value again")
+		}
 
 		must(t, one.Put(first, "KEY", nil, "new value"))
 		must(t, one.Remove(second, named("KEY")))
