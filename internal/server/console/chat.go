@@ -3,15 +3,25 @@ package console
 import (
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
+	"errors"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
-	"time"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/tidwall/gjson"
 
 	"github.com/toolrack/toolrack/internal/assistant/chat"
+	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
+
+// conversationsAtOnce is how many the list starts with, and grows by.
+const conversationsAtOnce = 50
 
 func (c *console) chatPage(w http.ResponseWriter, r *http.Request) (err error) {
 	ctx, v := r.Context(), view{}
@@ -22,120 +32,126 @@ func (c *console) chatPage(w http.ResponseWriter, r *http.Request) (err error) {
 	} else if caller.Role.AtLeast(tool.RoleManager) {
 		v["Agents"], err = c.Registry.Agents(ctx)
 	}
+	if err == nil {
+		err = c.addConversations(r, v)
+	}
 	if err != nil {
 		return err
 	}
-	if v["Conversations"], err = c.Assistant.Conversations(ctx); err != nil {
-		return err
+	status := c.Assistant.Status(ctx, current.Agent)
+	if errors.Is(status.Cause, chat.ErrSettings) {
+		v["Broken"] = true
+		c.addProblems(ctx, v)
+	} else if errors.Is(status.Cause, chat.ErrNoModel) && c.Project.Dir != "" {
+		v["Unset"], v["HasTable"] = true, hasAssistantTable(c.Project.Dir)
 	}
 	caller.Agent = current.Agent
-	v["Title"], v["Current"], v["Address"] = cmp.Or(current.Title, "Chat"), current, home+"/"+url.PathEscape(current.ID)
-	v["Status"], v["Tools"] = c.Assistant.Status(ctx, current.Agent), cards(c.Core.List(tool.WithCaller(ctx, caller)))
+	entries := c.Core.List(tool.WithCaller(ctx, caller))
+	v["Title"], v["Thread"], v["Status"], v["Tools"] = cmp.Or(current.Title, "Chat"), threadOf(current), status, cards(entries)
+	if len(current.Messages) == 0 {
+		v["Questions"] = firstQuestions(entries)
+	}
 	return show(w, r, "chat", v)
+}
+
+// addConversations adds the list, and the query that keeps it as it is from one conversation to the next.
+func (c *console) addConversations(r *http.Request, v view) error {
+	phrase, query := word(r, "q"), url.Values{}
+	if phrase != "" {
+		query.Set("q", phrase)
+	}
+	limit := conversationsAtOnce
+	if n, err := strconv.ParseInt(word(r, "show"), 10, 32); err == nil && int(n) > limit {
+		limit = int(n)
+		query.Set("show", strconv.Itoa(limit))
+	}
+	list, err := c.Assistant.Search(r.Context(), phrase, limit+1)
+	if len(list) > limit {
+		v["More"] = limit + conversationsAtOnce
+	}
+	v["Conversations"], v["Query"], v["Keep"] = list[:min(len(list), limit)], phrase, &url.URL{RawQuery: query.Encode()}
+	return err
+}
+
+// hasAssistantTable tells where a model goes in the settings, since a second table of that name breaks them.
+func hasAssistantTable(dir string) bool {
+	var tables map[string]any
+	text, err := os.ReadFile(filepath.Join(dir, config.FileName))
+	return err == nil && toml.Unmarshal(text, &tables) == nil && tables["assistant"] != nil
 }
 
 func (c *console) stopTurn(w http.ResponseWriter, r *http.Request) error {
 	return goTo(w, "", c.Assistant.Stop(r.Context(), r.PathValue("id")))
 }
 
+func (c *console) renameConversation(w http.ResponseWriter, r *http.Request) error {
+	return goTo(w, "", c.Assistant.Rename(r.Context(), r.PathValue("id"), field(r, "title")))
+}
+
 func (c *console) deleteConversation(w http.ResponseWriter, r *http.Request) error {
 	return goTo(w, home, c.Assistant.Delete(r.Context(), r.PathValue("id")))
 }
 
-// turn streams the assistant's answer. When the browser leaves, the context ends, and so do the turn and its calls.
-func (c *console) turn(w http.ResponseWriter, r *http.Request) error {
-	input := chat.Input{Conversation: r.PathValue("id"), Agent: word(r, "agent"), Text: field(r, "text"), Decisions: map[string]bool{}}
-	for _, id := range r.PostForm["approve"] {
-		input.Decisions[id] = true
+// A thread is a conversation, with what a person can do in it.
+type thread struct {
+	chat.Conversation
+	Address string
+	// Fixed and Answer are those of the conversation, worked out once.
+	Fixed, Answer int
+	// Ending is how the last turn ended: answered, failed, stopped or lost, which is in a crash.
+	// It is empty while the turn runs or waits.
+	Ending string
+}
+
+func threadOf(c chat.Conversation) thread {
+	t := thread{Conversation: c, Address: home + "/" + url.PathEscape(c.ID), Fixed: c.Fixed(), Answer: c.Answer()}
+	if c.Running || len(c.Messages) == 0 {
+		return t
 	}
-	for _, id := range r.PostForm["deny"] {
-		input.Decisions[id] = false
-	}
-	events, ended := make(chan chat.Event), make(chan error, 1)
-	go func() {
-		ended <- c.Assistant.Turn(r.Context(), input, func(e chat.Event) { events <- e })
-	}()
-	s := &stream{w: w, asked: input.Text}
-	for {
-		select {
-		case e := <-events:
-			s.hear(e)
-		case <-s.rested:
-			s.rested = nil
-			s.draw()
-		case err := <-ended:
-			return err
+	last := c.Messages[len(c.Messages)-1]
+	for _, call := range last.Calls {
+		if call.State == chat.Waiting {
+			return t
 		}
 	}
-}
-
-// A patch is one line of a stream. Its HTML replaces the element of the same id, or is added to the conversation.
-type patch struct {
-	HTML   string `json:"html,omitempty"`
-	Status string `json:"status"`
-	Ended  bool   `json:"ended,omitempty"`
-}
-
-// A stream turns the events of a turn into patches.
-type stream struct {
-	w     http.ResponseWriter
-	asked string
-
-	// step is the id of the element for what the model is saying, of which drawn bytes have been sent.
-	step  string
-	said  strings.Builder
-	drawn int
-	// rested is nil when the text may be drawn again at once.
-	rested <-chan time.Time
-}
-
-func (s *stream) hear(e chat.Event) {
-	if e.Kind != chat.Said {
-		s.draw()
+	switch {
+	case last.Explanation != "":
+		t.Ending = "failed"
+	case last.Notice != "":
+		t.Ending = "stopped"
+	case t.Answer == len(c.Messages):
+		t.Ending = "lost"
+	default:
+		t.Ending = "answered"
 	}
-	switch e.Kind {
-	case chat.Started:
-		s.w.Header().Set("Content-Type", "application/x-ndjson")
-		s.w.Header().Set("X-Accel-Buffering", "no")
-		s.send("asked", s.asked, "Thinking…")
-	case chat.StepStarted:
-		s.said.Reset()
-		s.step, s.drawn, s.rested = rand.Text(), 0, nil
-		s.write(patch{Status: "Thinking…"})
-	case chat.Said:
-		s.said.WriteString(e.Text)
-		if s.rested == nil {
-			s.draw()
+	return t
+}
+
+// Blocked reports whether a call since the person last spoke was refused until they act on another page.
+func (t thread) Blocked() bool {
+	for i := len(t.Messages) - 1; i >= 0 && t.Messages[i].Role != chat.User; i-- {
+		for _, call := range t.Messages[i].Calls {
+			if call.URL != "" {
+				return true
+			}
 		}
-	case chat.Called, chat.Settled:
-		s.send("chat-call", e.Call, "Using tools…")
-	case chat.Retrying:
-		s.write(patch{Status: e.Text})
-	case chat.Ended:
-		s.write(patch{Ended: true, Status: map[chat.Reason]string{chat.Paused: "Waiting for your approval."}[e.Reason]})
 	}
+	return false
 }
 
-// draw sends the whole text again, as later Markdown can change what came before. The longer it is, the more rarely.
-func (s *stream) draw() {
-	if s.said.Len() > s.drawn {
-		s.drawn = s.said.Len()
-		s.send("said", view{"ID": s.step, "Text": s.said.String()}, "Answering…")
-		s.rested = time.After(40*time.Millisecond + time.Duration(s.drawn)*10*time.Microsecond)
-	}
-}
-
-func (s *stream) send(template string, data any, status string) {
-	html, err := render(template, data)
-	if err != nil {
-		html, status = nil, err.Error()
-	}
-	s.write(patch{HTML: string(html), Status: status})
-}
-
-// write ignores a browser that has left, since the turn learns of that from its context.
-func (s *stream) write(p patch) {
-	if json.NewEncoder(s.w).Encode(p) == nil {
-		_ = http.NewResponseController(s.w).Flush()
-	}
+// gist puts the start of a call's input on one line.
+func gist(input []byte) string {
+	const most = 120
+	var line string
+	gjson.ParseBytes(input).ForEach(func(name, value gjson.Result) bool {
+		if line != "" {
+			line += ", "
+		}
+		if name.Str != "" {
+			line += name.Str + ": "
+		}
+		line += value.String()
+		return len(line) < most
+	})
+	return unmask(truncate.Runes(line, most, "…"))
 }

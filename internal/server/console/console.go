@@ -116,6 +116,7 @@ func (c *console) routes() *http.ServeMux {
 			"GET /console/chat/{id}":               c.chatPage,
 			"POST /console/chat/{id}":              c.turn,
 			"POST /console/chat/{id}/stop":         c.stopTurn,
+			"POST /console/chat/{id}/rename":       c.renameConversation,
 			"POST /console/chat/{id}/delete":       c.deleteConversation,
 			"GET /console/changes":                 c.changes,
 			"GET /console/tools":                   c.toolsPage,

@@ -25,7 +25,7 @@ var templates = sync.OnceValues(func() (*template.Template, error) {
 	return template.New("").Funcs(template.FuncMap{
 		"markdown": markdown, "json": showJSON, "code": highlight, "lineNumbers": lineNumbers, "diff": diffLines,
 		"result": showResult, "duration": duration, "ago": humanize.Time, "number": humanize.Comma, "join": strings.Join,
-		"wholeJSON": wholeJSON, "example": example, "readable": readable, "whole": whole,
+		"gist": gist, "hasPrefix": strings.HasPrefix, "wholeJSON": wholeJSON, "example": example, "readable": readable, "whole": whole,
 		"stamp": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	}).ParseFS(files, "pages/*.html")
 })

@@ -44,15 +44,37 @@ var converter = sync.OnceValue(func() goldmark.Markdown {
 func markdown(text string) (template.HTML, error) {
 	var html strings.Builder
 	err := converter().Convert([]byte(text), &html)
-	return template.HTML(html.String()), err
+	return template.HTML(tables().ReplaceAllStringFunc(html.String(), keepWordsWhole)), err
+}
+
+// The converter escapes every bracket of the text, so these find only its own tags.
+var (
+	tables      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)<table>.*?</table>`) })
+	tagsOrWords = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<[^>]*>|[^\s<]+`) })
+)
+
+// keepWordsWhole has a table scroll rather than break a word at its hyphen or slash, as a browser would.
+func keepWordsWhole(table string) string {
+	return `<div class="scroll" tabindex="0" role="group" aria-label="Table">` + tagsOrWords().ReplaceAllStringFunc(table, func(part string) string {
+		switch {
+		case part == "</td>":
+			return "</div>" + part
+		case strings.HasPrefix(part, "<td"):
+			return part + "<div>"
+		case part[0] != '<' && strings.ContainsAny(part, "-–/?"):
+			return `<span class="whole">` + part + "</span>"
+		}
+		return part
+	}) + "</div>"
 }
 
 // untrusted renders the parts of Markdown that could act: HTML stays text, an image is a link, and a link is to the web or to mail.
+// It also renders code, which gets its colours and a Copy button.
 type untrusted struct{}
 
 // RegisterFuncs is called by goldmark.
 func (untrusted) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
-	for _, kind := range []ast.NodeKind{ast.KindLink, ast.KindImage, ast.KindAutoLink, ast.KindRawHTML, ast.KindHTMLBlock} {
+	for _, kind := range []ast.NodeKind{ast.KindLink, ast.KindImage, ast.KindAutoLink, ast.KindRawHTML, ast.KindHTMLBlock, ast.KindFencedCodeBlock} {
 		r.Register(kind, func(w util.BufWriter, source []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
 			html, closing := tagsOf(node, source)
 			if !entering {
@@ -77,6 +99,10 @@ func tagsOf(node ast.Node, source []byte) (opening, closing string) {
 			address = append([]byte("mailto:"), address...)
 		}
 		return anchor(util.URLEscape(address, false), escape(n.Label(source)))
+	case *ast.FencedCodeBlock:
+		language := n.Language(source)
+		return `<div class="code"><span>` + escape(language) + `</span><button type="button" class="quiet" data-copy>Copy</button><pre tabindex="0">` +
+			string(highlightAs(string(language), strings.TrimSuffix(string(n.Lines().Value(source)), "\n"))), "</pre></div>"
 	case *ast.RawHTML:
 		return escape(n.Segments.Value(source)), ""
 	case *ast.HTMLBlock:
@@ -93,27 +119,6 @@ func anchor(address []byte, label string) (opening, closing string) {
 		return label, ""
 	}
 	return `<a target="_blank" rel="noopener noreferrer" href="` + template.HTMLEscapeString(string(address)) + `">` + label, "</a>"
-}
-
-// tokens colours JSON, TypeScript and TOML well enough to read. Each group's name is a class of the stylesheet.
-var tokens = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?P<comment>//.*|/\*(?s:.*?)\*/|\B# .*)|(?P<key>"(?:[^"\\\n]|\\.)*":)` +
-		`|(?P<string>"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\x60[^\x60]*\x60)|(?P<literal>\b(?:\d[\d._]*|true|false|null|undefined)\b)` +
-		`|(?P<keyword>\b(?:async|await|catch|class|const|default|else|export|extends|for|from|function|if|import|let|new|return|throw|try|while)\b)`)
-})
-
-func highlight(text string) template.HTML {
-	const maxColoured = 32 << 10
-	text = unmask(clip(text))
-	var html strings.Builder
-	done := 0
-	for _, match := range tokens().FindAllStringSubmatchIndex(text[:min(len(text), maxColoured)], -1) {
-		group := 1 + slices.IndexFunc(match[2:], func(at int) bool { return at >= 0 })/2
-		fmt.Fprintf(&html, `%s<span class="%s">%s</span>`,
-			template.HTMLEscapeString(text[done:match[0]]), tokens().SubexpNames()[group], template.HTMLEscapeString(text[match[0]:match[1]]))
-		done = match[1]
-	}
-	return template.HTML(html.String() + template.HTMLEscapeString(text[done:]))
 }
 
 // showJSON takes bytes or a string. It shows a JSON string, and what is not JSON, as plain text.

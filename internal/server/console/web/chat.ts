@@ -1,109 +1,95 @@
-// The chat page: sends a turn, and shows the answer as it is streamed.
+// The chat page, apart from its turns: the list, editing, suggested questions, and the warning before a call is cut off.
 
-import { byId, parse } from './dom.ts';
+import { actingTools, startTurns } from './chat_turn.ts';
+import { byId } from './dom.ts';
 import { keepDraft } from './drafts.ts';
-import { clearComplaints, complain, confirmed, connectionLost, post } from './forms.ts';
-import { outdate, refresh, replace } from './live.ts';
+import { refresh } from './live.ts';
 
-interface Patch {
-  html?: string;
-  status: string;
-  ended?: boolean;
+function mayCutOff(act: string): boolean {
+  const tools = actingTools().join(', ');
+  return (
+    !tools || confirm(`${tools} is still running. ${act} stops it, but it may already have taken effect. Go ahead?`)
+  );
 }
 
-async function* patches(body: ReadableStream<Uint8Array<ArrayBuffer>>): AsyncGenerator<Patch> {
-  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
-  let partial = '';
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    const lines = chunk.value.split('\n');
-    lines[0] = partial + lines[0];
-    partial = lines.pop() ?? '';
-    yield* lines.map((line): Patch => JSON.parse(line));
-  }
+/** Only a turn that this page started ends with it. */
+function warnBeforeCuttingOff(): void {
+  const endsWithPage = (): boolean => byId('transcript')?.ariaBusy === 'true' && actingTools().length > 0;
+  let agreed = false;
+  byId('stopper')?.addEventListener('submit', (event) => mayCutOff('This') || event.preventDefault());
+  document.addEventListener('click', (event) => {
+    const link = (event.target as Element).closest('a:not([target], [download], [href^="#"])');
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey || !endsWithPage()) return;
+    agreed = mayCutOff('Leaving this page');
+    if (!agreed) event.preventDefault();
+  });
+  addEventListener('beforeunload', (event) => {
+    if (endsWithPage() && !agreed) event.preventDefault();
+    agreed = false;
+  });
 }
 
-function startChat(composer: HTMLFormElement, scroller: HTMLElement, status: HTMLElement): void {
-  const message = composer.elements.namedItem('text') as HTMLTextAreaElement;
-  const transcript = (): HTMLElement => byId('transcript') as HTMLElement;
-  let busy = false;
-  let following = !byId('no-model') || document.querySelector('.asked') !== null;
-  let poll: number | undefined;
+function toTheEnd(field: HTMLTextAreaElement | null): void {
+  field?.focus();
+  field?.setSelectionRange(field.value.length, field.value.length);
+}
 
-  /** Follows a growing conversation, unless the person has scrolled up to read. */
-  function follow(): void {
-    if (following) scroller.scrollTop = scroller.scrollHeight;
-  }
-
-  function followTurnElsewhere(): void {
-    clearTimeout(poll);
-    if (!busy && 'running' in transcript().dataset)
-      poll = window.setTimeout(() => refresh().then(followTurnElsewhere), 1000);
-  }
-
-  async function showTurn(body: ReadableStream<Uint8Array<ArrayBuffer>>): Promise<void> {
-    const view = transcript();
-    byId('welcome')?.remove();
-    view.ariaBusy = 'true';
-    view.toggleAttribute('data-running', true);
-    following = true;
-    let last: Patch | undefined;
-    try {
-      for await (last of patches(body)) {
-        if (status.textContent !== last.status) status.textContent = last.status;
-        const next = parse(last.html ?? '').body.firstElementChild;
-        const old = next && byId(next.id);
-        if (old) replace(old, next);
-        else if (next) view.append(next);
-        follow();
-      }
-    } finally {
-      if (!last?.ended) status.textContent = 'The answer broke off. You can go on from here.';
-      view.ariaBusy = null;
-      view.removeAttribute('data-running');
-      outdate(view);
-      await refresh();
-      if (document.activeElement === document.body || document.activeElement?.id === 'stop') message.focus();
-    }
-  }
-
-  async function takeTurn(form: HTMLFormElement, submitter: HTMLElement | null): Promise<void> {
-    const sent = form === composer ? message.value : '';
-    const response = await post(form, submitter);
-    if (!response.ok || !response.body) {
-      complain(form, await response.text());
-      await refresh();
-      return;
-    }
-    // More may have been typed while the message was on its way.
-    if (message.value.startsWith(sent)) message.value = message.value.slice(sent.length);
-    keepDraft(composer);
-    history.replaceState(null, '', composer.action);
-    await showTurn(response.body);
-  }
-
-  byId('main')?.addEventListener('submit', async (event) => {
-    const form = event.target as HTMLFormElement;
-    if (!('turn' in form.dataset)) return;
+function offerEditing(main: HTMLElement): void {
+  const editorOf = (event: Event): HTMLDetailsElement | null => (event.target as Element).closest('details.edit');
+  main.addEventListener('click', (event) => {
+    const editor = editorOf(event);
+    if (!editor || editor.open) return;
     event.preventDefault();
-    if (busy || !confirmed(form, event.submitter)) return;
-    clearComplaints();
-    busy = true;
-    form.ariaBusy = 'true';
-    await takeTurn(form, event.submitter).catch(() => complain(form, connectionLost));
-    form.ariaBusy = null;
-    busy = false;
-    followTurnElsewhere();
+    editor.open = true;
+    toTheEnd(editor.querySelector('textarea'));
   });
-  scroller.addEventListener('scroll', () => {
-    following = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
+  // A draft that is put back must be seen.
+  main.addEventListener('input', (event) => editorOf(event)?.setAttribute('open', ''));
+  main.addEventListener('reset', (event) => {
+    const editor = editorOf(event);
+    editor?.removeAttribute('open');
+    editor?.querySelector('summary')?.focus();
+    (event.target as Element).closest<HTMLElement>(':popover-open')?.hidePopover();
   });
-  document.addEventListener('refreshed', () => {
-    follow();
-    followTurnElsewhere();
-  });
-  follow();
-  followTurnElsewhere();
+  main.addEventListener(
+    'toggle',
+    (event) => {
+      const form = event.target as HTMLElement;
+      if (!form.matches('#renamer:popover-open')) return;
+      form.querySelector('input')?.focus();
+      form.querySelector('input')?.select();
+    },
+    { capture: true },
+  );
 }
 
-const [composer, scroller, status] = [document.forms.namedItem('composer'), byId('scroller'), byId('status')];
-if (composer && scroller && status) startChat(composer, scroller, status);
+function offerOlder(list: HTMLElement): void {
+  list.querySelector('#listed [aria-current]')?.scrollIntoView({ block: 'nearest' });
+  list.addEventListener('submit', (event) => event.preventDefault());
+  list.addEventListener('click', (event) => {
+    const older = (event.target as Element).closest<HTMLButtonElement>('#older');
+    if (!older) return;
+    const address = new URL(location.href);
+    address.searchParams.set('show', older.value);
+    history.replaceState(null, '', address);
+    void refresh();
+  });
+}
+
+const [composer, main, list] = [document.forms.namedItem('composer'), byId('main'), byId('conversations')];
+if (composer && main && list) {
+  const message = composer.elements.namedItem('text') as HTMLTextAreaElement;
+  warnBeforeCuttingOff();
+  startTurns(composer, message);
+  offerEditing(main);
+  offerOlder(list);
+  main.addEventListener('click', (event) => {
+    const question = (event.target as Element).closest('.questions button');
+    if (!question) return;
+    // One suggestion takes the place of another, but not of what the person wrote.
+    const suggested = [...main.querySelectorAll('.questions button')].some((b) => b.textContent === message.value);
+    message.value = `${suggested ? '' : message.value} ${question.textContent}`.trim();
+    keepDraft(composer);
+    toTheEnd(message);
+  });
+}

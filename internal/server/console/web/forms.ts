@@ -61,6 +61,7 @@ async function send(form: HTMLFormElement, submitter: HTMLElement | null): Promi
     await refresh();
   } else {
     keepDraft(form, sent);
+    form.closest<HTMLElement>(':popover-open')?.hidePopover();
     await refresh();
   }
 }
