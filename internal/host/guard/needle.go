@@ -201,6 +201,9 @@ func match(steps [][]string, text []byte, at int, more bool) int {
 // find returns the first match at or after an offset. Its end may be mismatch or unfinished.
 func (n needle) find(text []byte, from int, more bool) (start, end int) {
 	first := n.steps[0]
+	if len(first) == 1 && !more && len(text)-from < len(first[0]) {
+		return len(text), mismatch
+	}
 	var opens [256]bool
 	for _, spelling := range first {
 		opens[spelling[0]] = true

@@ -45,7 +45,7 @@ func (e Endpoint) String() string {
 	if e.port == 0 || e.port == 80 || e.port == 443 {
 		return e.host
 	}
-	return e.host + ":" + strconv.Itoa(e.port)
+	return e.host + ":" + string(strconv.AppendInt(make([]byte, 0, 8), int64(e.port), 10))
 }
 
 // A hostPattern is a net grant. Its host may be "*" or start with "*.", and port 0 stands for any.

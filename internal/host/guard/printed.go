@@ -2,6 +2,8 @@ package guard
 
 import (
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 )
 
@@ -21,9 +23,9 @@ func BlankPrinted(line string) string {
 		}
 		if match := printedField().FindSubmatchIndex(text[at:]); match != nil {
 			start, end := at+match[2], at+match[3]
-			// In a sentence such as "the token: expired", a bare word is no value.
+			// A bare word is no value in a sentence such as "the token: expired", but may be a password.
 			f := field{kind: kindOfName(text[:at]), value: line[start:end]}
-			if f.isSensitive(true) {
+			if !slices.Contains([]string{"true", "false", "null", "undefined"}, f.value) && (strings.Contains(f.value, " ") || f.isSensitive(true)) {
 				spans = append(spans, span{start, end, redacted})
 			}
 			at = end

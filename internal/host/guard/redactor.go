@@ -2,6 +2,7 @@ package guard
 
 import (
 	"slices"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -48,6 +49,32 @@ func (r Redactor) ForCall(input []byte) Redactor {
 
 // Redact returns text without the values.
 func (r Redactor) Redact(text []byte) []byte { return r.filter.apply(text) }
+
+// ExcerptString is [Redactor.Excerpt] for a string, which it gives back where nothing is hidden or cut.
+func (r Redactor) ExcerptString(text string, limit int) string {
+	if len(text) > limit {
+		return r.Excerpt([]byte(text[:limit+1]), limit)
+	}
+	if len(r.filter) == 0 && !strings.ContainsAny(text, ":=") {
+		return text
+	}
+	return unlessSame(text, blankCredentials(r.Redact([]byte(text))))
+}
+
+// RedactString is [Guard.Redact] for a string, which it gives back where nothing is hidden.
+func (g *Guard) RedactString(text string) string {
+	if len(g.secrets) == 0 {
+		return text
+	}
+	return unlessSame(text, g.Redact([]byte(text)))
+}
+
+func unlessSame(text string, changed []byte) string {
+	if string(changed) == text {
+		return text
+	}
+	return string(changed)
+}
 
 // Excerpt returns text without the values, and without those of fields that are named as credentials.
 // It reads no more than limit bytes, and cuts a longer text before any value that they end in.

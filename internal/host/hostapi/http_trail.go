@@ -14,7 +14,7 @@ func (o *outgoing) shownPath() string {
 	if o.checkSecretURL != nil {
 		return "[redacted]"
 	}
-	return string(o.guard.Redact([]byte(o.url.Pathname())))
+	return o.guard.RedactString(o.url.Pathname())
 }
 
 // noteAnswer keeps only the code of an error, since its message may quote the address.

@@ -85,8 +85,8 @@ type Log struct {
 	committing sync.Mutex
 	mu         sync.Mutex
 	gathering  *group
-	// spare is the buffer of a group that has been written.
-	spare []byte
+	// spare has the buffers of a group that has been written.
+	spare journalRow
 
 	unfolded   chan struct{}
 	stop       context.CancelFunc
@@ -146,19 +146,13 @@ func (l *Log) Record(call Call) error {
 	if timeOf(call.ID).IsZero() {
 		return tool.Errorf(tool.InvalidInput, "the call's id %q is not from audit.NewID", call.ID)
 	}
-	extra := extraOf(call)
 	l.mu.Lock()
 	g, leads := l.gathering, l.gathering == nil
 	if leads {
-		g = &group{journalRow: journalRow{calls: l.spare}, done: make(chan struct{})}
-		l.gathering, l.spare = g, nil
+		g = &group{journalRow: l.spare, done: make(chan struct{})}
+		l.gathering, l.spare = g, journalRow{}
 	}
-	g.calls = appendCall(g.calls, call)
-	if g.extras == nil {
-		g.extras = extra
-	} else {
-		g.extras = append(g.extras, extra...)
-	}
+	g.add(call)
 	l.mu.Unlock()
 	if leads {
 		l.commit(g)
@@ -178,14 +172,14 @@ func (l *Log) commit(g *group) {
 
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
-	if g.extras == nil {
+	if len(g.extras) == 0 {
 		_, g.err = l.db.ExecUnsynced(ctx, queries.Get("journal"), g.calls)
 	} else {
 		_, g.err = l.db.ExecUnsynced(ctx, queries.Get("journal_with_extras"), g.calls, g.extras)
 	}
-	if cap(g.calls) <= keptBuffer {
+	if cap(g.calls)+cap(g.extras) <= keptBuffer {
 		l.mu.Lock()
-		l.spare = g.calls[:0]
+		l.spare = journalRow{g.calls[:0], g.extras[:0]}
 		l.mu.Unlock()
 	}
 	select {

@@ -1,12 +1,17 @@
 package audit
 
 import (
+	"slices"
+
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/tool"
 )
 
 const maxNotices = 10
+
+// usualMethods need no redacting.
+var usualMethods = []string{"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"}
 
 // Details say what happened in a call. They are kept for as long as its input and result are.
 type Details struct {
@@ -25,9 +30,9 @@ func (d Details) empty() bool {
 	return len(d.Logs) == 0 && d.Stack == "" && len(d.Notices) == 0 && len(d.Requests) == 0
 }
 
-// detailsOf leaves the outcome as it is, since a durable call may be recorded again.
+// detailsOf redacts the outcome's logs and requests in place.
 func detailsOf(outcome core.Outcome, r redaction) Details {
-	d := Details{EarlierLogs: outcome.EarlierLogs, EarlierRequests: outcome.EarlierRequests}
+	d := Details{Logs: outcome.Logs, Requests: outcome.Requests, EarlierLogs: outcome.EarlierLogs, EarlierRequests: outcome.EarlierRequests}
 	notices := outcome.Notices
 	if failure := outcome.Failure; failure != nil {
 		d.Stack, notices = r.text(failure.Stack, MaxText), failure.Notices
@@ -35,12 +40,14 @@ func detailsOf(outcome core.Outcome, r redaction) Details {
 	for _, notice := range notices[:min(len(notices), maxNotices)] {
 		d.Notices = append(d.Notices, r.text(notice, guard.LongestLog))
 	}
-	for _, entry := range outcome.Logs {
-		d.Logs = append(d.Logs, tool.Log{Level: entry.Level, Text: guard.BlankPrinted(r.text(entry.Text, guard.LongestLog))})
+	for i, entry := range d.Logs {
+		d.Logs[i].Text = guard.BlankPrinted(r.text(entry.Text, guard.LongestLog))
 	}
-	for _, request := range outcome.Requests {
-		request.Method, request.Path = r.text(request.Method, guard.LongestPath), r.text(request.Path, guard.LongestPath)
-		d.Requests = append(d.Requests, request)
+	for i, request := range d.Requests {
+		d.Requests[i].Path = r.text(request.Path, guard.LongestPath)
+		if !slices.Contains(usualMethods, request.Method) {
+			d.Requests[i].Method = r.text(request.Method, guard.LongestPath)
+		}
 	}
 	return d
 }

@@ -2,11 +2,11 @@ package audit
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"math"
 	"strings"
 	"time"
 
+	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
@@ -21,7 +21,7 @@ import (
 // The journal has them end to end. A run has its key in columns, and its heads and bodies in one column each.
 // Some calls have a fourth part, which the journal has in a column of its own, in the same order:
 //
-//	extra: id, more of the key (namespaces, approved by, denied by), details as JSON
+//	extra: id, details, more of the key (namespaces, approved by, denied by)
 //
 // A run has those details after the last of its bodies, each behind its call's id, so they are counted and dropped with them.
 // These bytes outlive a release, so a change to their form needs columns of its own.
@@ -30,16 +30,38 @@ const keyTexts, bodyTexts, extraKeyTexts = 5, 2, 3
 // A journalRow is the calls of one group.
 type journalRow struct{ calls, extras []byte }
 
-// extraOf gives nil for a call that has none.
-func extraOf(c Call) []byte {
-	var details []byte
-	if !c.empty() {
-		details, _ = json.Marshal(c.Details) // It has only texts and numbers.
-	} else if c.namespaces == "" && c.ApprovedBy == "" && c.DeniedBy == "" {
-		return nil
+func (row *journalRow) add(c Call) {
+	row.calls = appendCall(row.calls, c)
+	if c.empty() && c.namespaces == "" && c.ApprovedBy == "" && c.DeniedBy == "" {
+		return
 	}
-	extra := appendTexts(make([]byte, 0, 2*idLength+len(details)), math.MaxInt, c.ID, c.namespaces)
-	return appendBytes(appendTexts(extra, maxName, c.ApprovedBy, c.DeniedBy), details)
+	var room [512]byte
+	row.extras = appendBytes(appendTexts(row.extras, maxName, c.ID), appendDetails(room[:0], c.Details))
+	row.extras = appendTexts(appendTexts(row.extras, math.MaxInt, c.namespaces), maxName, c.ApprovedBy, c.DeniedBy)
+}
+
+// appendDetails writes each list after its length, and nothing where there are no details.
+func appendDetails(to []byte, d Details) []byte {
+	if d.empty() {
+		return to
+	}
+	to = appendNumbers(appendTexts(to, MaxText, d.Stack), d.EarlierLogs, d.EarlierRequests, len(d.Notices))
+	to = appendNumbers(appendTexts(to, MaxText, d.Notices...), len(d.Logs))
+	for _, entry := range d.Logs {
+		to = appendTexts(to, MaxText, entry.Level, entry.Text)
+	}
+	to = appendNumbers(to, len(d.Requests))
+	for _, r := range d.Requests {
+		to = binary.AppendVarint(appendNumbers(appendTexts(to, MaxText, r.Method, r.Host, r.Path, r.Error), r.Status), int64(r.Duration))
+	}
+	return to
+}
+
+func appendNumbers(to []byte, numbers ...int) []byte {
+	for _, number := range numbers {
+		to = binary.AppendVarint(to, int64(number))
+	}
+	return to
 }
 
 func appendBytes(to, text []byte) []byte {
@@ -111,26 +133,45 @@ func (d *decoder) skip(texts int) []byte {
 	return d.since(start)
 }
 
-// extra takes the next one if it is this call's.
+// extra takes the next one if it is this call's. Its details come with the id, as a run has them.
 func (d *decoder) extra(id []byte) (key, details []byte) {
 	if next := *d; !d.more() || string(next.bytes()) != string(id) {
 		return nil, nil
 	}
-	d.bytes()
-	return d.skip(extraKeyTexts), d.bytes()
+	start := d.rest
+	if d.bytes(); len(d.bytes()) > 0 {
+		details = d.since(start)
+	}
+	return d.skip(extraKeyTexts), details
 }
 
-// details finds a call's among those that follow a run's bodies.
-func (d *decoder) details(id string) (details Details) {
+// detailsOf finds a call's among those that follow a run's bodies.
+func (d *decoder) detailsOf(id string) (details Details) {
 	for d.more() {
 		if of, encoded := d.bytes(), d.bytes(); string(of) == id {
-			if json.Unmarshal(encoded, &details) != nil {
-				d.fail()
-			}
-			break
+			d.rest = encoded
+			return d.details()
 		}
 	}
 	return details
+}
+
+func (d *decoder) details() Details {
+	return Details{
+		Stack: d.text(), EarlierLogs: int(d.number()), EarlierRequests: int(d.number()),
+		Notices: decodeList(d, d.text),
+		Logs:    decodeList(d, func() tool.Log { return tool.Log{Level: d.text(), Text: d.text()} }),
+		Requests: decodeList(d, func() guard.Request {
+			return guard.Request{Method: d.text(), Host: d.text(), Path: d.text(), Error: d.text(), Status: int(d.number()), Duration: time.Duration(d.number())}
+		}),
+	}
+}
+
+func decodeList[T any](d *decoder, next func() T) (list []T) {
+	for left := d.number(); left > 0 && d.err == nil; left-- {
+		list = append(list, next())
+	}
+	return list
 }
 
 // A head is that part of a call, still as bytes.

@@ -30,8 +30,9 @@ type run struct {
 	firstID, lastID []byte
 	sum
 	heads, bodies [][]byte
-	details       []byte
-	size          int
+	// details has those of the calls that have any, each with its id.
+	details [][]byte
+	size    int
 }
 
 type sum struct{ calls, errors, micros, slowest int64 }
@@ -110,9 +111,8 @@ func runsOf(groups []journalRow) ([]*run, error) {
 			r.add(sum{calls: 1, micros: h.micros, slowest: h.micros})
 			r.heads, r.bodies = append(r.heads, encoded), append(r.bodies, body)
 			r.size += len(encoded) + len(body)
-			if before := len(r.details); len(details) > 0 {
-				r.details = appendBytes(appendBytes(r.details, h.id), details)
-				r.size += len(r.details) - before
+			if details != nil {
+				r.details, r.size = append(r.details, details), r.size+len(details)
 			}
 		}
 		if err := cmp.Or(d.err, extras.err); err != nil {
@@ -133,7 +133,7 @@ func insertRuns(ctx context.Context, tx *store.Tx, runs []*run) error {
 	for _, r := range runs {
 		c := &r.key
 		rows = append(rows, c.Tenant, c.User, c.Agent, c.Tool, c.Code, string(r.firstID), string(r.lastID), c.Time, r.calls, r.micros, r.slowest,
-			bytes.Join(r.heads, nil), bytes.Join(append(r.bodies, r.details), nil), c.namespaces, c.ApprovedBy, c.DeniedBy)
+			bytes.Join(r.heads, nil), bytes.Join(append(r.bodies, r.details...), nil), c.namespaces, c.ApprovedBy, c.DeniedBy)
 		if c.Code != "" && c.Code != tool.ApprovalRequired {
 			r.errors = r.calls
 		}

@@ -175,6 +175,6 @@ func (l *Log) Call(ctx context.Context, id string) (Call, error) {
 	d.skip(bodyTexts * found[0].position)
 	call.Input, call.Result = d.text(), d.text()
 	d.skip(bodyTexts * (run.calls - found[0].position - 1))
-	call.Details = d.details(id)
+	call.Details = d.detailsOf(id)
 	return call, d.err
 }

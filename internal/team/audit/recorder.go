@@ -50,22 +50,23 @@ type redaction struct {
 	withheld bool
 }
 
-func (r redaction) excerpt(text []byte, limit int) string {
-	if r.withheld {
-		return "[withheld: the tenant's secrets could not be read, to redact them]"
-	}
-	excerpt := r.redactor.Excerpt(text, limit)
-	if strings.Contains(excerpt, "trk_") {
-		return storedToken().ReplaceAllLiteralString(excerpt, "[redacted]")
-	}
-	return excerpt
-}
+func (r redaction) json(value []byte) string { return r.finish(r.redactor.Excerpt(value, MaxText)) }
 
 func (r redaction) text(text string, limit int) string {
 	if text == "" {
 		return ""
 	}
-	return r.excerpt([]byte(text), limit)
+	return r.finish(r.redactor.ExcerptString(text, limit))
+}
+
+func (r redaction) finish(excerpt string) string {
+	if r.withheld {
+		return "[withheld: the tenant's secrets could not be read, to redact them]"
+	}
+	if strings.Contains(excerpt, "trk_") {
+		return storedToken().ReplaceAllLiteralString(excerpt, "[redacted]")
+	}
+	return excerpt
 }
 
 // Record writes an outcome to the audit log, without credentials or any secret of the caller's tenant.
@@ -80,12 +81,12 @@ func (r *Recorder) Record(ctx context.Context, outcome core.Outcome) error {
 		ID: outcome.ID, Tenant: caller.Tenant, User: caller.User, Agent: caller.Agent,
 		Tool: outcome.Entry.Name, Toolset: origin.Toolset, Version: int64(origin.Version),
 		Duration: outcome.Duration, Hosts: outcome.Hosts, ApprovedBy: outcome.ApprovedBy, DeniedBy: outcome.DeniedBy,
-		Input: redact.excerpt(outcome.Input, MaxText), Details: detailsOf(outcome, redact), namespaces: namespacesToRead(caller, outcome),
+		Input: redact.json(outcome.Input), Details: detailsOf(outcome, redact), namespaces: namespacesToRead(caller, outcome),
 	}
 	if outcome.Failure != nil {
 		call.Code, call.Message = outcome.Failure.Code, redact.text(outcome.Failure.Message, MaxText)
 	} else {
-		call.Result = redact.excerpt(outcome.Result, MaxText)
+		call.Result = redact.json(outcome.Result)
 	}
 	return r.Log.Record(call)
 }
