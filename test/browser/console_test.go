@@ -185,8 +185,7 @@ func TestTryingATool(t *testing.T) {
 
 	v.open("/console/calls")
 	v.see(".chart.calls strong", "6")
-	v.inspect("calls")
-	v.fill("tool", "service_health\r")
+	v.filterBy("tool", "service_health")
 	v.see(".chart.calls strong", "3")
 	v.see(".chart.errors strong", "2")
 }

@@ -2,77 +2,145 @@ package console
 
 import (
 	"cmp"
-	"fmt"
+	"context"
+	"encoding/json"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/toolrack/toolrack/internal/team/audit"
 	"github.com/toolrack/toolrack/tool"
 )
 
-const busiestShown = 8
+const callsShown, busiestShown = 25, 8
 
-// A span is a stretch of time that ends now, with a bar for each step.
-type span struct {
-	Name, Label string
-	step        time.Duration
-	steps       int
-	layout      string
+// An ending is a way in which a call can end, in plain words. Its tone is a class of a badge.
+type ending struct {
+	Code        tool.Code
+	Label, Tone string
 }
 
-var spans = []span{
-	{"hour", "Last hour", time.Minute, 60, "15:04"},
-	{"day", "Last 24 hours", time.Hour, 24, "Mon 15:04"},
-	{"week", "Last 7 days", 24 * time.Hour, 7, "2 Jan"},
-	{"month", "Last 30 days", 24 * time.Hour, 30, "2 Jan"},
-	{"quarter", "Last 90 days", 24 * time.Hour, 90, "2 Jan"},
+var endings = []ending{
+	{audit.Succeeded, "OK", "good"},
+	{tool.ToolError, "Failed", "bad"},
+	{tool.InvalidInput, "Wrong input", "bad"},
+	{tool.Denied, "Not allowed", "bad"},
+	{tool.Timeout, "Timed out", "bad"},
+	{tool.MemoryLimit, "Out of memory", "bad"},
+	{tool.RateLimited, "Too many calls", "bad"},
+	{tool.Unavailable, "Unavailable", "bad"},
+	{tool.ApprovalRequired, "Asked for approval", "warn"},
+	{tool.ConnectionRequired, "Not connected", "warn"},
 }
 
-var codes = []tool.Code{
-	audit.Succeeded,
-	tool.InvalidInput, tool.Denied, tool.ApprovalRequired, tool.ConnectionRequired, tool.ToolError,
-	tool.Timeout, tool.MemoryLimit, tool.RateLimited, tool.Unavailable,
+// A loggedCall is an entry of the audit log, as the pages show it.
+type loggedCall struct{ audit.Call }
+
+func (c loggedCall) Ending() ending {
+	code := cmp.Or(c.Code, audit.Succeeded)
+	if i := slices.IndexFunc(endings, func(e ending) bool { return e.Code == code }); i >= 0 {
+		return endings[i]
+	}
+	return ending{code, string(code), "bad"}
+}
+
+// WholeInput says whether the log still has all of the input.
+func (c loggedCall) WholeInput() bool {
+	return !c.Dropped && (c.Input == "" || json.Valid([]byte(c.Input)))
+}
+
+// A nameFilter is a filter by one of the names in the log. Where there are too many to list, the name is typed.
+type nameFilter struct {
+	Field, Label, Any, Chosen string
+	Names                     []string
+}
+
+func (f nameFilter) Typed() bool { return len(f.Names) >= audit.MaxNames }
+
+// Unlisted says that the address names something of which the log has no call.
+func (f nameFilter) Unlisted() bool { return f.Chosen != "" && !slices.Contains(f.Names, f.Chosen) }
+
+// nameFilters leaves out those that could narrow nothing.
+func nameFilters(caller tool.Caller, filter audit.Filter, names audit.Names) []nameFilter {
+	filters := []nameFilter{{"tool", "Tool", "Any", filter.Tool, names.Tools}}
+	if filter.User != "" || caller.Role.AtLeast(tool.RoleDeveloper) {
+		filters = append(filters, nameFilter{"user", "User", "Anyone", filter.User, names.Users})
+	}
+	if filter.Agent != "" || len(names.Agents) > 0 {
+		filters = append(filters, nameFilter{"agent", "Agent", "Any", filter.Agent, names.Agents})
+	}
+	return filters
+}
+
+// A callsQuery is the filters of the page of calls. Its links carry them, so that the way back has them too.
+type callsQuery struct{ url.Values }
+
+// With gives the address of the first page, with one field changed.
+func (q callsQuery) With(field, value string) string {
+	changed := url.Values{}
+	for _, name := range []string{"span", "tool", "user", "agent", "code"} {
+		if q.Get(name) != "" {
+			changed.Set(name, q.Get(name))
+		}
+	}
+	if changed.Del(field); value != "" {
+		changed.Set(field, value)
+	}
+	return callsQuery{changed}.At("calls")
+}
+
+// At gives the address of a page with the same query.
+func (q callsQuery) At(page string) string {
+	return (&url.URL{Path: prefix + page, RawQuery: q.Encode()}).String()
 }
 
 func (c *console) callsPage(w http.ResponseWriter, r *http.Request) error {
-	ctx, chosen := r.Context(), cmp.Or(word(r, "span"), "day")
-	i := slices.IndexFunc(spans, func(s span) bool { return s.Name == chosen })
-	if i < 0 {
-		return tool.Errorf(tool.InvalidInput, "span: expected hour, day, week, month or quarter")
+	ctx, caller := r.Context(), tool.CallerFrom(r.Context())
+	s, err := spanNamed(cmp.Or(word(r, "span"), "day"))
+	if err != nil {
+		return err
 	}
-	s := spans[i]
-	since := time.Now().UTC().Truncate(s.step).Add(-time.Duration(s.steps-1) * s.step)
 	filter := audit.Filter{
 		Tool: word(r, "tool"), User: word(r, "user"), Agent: word(r, "agent"), Code: tool.Code(word(r, "code")),
-		Page: audit.Page{Since: since, Cursor: word(r, "cursor")},
+		Page: audit.Page{Since: s.start(time.Now()), Cursor: word(r, "cursor"), Limit: callsShown},
 	}
 	calls, next, err := c.Audit.Calls(ctx, filter)
 	if err != nil {
 		return err
 	}
-	period := audit.Period{Tool: filter.Tool, Since: since, Step: s.step}
-	usage, err := c.Audit.UsageOverTime(ctx, period)
+	names, err := c.Audit.Names(ctx)
 	if err != nil {
 		return err
 	}
-	v := view{"Title": "Calls", "Filter": filter, "Span": s, "Spans": spans, "Codes": codes, "Calls": calls, "Charts": charts(usage, since, s)}
-	// Ranking is a second pass. It is quick only over a tenant's ready sums, and not over too many of them.
-	if filter.Tool == "" && chosen != "quarter" && tool.CallerFrom(ctx).Role.AtLeast(tool.RoleManager) {
-		byTool, err := c.Audit.UsageByTool(ctx, period)
-		if err != nil {
-			return err
-		}
-		v["Busiest"] = byTool[:min(len(byTool), busiestShown)]
+	logged := make([]loggedCall, len(calls))
+	for i, call := range calls {
+		logged[i] = loggedCall{call}
 	}
-	if next != "" {
-		query := r.URL.Query()
-		query.Set("cursor", next)
-		v["Older"] = prefix + "calls?" + query.Encode() + "#log"
+	v := view{
+		"Title": "Calls", "Filter": filter, "Query": callsQuery{r.URL.Query()}, "Span": s, "Spans": spans, "Endings": endings,
+		"NameFilters": nameFilters(caller, filter, names), "ReadsFailures": audit.ReadsFailures(caller), "Calls": logged, "Next": next,
+	}
+	if err := c.addUsage(ctx, v, filter, s); err != nil {
+		return err
 	}
 	return show(w, r, "calls", v)
+}
+
+func (c *console) addUsage(ctx context.Context, v view, filter audit.Filter, s span) error {
+	period := audit.Period{Tool: filter.Tool, User: filter.User, Agent: filter.Agent, Code: filter.Code, Since: filter.Since, Step: s.step}
+	usage, err := c.Audit.UsageOverTime(ctx, period)
+	if err != nil || len(usage) == 0 {
+		return err
+	}
+	v["Charts"] = charts(usage, filter.Since, s)
+	// Ranking is a second pass, which is worth its time only to a manager, and not over the longest span.
+	if filter.Tool != "" || s.Name == "quarter" || !tool.CallerFrom(ctx).Role.AtLeast(tool.RoleManager) {
+		return nil
+	}
+	byTool, err := c.Audit.UsageByTool(ctx, period)
+	v["Busiest"] = byTool[:min(len(byTool), busiestShown)]
+	return err
 }
 
 func (c *console) callPage(w http.ResponseWriter, r *http.Request) error {
@@ -80,47 +148,8 @@ func (c *console) callPage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return show(w, r, "call", view{"Title": "A call of " + call.Tool, "Call": call})
-}
-
-// A chart is drawn in a box of 100 by 100, which the page stretches.
-type chart struct {
-	Title, Class, Figure, Peak, From string
-	Bars                             []bar
-}
-
-type bar struct {
-	X, Y, Width, Height float64
-	Label               string
-}
-
-func charts(usage []audit.Usage, since time.Time, s span) []chart {
-	var calls, errors int64
-	var spent time.Duration
-	for _, u := range usage {
-		calls, errors, spent = calls+u.Calls, errors+u.Errors, spent+u.Mean*time.Duration(u.Calls)
-	}
-	draw := func(title, class string, figure int64, format func(int64) string, of func(audit.Usage) int64) chart {
-		c := chart{Title: title, Class: class, Figure: format(figure), From: since.Format(s.layout) + " UTC"}
-		var peak int64
-		for _, u := range usage {
-			peak = max(peak, of(u))
-		}
-		c.Peak = format(peak)
-		slot := 100 / float64(s.steps)
-		for _, u := range usage {
-			if value := of(u); value > 0 {
-				height := max(2, 100*float64(value)/float64(peak))
-				label := fmt.Sprintf("%s UTC: %s", u.Start.UTC().Format(s.layout), format(value))
-				c.Bars = append(c.Bars, bar{slot * (float64(u.Start.Sub(since)/s.step) + 0.12), 100 - height, slot * 0.76, height, label})
-			}
-		}
-		return c
-	}
-	return []chart{
-		draw("Calls", "calls", calls, humanize.Comma, func(u audit.Usage) int64 { return u.Calls }),
-		draw("Errors", "errors", errors, humanize.Comma, func(u audit.Usage) int64 { return u.Errors }),
-		draw("Mean latency", "latency", int64(spent)/max(calls, 1),
-			func(n int64) string { return duration(time.Duration(n)) }, func(u audit.Usage) int64 { return int64(u.Mean) }),
-	}
+	_, missing := c.Core.Lookup(r.Context(), call.Tool)
+	return show(w, r, "call", view{
+		"Title": "A call of " + call.Tool, "Call": loggedCall{call}, "Query": callsQuery{r.URL.Query()}, "Callable": missing == nil,
+	})
 }

@@ -138,6 +138,31 @@ WITH sums AS (
 -- name: per_tool
 ) SELECT tool, min(started), sum(calls), sum(errors), sum(micros), max(slowest) FROM sums GROUP BY tool
 
+-- name: select_keys
+SELECT DISTINCT tool, user_name, agent FROM (SELECT tool, user_name, agent
+
+-- name: newest_keys
+ORDER BY last_id DESC LIMIT $4) AS newest
+
+-- Each of these three steps through an index from one name to the next, and all_names ends it.
+-- name: all_tools
+WITH RECURSIVE names (name) AS (
+  SELECT min(tool) FROM call_runs WHERE tenant = $1
+  UNION ALL SELECT (SELECT min(tool) FROM call_runs WHERE tenant = $1 AND tool > name)
+
+-- name: all_users
+WITH RECURSIVE names (name) AS (
+  SELECT min(user_name) FROM call_runs WHERE tenant = $1
+  UNION ALL SELECT (SELECT min(user_name) FROM call_runs WHERE tenant = $1 AND user_name > name)
+
+-- name: all_agents
+WITH RECURSIVE names (name) AS (
+  SELECT min(agent) FROM call_runs WHERE tenant = $1 AND agent <> ''
+  UNION ALL SELECT (SELECT min(agent) FROM call_runs WHERE tenant = $1 AND agent > name AND agent <> '')
+
+-- name: all_names
+FROM names WHERE name IS NOT NULL) SELECT name FROM names WHERE name <> '' LIMIT $2
+
 -- name: insert_act
 INSERT INTO acts (tenant, id, user_name, role, action, target, detail) VALUES ($1, $2, $3, $4, $5, $6, $7)
 

@@ -7,3 +7,4 @@ import './chat.ts';
 import './try.ts';
 import './approvals.ts';
 import './review.ts';
+import './calls.ts';
