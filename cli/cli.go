@@ -103,7 +103,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.mcpCommand(), a.serveCommand(), a.chatCommand(),
 		a.pushCommand(), a.toolsetsCommand(), a.agentsCommand(), a.secretsCommand(),
 		a.docsCommand(), a.itemsCommand(),
-		a.tenantsCommand(), a.tokensCommand(), a.callsCommand(), a.actsCommand(), a.backupCommand(), a.restoreCommand(),
+		a.tenantsCommand(), a.tokensCommand(), a.approvalsCommand(), a.callsCommand(), a.actsCommand(), a.backupCommand(), a.restoreCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {

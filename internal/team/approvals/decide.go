@@ -15,8 +15,8 @@ const mostReason = 1000
 
 // CheckApprover says why someone who sees the request may not approve it.
 func (r Request) CheckApprover(approver tool.Caller) error {
-	if err := checkNoAgent(approver); err != nil || !r.ForManager {
-		return err
+	if !r.ForManager {
+		return nil
 	}
 	if approver.User == r.User {
 		return tool.Errorf(tool.Denied, "a second person must approve this call, and %s made it. Ask a manager", r.User)
@@ -26,14 +26,6 @@ func (r Request) CheckApprover(approver tool.Caller) error {
 			"Ask another manager, with a token from the operator or from OIDC", person, r.User, approver.User)
 	}
 	return approver.Require(tool.RoleManager, "approve a call")
-}
-
-// checkNoAgent keeps decisions from a token that is meant to be handed to a model.
-func checkNoAgent(caller tool.Caller) error {
-	if caller.Agent == "" {
-		return nil
-	}
-	return tool.Errorf(tool.Denied, "this token has only the tools of the agent %s. Decide with a token that is bound to no agent", caller.Agent)
 }
 
 // Approve lets the request's call run once, when its caller makes it again.
@@ -62,9 +54,8 @@ func (in *Inbox) Deny(ctx context.Context, id, reason string) (Request, error) {
 		}
 		if r.State, r.Reason = Denied, reason; r.ForManager && r.IsOf(caller) {
 			r.State = Withdrawn
-			return nil
 		}
-		return checkNoAgent(caller)
+		return nil
 	})
 }
 

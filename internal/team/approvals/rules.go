@@ -118,9 +118,6 @@ func (in *Inbox) editRules(ctx context.Context, act audit.Act, edit func(*store.
 	if err := caller.Require(tool.RoleManager, "change the rules"); err != nil {
 		return err
 	}
-	if err := checkNoAgent(caller); err != nil {
-		return err
-	}
 	act.Tenant = caller.Tenant
 	return in.db.Write(ctx, func(tx *store.Tx) error {
 		if err := tx.Lock(ctx, "rules "+caller.Tenant); err != nil {
