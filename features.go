@@ -90,6 +90,7 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 	}
 	uploads := upload.NewHost(upload.Options{
 		Cache: compiled, Log: options.Log, Limits: options.Uploads.Limits, PrivateHosts: options.Uploads.PrivateHosts, Workers: r.workers,
+		Keeper: f.Connections,
 	})
 	f.onStop(uploads.Close)
 

@@ -135,6 +135,12 @@ func (c *activeCall) admit(ctx context.Context, token string) (err error) {
 	if c.Input, err = c.entry.checkInput(c.Input); err != nil {
 		return err
 	}
+	// A manager may decide while the caller connects, so such a call is checked when it comes to take the decision.
+	if !c.entry.NeedsManager {
+		if err := c.checkCaller(ctx); err != nil {
+			return err
+		}
+	}
 	if c.entry.Rate.Calls > 0 && !c.core.replaying(ctx) {
 		if err := c.core.rates.take(ctx, c.entry); err != nil {
 			return err
@@ -151,6 +157,14 @@ func (c *activeCall) admit(ctx context.Context, token string) (err error) {
 
 func (c *Core) replaying(ctx context.Context) bool {
 	return c.options.Replaying != nil && c.options.Replaying(ctx)
+}
+
+// checkCaller fails for a caller who lacks a credential of their own.
+func (c *activeCall) checkCaller(ctx context.Context) error {
+	if c.entry.CheckCaller == nil {
+		return nil
+	}
+	return c.entry.CheckCaller(ctx)
 }
 
 // checkWithTool runs the tool's own check of its input, if it has one.
@@ -189,8 +203,8 @@ func (c *activeCall) execute(ctx context.Context) (result tool.Result, err error
 func (c *activeCall) toolFailed(ctx context.Context, err error) error {
 	failure := tool.AsError(err)
 	switch {
-	case awaitsPerson(failure):
-		// The tool passed on the failure of a call that it made. Approving this call would repeat what it did before that.
+	case awaitsPerson(failure), failure.Code == tool.ConnectionRequired && failure.CallID != "":
+		// The tool passed on the failure of a call that it made. To make this call again would repeat what it did before that.
 		return tool.Errorf(tool.ToolError, "%s called another tool, which failed: %v", c.Tool, failure)
 	case failure.Code != tool.InvalidInput || !c.entry.ChecksInput:
 		return failure

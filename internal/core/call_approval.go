@@ -60,7 +60,7 @@ func (a *approvals) read(token string) (c claims, genuine bool) {
 // identity tells callers apart, wherever something is for one of them alone.
 func identity(ctx context.Context) string {
 	caller := tool.CallerFrom(ctx)
-	return fmt.Sprintf("%q %q %q %q %q", caller.Tenant, caller.User, caller.Role, caller.Agent, slices.Sorted(slices.Values(caller.Namespaces)))
+	return fmt.Sprintf("%q %q %q %q %q %q", caller.Tenant, caller.User, caller.Person, caller.Role, caller.Agent, slices.Sorted(slices.Values(caller.Namespaces)))
 }
 
 // subject is the digest of all that an approval is for. The order of members and the spaces

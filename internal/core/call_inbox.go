@@ -22,6 +22,8 @@ type Question struct {
 	Subject string
 	// ForManager says that a manager other than the caller decides. Otherwise only the caller does.
 	ForManager bool
+	// Unready, if set, is why the call could not run now. It is returned in the place of an approval, which is then not used up.
+	Unready error
 }
 
 // ErrNoConsole is how an [Inbox] refuses a question for a caller who has no page to answer it on.
@@ -106,6 +108,7 @@ func (c *activeCall) askInbox(ctx context.Context) error {
 	}
 	decidedBy, err := inbox.Ask(ctx, Question{
 		CallID: c.ID, Tool: c.Tool, Description: c.entry.Description, Input: c.Input, Subject: c.digest(ctx), ForManager: forManager,
+		Unready: c.checkCaller(ctx),
 	})
 	if err == nil {
 		c.approvedBy = decidedBy

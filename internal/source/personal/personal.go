@@ -136,7 +136,7 @@ func (n Needs) renewed(ctx context.Context, refused *guard.Own, refusal error) (
 		if value, err := n.keeper.Renew(ctx, caller, credential, old); err == nil {
 			own.Values[credential.Name] = value
 		} else if failure == nil {
-			failure = n.awaitable(err, caller, credential, old)
+			failure = err
 		}
 	}
 	if own.Equal(refused) {
@@ -173,7 +173,7 @@ func (n Needs) own(ctx context.Context) (*guard.Own, error) {
 	for _, credential := range n.credentials {
 		value, err := n.value(ctx, caller, credential)
 		if err != nil {
-			return own, n.awaitable(err, caller, credential, "")
+			return own, err
 		}
 		own.Values[credential.Name] = value
 	}
@@ -214,16 +214,4 @@ func (n Needs) fromEnv(caller tool.Caller, credential tool.Credential) (value st
 		value, _ = n.env.Lookup(credential.Name)
 	}
 	return value
-}
-
-// awaitable lets an interface wait until the person has given a value, other than the one that was refused.
-func (n Needs) awaitable(err error, caller tool.Caller, credential tool.Credential, refused string) error {
-	failure := *tool.AsError(err)
-	if failure.Code == tool.ConnectionRequired {
-		failure.Settled = func(ctx context.Context) bool {
-			value, err := n.value(ctx, caller, credential)
-			return err == nil && value != refused
-		}
-	}
-	return &failure
 }

@@ -76,6 +76,9 @@ func (in *Inbox) join(ctx context.Context, q core.Question) (r Request, filed bo
 		}
 		closed := r.State
 		if closed == Approved {
+			if q.Unready != nil {
+				return q.Unready
+			}
 			closed = Used
 		}
 		_, err = tx.Exec(ctx, queries.Get("close"), r.ID, closed, q.CallID)

@@ -33,6 +33,7 @@ export interface CallFailure extends Error {
     | 'invalid_input'
     | 'denied'
     | 'approval_required'
+    | 'connection_required'
     | 'tool_error'
     | 'timeout'
     | 'memory_limit'
