@@ -38,6 +38,7 @@ func (a *app) createTokenCommand() *cobra.Command {
 	flags.StringVar((*string)(&asked.Role), "role", string(tool.RoleCaller), "the `ROLE`: caller, developer, manager or operator")
 	flags.StringSliceVar(&asked.Namespaces, "namespace", nil, "open the `NAMESPACE` to it; may be repeated")
 	flags.StringVar(&asked.Agent, "agent", "", "give it the tools of the `AGENT` alone")
+	flags.StringVar(&asked.Label, "label", "", "say in a `TEXT` what it is for")
 	flags.Var(&lifetime, "expires", "end it after this long, such as 30d")
 	asJSON := jsonFlag(command)
 	return a.administer(command, func(ctx context.Context, c *client, args []string) error {
@@ -70,14 +71,17 @@ func (a *app) listTokensCommand() *cobra.Command {
 			return printJSON(list)
 		}
 		table := newTable()
-		fmt.Fprintln(table, "ID\tUSER\tROLE\tNAMESPACES\tAGENT\tEXPIRES")
+		fmt.Fprintln(table, "ID\tUSER\tROLE\tNAMESPACES\tAGENT\tEXPIRES\tLAST USED\tLABEL")
 		for _, t := range list.Tokens {
-			expires := "never"
+			expires, used := "never", "-"
 			if !t.Expires.IsZero() {
 				expires = timestamp(t.Expires)
 			}
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
-				t.ID, printable(t.User), t.Role, cmp.Or(strings.Join(t.Namespaces, ","), "-"), cmp.Or(t.Agent, "-"), expires)
+			if !t.LastUsed.IsZero() {
+				used = timestamp(t.LastUsed)
+			}
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+				t.ID, printable(t.User), t.Role, cmp.Or(strings.Join(t.Namespaces, ","), "-"), cmp.Or(t.Agent, "-"), expires, used, cmp.Or(printable(t.Label), "-"))
 		}
 		return table.Flush()
 	})

@@ -52,6 +52,9 @@ func shapeOf(source json.RawMessage) *shape {
 	branches := s.branchesOf(listed)
 	if s.Choices = choicesOf(branches); s.Choices != nil {
 		s.Kind, s.Hint = "choice", ""
+		if i := slices.IndexFunc(s.Choices, func(c choice) bool { return c.Value == string(listed.Default) }); i >= 0 {
+			s.Default = s.Choices[i].Label
+		}
 	} else if len(branches) == 1 {
 		s.describe(branches[0])
 	}

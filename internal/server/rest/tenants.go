@@ -29,6 +29,7 @@ type NewToken struct {
 	User       string    `json:"user"`
 	Role       tool.Role `json:"role" enum:"caller,developer,manager,operator"`
 	Namespaces []string  `json:"namespaces,omitempty"`
+	Label      string    `json:"label,omitempty" doc:"What the token is for."`
 	Agent      string    `json:"agent,omitempty" doc:"Gives a caller's token the tools of this agent alone."`
 	Expires    time.Time `json:"expires,omitzero" required:"false" doc:"By default, never."`
 }
@@ -101,6 +102,7 @@ func (a *api) tokenRoutes() {
 			asked := in.Body
 			token, secret, err := a.Access.CreateToken(ctx, access.Token{
 				Tenant: asked.Tenant, User: asked.User, Role: asked.Role, Namespaces: asked.Namespaces, Agent: asked.Agent, Expires: asked.Expires,
+				Label: asked.Label,
 			})
 			return respond(IssuedToken{token, secret}, err)
 		})

@@ -59,6 +59,15 @@ func (a Agent) check() error {
 
 // PutAgent creates or replaces an agent. It may name tools that do not exist yet.
 func (r *Registry) PutAgent(ctx context.Context, agent Agent) (Agent, error) {
+	return r.putAgent(ctx, agent, true)
+}
+
+// CreateAgent is [Registry.PutAgent] that refuses a name which is taken.
+func (r *Registry) CreateAgent(ctx context.Context, agent Agent) (Agent, error) {
+	return r.putAgent(ctx, agent, false)
+}
+
+func (r *Registry) putAgent(ctx context.Context, agent Agent, replace bool) (Agent, error) {
 	agent.Tools = append([]string{}, agent.Tools...)
 	if _, err := authorise(ctx, tool.RoleManager, "change agents"); err != nil {
 		return agent, err
@@ -72,6 +81,13 @@ func (r *Registry) PutAgent(ctx context.Context, agent Agent) (Agent, error) {
 		}
 	}
 	return agent, r.edit(ctx, topicTools, func(e edit) error {
+		if !replace {
+			if _, taken, err := store.One(ctx, e.Tx, queries.Get("agents", "named"), agentFields, e.caller.Tenant, agent.Name); err != nil {
+				return err
+			} else if taken {
+				return tool.Errorf(tool.Conflict, "there is already an agent named %s. Choose another name, or edit that one", agent.Name)
+			}
+		}
 		size := rowBytes + len(agent.Instructions) + len(strings.Join(agent.Tools, ""))
 		err := e.store(ctx, "put_agent",
 			e.caller.Tenant, agent.Name, store.JSON(agent.Tools), agent.Functions, agent.Instructions, size, agent.Model, string(agent.Mode))

@@ -28,8 +28,21 @@ type Secret struct {
 	UpdatedBy string    `json:"updatedBy"`
 }
 
+func (s *Secret) fields() []any {
+	return []any{&s.Name, store.JSON(&s.Hosts), store.Time(&s.Updated), &s.UpdatedBy}
+}
+
 // PutSecret stores a secret, or replaces it. The next call of a toolset that uses it has the new value.
 func (r *Registry) PutSecret(ctx context.Context, name, value string, hosts []string) error {
+	return r.putSecret(ctx, name, value, hosts, false)
+}
+
+// ReplaceSecretValue gives a stored secret a new value, and keeps its hosts.
+func (r *Registry) ReplaceSecretValue(ctx context.Context, name, value string) error {
+	return r.putSecret(ctx, name, value, nil, true)
+}
+
+func (r *Registry) putSecret(ctx context.Context, name, value string, hosts []string, keepHosts bool) error {
 	if _, err := authorise(ctx, tool.RoleManager, "change secrets"); err != nil {
 		return err
 	}
@@ -38,6 +51,15 @@ func (r *Registry) PutSecret(ctx context.Context, name, value string, hosts []st
 		return err
 	}
 	return r.edit(ctx, topicSecrets, func(e edit) error {
+		if keepHosts {
+			stored, found, err := store.One(ctx, e.Tx, queries.Get("secrets", "named"), (*Secret).fields, e.caller.Tenant, name)
+			if err != nil {
+				return err
+			} else if !found {
+				return tool.Errorf(tool.InvalidInput, "hosts: %s is a new secret. Name the hosts that it may be sent to, or let each toolset choose them", name)
+			}
+			hosts = stored.Hosts
+		}
 		keyID, sealed, err := r.options.Secrets.Seal(ctx, e.Tx, e.caller.Tenant, name, value)
 		if err != nil {
 			return err
@@ -78,9 +100,7 @@ func (r *Registry) Secrets(ctx context.Context) ([]Secret, error) {
 	if err != nil {
 		return nil, err
 	}
-	return store.All(ctx, r.db, queries.Get("secrets", "by_name"), func(s *Secret) []any {
-		return []any{&s.Name, store.JSON(&s.Hosts), store.Time(&s.Updated), &s.UpdatedBy}
-	}, caller.Tenant)
+	return store.All(ctx, r.db, queries.Get("secrets", "by_name"), (*Secret).fields, caller.Tenant)
 }
 
 // DeleteSecret removes a secret. It needs no key.

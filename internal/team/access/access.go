@@ -11,6 +11,7 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/store"
@@ -50,6 +51,9 @@ type Identity struct {
 	TokenID string
 	// Expires is zero for never.
 	Expires time.Time
+
+	// noted is set for a stored token, and shared by the copies of its identity.
+	noted *atomic.Int64
 }
 
 // Options configure a [Control].
@@ -68,6 +72,7 @@ type Control struct {
 	operator    digest // zero when no token was given
 	provider    *provider
 	unsubscribe func()
+	uses        uses
 
 	mu sync.RWMutex
 	// identities holds good tokens only, so that guesses take no memory.
@@ -78,7 +83,7 @@ type Control struct {
 
 // New returns the access control of a database.
 func New(ctx context.Context, db *store.DB, options Options) (c *Control, err error) {
-	c = &Control{db: db, identities: map[digest]Identity{}}
+	c = &Control{db: db, uses: uses{db: db}, identities: map[digest]Identity{}}
 	if options.OperatorToken != "" {
 		c.operator = sha256.Sum256([]byte(options.OperatorToken))
 	}
@@ -94,7 +99,10 @@ func New(ctx context.Context, db *store.DB, options Options) (c *Control, err er
 }
 
 // Close ends the use of c. It leaves the database open.
-func (c *Control) Close() { c.unsubscribe() }
+func (c *Control) Close() {
+	c.unsubscribe()
+	c.uses.close()
+}
 
 // Authenticate returns who a bearer token stands for. See [ErrBadToken].
 func (c *Control) Authenticate(ctx context.Context, token string) (identity Identity, err error) {
@@ -113,8 +121,12 @@ func (c *Control) Authenticate(ctx context.Context, token string) (identity Iden
 		}
 		c.remember(hash, identity, revocations)
 	}
-	if !identity.Expires.IsZero() && !time.Now().Before(identity.Expires) {
+	now := time.Now()
+	if !identity.Expires.IsZero() && !now.Before(identity.Expires) {
 		return Identity{}, badToken("the token has expired")
+	}
+	if identity.noted != nil {
+		c.uses.note(identity.TokenID, identity.noted, now)
 	}
 	return identity, nil
 }
@@ -125,7 +137,7 @@ func (c *Control) identify(ctx context.Context, secret string, hash digest) (Ide
 	if strings.HasPrefix(secret, tokenPrefix) {
 		t, found, err := store.One(ctx, c.db, queries.Get("select_tokens", "by_hash"), (*Token).fields, hash[:])
 		if found || err != nil {
-			return Identity{Caller: t.caller(), TokenID: t.ID, Expires: t.Expires}, err
+			return Identity{Caller: t.caller(), TokenID: t.ID, Expires: t.Expires, noted: new(atomic.Int64)}, err
 		}
 	} else if c.provider != nil && strings.Count(secret, ".") == 2 {
 		identity, err := c.provider.verify(ctx, secret)

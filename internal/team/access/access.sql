@@ -18,11 +18,11 @@ UPDATE tenants SET quotas = $2 WHERE name = $1
 UPDATE tenants SET second_approver = $2 WHERE name = $1
 
 -- name: insert_token
-INSERT INTO tokens (id, tenant, user_name, role, namespaces, agent, created, created_by, expires, issued_by, maker, hash)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+INSERT INTO tokens (id, tenant, user_name, role, namespaces, agent, created, created_by, expires, issued_by, maker, hash, label)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
 
 -- name: select_tokens
-SELECT id, tenant, user_name, role, namespaces, agent, created, created_by, expires, issued_by, maker FROM tokens
+SELECT id, tenant, user_name, role, namespaces, agent, created, created_by, expires, issued_by, maker, label, last_used FROM tokens
 -- name: by_hash
 WHERE hash = $1
 -- name: by_tenant
@@ -30,7 +30,10 @@ WHERE tenant = $1 ORDER BY id
 
 -- name: delete_token
 DELETE FROM tokens WHERE id = $1
-RETURNING id, tenant, user_name, role, namespaces, agent, created, created_by, expires, issued_by, maker
+RETURNING id, tenant, user_name, role, namespaces, agent, created, created_by, expires, issued_by, maker, label, last_used
+
+-- name: note_use
+UPDATE tokens SET last_used = $2 WHERE id = $1 AND last_used < $2
 
 -- name: has_operator
 SELECT 1 FROM tokens WHERE tenant = 'default' AND role = 'operator' AND (expires = 0 OR expires > $1) LIMIT 1

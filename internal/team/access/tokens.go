@@ -30,6 +30,8 @@ type Token struct {
 	User       string    `json:"user"`
 	Role       tool.Role `json:"role"`
 	Namespaces []string  `json:"namespaces,omitempty"`
+	// Label says what the token is for.
+	Label string `json:"label,omitempty"`
 	// Agent binds a caller's token to one agent.
 	Agent string `json:"agent,omitempty"`
 	// Expires is zero for never.
@@ -39,6 +41,8 @@ type Token struct {
 	ID        string    `json:"id"`
 	Created   time.Time `json:"created"`
 	CreatedBy string    `json:"createdBy"`
+	// LastUsed may be up to ten minutes behind. It is zero if no use is known.
+	LastUsed time.Time `json:"lastUsed,omitzero" required:"false"`
 
 	// issuedBy is kept with each token, so that to revoke one in the middle of a chain hides nobody.
 	issuedBy []string
@@ -49,7 +53,7 @@ type Token struct {
 func (t *Token) fields() []any {
 	return []any{
 		&t.ID, &t.Tenant, &t.User, &t.Role, store.JSON(&t.Namespaces), &t.Agent,
-		store.Time(&t.Created), &t.CreatedBy, store.Time(&t.Expires), store.JSON(&t.issuedBy), &t.maker,
+		store.Time(&t.Created), &t.CreatedBy, store.Time(&t.Expires), store.JSON(&t.issuedBy), &t.maker, &t.Label, store.Time(&t.LastUsed),
 	}
 }
 
@@ -69,6 +73,8 @@ func (t *Token) check() error {
 	switch {
 	case !validUser(t.User):
 		problem = "user: expected a name of up to 254 bytes, without control characters or spaces around it"
+	case t.Label != "" && !validUser(t.Label):
+		problem = "label: expected up to 254 bytes, without control characters or spaces around them"
 	case t.Role == tool.RoleOperator && t.Tenant != tool.DefaultTenant:
 		problem = "tenant: an operator belongs to the tenant default"
 	case t.Role != tool.RoleOperator && !slices.Contains(tenantRoles, t.Role):
@@ -125,7 +131,7 @@ func createToken(ctx context.Context, tx *store.Tx, t Token) (Token, string, err
 	secret := tokenPrefix + rand.Text()
 	hash := sha256.Sum256([]byte(secret))
 	if _, err := tx.Exec(ctx, queries.Get("insert_token"),
-		t.ID, t.Tenant, t.User, t.Role, store.JSON(t.Namespaces), t.Agent, t.Created, t.CreatedBy, t.Expires, store.JSON(t.issuedBy), t.maker, hash[:]); err != nil {
+		t.ID, t.Tenant, t.User, t.Role, store.JSON(t.Namespaces), t.Agent, t.Created, t.CreatedBy, t.Expires, store.JSON(t.issuedBy), t.maker, hash[:], t.Label); err != nil {
 		return Token{}, "", err
 	}
 	return t, secret, audit.RecordAct(ctx, tx, t.act("token.create"))

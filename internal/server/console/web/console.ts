@@ -8,3 +8,4 @@ import './try.ts';
 import './approvals.ts';
 import './review.ts';
 import './calls.ts';
+import './settings.ts';
