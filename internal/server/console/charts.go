@@ -18,11 +18,11 @@ type span struct {
 }
 
 var spans = []span{
-	{"hour", "Last hour", time.Minute, 60},
-	{"day", "Last 24 hours", time.Hour, 24},
-	{"week", "Last 7 days", 24 * time.Hour, 7},
-	{"month", "Last 30 days", 24 * time.Hour, 30},
-	{"quarter", "Last 90 days", 24 * time.Hour, 90},
+	{"hour", "hour", time.Minute, 60},
+	{"day", "24 hours", time.Hour, 24},
+	{"week", "7 days", 24 * time.Hour, 7},
+	{"month", "30 days", 24 * time.Hour, 30},
+	{"quarter", "90 days", 24 * time.Hour, 90},
 }
 
 func spanNamed(name string) (span, error) {
