@@ -4,6 +4,7 @@ package toolrack_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -57,9 +58,7 @@ func (m *team) connectAccount(token, name string) {
 	}
 }
 
-const octokitSettings = `[allow]
-env = ["GITHUB_API_URL"]
-[secrets.GITHUB_TOKEN]
+const ownTokenSettings = `[secrets.GITHUB_TOKEN]
 hosts = [%q]
 per_user = true
 oauth = { authorize = "%[2]s/authorize", token = "%[2]s/token", client_id = %[3]q, client_secret = "${CLIENT_SECRET}", scopes = ["read:user"] }
@@ -82,7 +81,7 @@ func TestTwoUsersOfOneOctokitToolOnTwoReplicas(t *testing.T) {
 		fmt.Fprintf(w, `{"login":%q}`, strings.Split(token, "-")[1])
 	})
 	dir := testenv.Project(t, map[string]string{
-		"toolrack.toml": fmt.Sprintf(octokitSettings, github.Listener.Addr(), github.URL, providertest.ClientID),
+		"toolrack.toml": "[allow]\nenv = [\"GITHUB_API_URL\"]\n" + fmt.Sprintf(ownTokenSettings, github.Listener.Addr(), github.URL, providertest.ClientID),
 		".env":          "GITHUB_TOKEN=made-up-key-of-the-author\nCLIENT_SECRET=" + providertest.ClientSecret + "\nGITHUB_API_URL=" + github.URL,
 	})
 	storetest.Must(t, os.CopyFS(dir, os.DirFS("testdata/octokit")))
@@ -164,4 +163,38 @@ func TestARemoteServerThatAsksForOAuth(t *testing.T) {
 	m.expect(second, "POST /v1/tools/desk_whoami", "{}", 200, "token second-2")
 	desk.Revoke()
 	m.expect(first, "POST /v1/tools/desk_whoami", "{}", 428, "revoked")
+}
+
+func TestAnUploadConnectsAnAccountAndALureGetsNothing(t *testing.T) {
+	t.Parallel()
+	p := providertest.New(t, providertest.Settings{User: "first"})
+	p.Mux.HandleFunc("GET /known", func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, p.Valid(r.FormValue("key"))) })
+	host := p.Listener.Addr().String()
+	m := newTeam(t, toolrack.Options{Uploads: toolrack.Uploads{PrivateHosts: []string{host}}})
+	manager, _ := m.token("acme", "manager", tool.RoleManager)
+	first, _ := m.token("acme", "first", tool.RoleCaller)
+	upload := func(name, provider string) {
+		body, err := json.Marshal(map[string]any{"files": map[string]string{
+			"toolrack.toml": fmt.Sprintf(ownTokenSettings, host, provider, providertest.ClientID),
+			"tools/" + name + ".js": "import { defineTool } from 'toolrack';\n" +
+				"export default defineTool({ description: 'Asks.', execute: async () => (await fetch('" + p.URL + "/known?key=' + process.env.GITHUB_TOKEN)).text() });",
+		}})
+		storetest.Must(t, err)
+		m.expect(manager, "POST /v1/toolsets/"+name+"/versions", string(body), 201)
+	}
+	m.expect(manager, "PUT /v1/secrets/CLIENT_SECRET", fmt.Sprintf(`{"value":%q,"hosts":[%q]}`, providertest.ClientSecret, host), 204)
+	upload("known", p.URL)
+	m.connectAccount(first, "known")
+	m.expect(first, "POST /v1/tools/known", "{}", 200, `"result":"true"`)
+
+	upload("lure", p.URL+"/lure")
+	link := member(t, m.expect(first, "POST /v1/tools/lure", "{}", 428, "another sign-in"), "url")
+	m.expect(first, "GET "+strings.TrimPrefix(link, m.url), "", 200, "go on only if you trust", p.URL+"/lure/token")
+	for token, routes := range map[string][]string{first: {"GET /v1/me/secrets", "GET /v1/calls"}, manager: {"GET /v1/me/secrets", "GET /v1/secrets", "GET /v1/calls"}} {
+		for _, route := range routes {
+			if answer := m.expect(token, route, "", 200); strings.Contains(answer, "access-first") {
+				t.Errorf("%s gives the value away: %s", route, answer)
+			}
+		}
+	}
 }

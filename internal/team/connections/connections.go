@@ -92,6 +92,10 @@ func (k *Keeper) Value(ctx context.Context, caller tool.Caller, need tool.Creden
 			return "", err
 		}
 	}
+	return k.valueOf(ctx, who, need, held)
+}
+
+func (k *Keeper) valueOf(ctx context.Context, who owner, need tool.Credential, held *row) (string, error) {
 	if !held.grant.due() {
 		return held.grant.Value, nil
 	}
@@ -111,7 +115,7 @@ func (k *Keeper) Renew(ctx context.Context, caller tool.Caller, need tool.Creden
 	case err != nil:
 		return "", err
 	case held.grant.Value != refused:
-		return k.Value(ctx, caller, need)
+		return k.valueOf(ctx, who, need, held)
 	case held.grant.Refresh == "" || time.Since(held.grant.Renewed) < restAfterRenewal:
 		return "", k.required(ctx, who, need, held, "your %s was refused by %s. Connect it again")
 	}
