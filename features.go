@@ -18,6 +18,7 @@ import (
 	"github.com/toolrack/toolrack/internal/server/backend"
 	"github.com/toolrack/toolrack/internal/server/console"
 	"github.com/toolrack/toolrack/internal/server/gate"
+	"github.com/toolrack/toolrack/internal/server/oauth"
 	"github.com/toolrack/toolrack/internal/shed"
 	"github.com/toolrack/toolrack/internal/source/registry"
 	"github.com/toolrack/toolrack/internal/source/upload"
@@ -59,6 +60,12 @@ func (r *Rack) openFeatures(ctx context.Context, f *features) (err error) {
 		return err
 	}
 	f.onStop(f.Access.Close)
+
+	signIn := oauth.Options{DB: f.DB, Access: f.Access, OperatorToken: options.Token, OIDC: options.OIDC, PrivateHosts: options.Uploads.PrivateHosts}
+	if oidc, client := options.OIDC, options.OIDCClient; oidc != nil {
+		signIn.Provider = oauth.Provider{Issuer: oidc.Issuer, Audience: oidc.Audience, ClientID: client.ID, ClientSecret: client.Secret, Scopes: client.Scopes}
+	}
+	f.OAuth = oauth.New(signIn)
 
 	f.quotas = &access.QuotaCache{Control: f.Access}
 	unsubscribe, err := f.DB.Subscribe(ctx, access.TopicTenants, f.quotas.Forget)
@@ -154,11 +161,6 @@ func (r *Rack) newServer() *server.Server {
 	options.Loaded = r
 	if r.project != nil {
 		options.Project.Config = r.project.Config
-	}
-	if client := o.OIDCClient; o.OIDC != nil {
-		options.Provider = console.Provider{
-			Issuer: o.OIDC.Issuer, Audience: o.OIDC.Audience, ClientID: client.ID, ClientSecret: client.Secret, Scopes: client.Scopes,
-		}
 	}
 	return server.New(options)
 }

@@ -18,6 +18,7 @@ var leastRoles = map[tool.Role][]string{
 	tool.RoleCaller: {
 		"health", "listTools", "callTool", "getResult", "getSelf", "listTenants", "getTenant", "listCalls", "getCall", "cancelCall", "deleteCall",
 		"listDocuments", "searchDocuments", "readDocument", "listCollections", "queryItems", "exportItems",
+		"listClients", "revokeClient",
 		"listOwnSecrets", "putOwnSecret", "deleteOwnSecret",
 		"listApprovals", "getApproval", "approveCall", "denyCall",
 		"chat", "getAssistant", "listConversations", "getConversation", "stopConversation", "deleteConversation",

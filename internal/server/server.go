@@ -32,10 +32,8 @@ const (
 // Options are what a [Server] is made of.
 type Options struct {
 	backend.Services
-	Gate gate.Options
-	// Provider is where people sign in to the console.
-	Provider console.Provider
-	Project  console.Project
+	Gate    gate.Options
+	Project console.Project
 	// Ready reports whether the project's tools can be served.
 	Ready func() bool
 	// Calls counts the calls in flight, and holds the metrics.
@@ -85,10 +83,10 @@ func (s *Server) Handler() http.Handler {
 	if s.Durable != nil {
 		s.Durable.Start()
 	}
-	g := &gate.Gate{Options: s.Gate, Access: s.Access, Next: s.TrustedHandler()}
+	g := &gate.Gate{Options: s.Gate, Access: s.Access, OAuth: s.OAuth, Next: s.TrustedHandler()}
 	if s.DB != nil {
 		g.Console = console.New(console.Options{
-			Services: s.Services, Project: s.Project, Provider: s.Provider, Admit: g.Admit, Base: g.Base, Listening: s.listening,
+			Services: s.Services, Project: s.Project, Admit: g.Admit, Base: g.Base, Listening: s.listening,
 		})
 	}
 	return g

@@ -50,7 +50,7 @@ func read(t *testing.T, name string) string {
 	return string(text)
 }
 
-func start(t *testing.T) *visit {
+func start(t *testing.T, flags ...string) *visit {
 	chromium := testenv.Program(t, "chromium")
 	v := &visit{t: t, model: llmtest.New(t)}
 	files := v.model.Files("anthropic/claude-haiku-4-5")
@@ -58,7 +58,7 @@ func start(t *testing.T) *visit {
 	files["docs/orders.md"] = "# OrderService\n\nThe checkout team owns it.\n"
 	files["tools/ops.ts"] = read(t, "testdata/tools/ops.ts")
 	v.dir = testenv.Project(t, files)
-	v.serve()
+	v.serve(flags...)
 
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
@@ -85,8 +85,8 @@ func start(t *testing.T) *visit {
 	return v
 }
 
-func (v *visit) serve() {
-	server := exec.CommandContext(v.t.Context(), testenv.Binary(v.t), "-C", v.dir, "serve", "--addr", "127.0.0.1:0")
+func (v *visit) serve(flags ...string) {
+	server := exec.CommandContext(v.t.Context(), testenv.Binary(v.t), append([]string{"-C", v.dir, "serve", "--addr", "127.0.0.1:0"}, flags...)...)
 	// The developer's own keys and token must not take the place of the project's.
 	server.Env = []string{"TOOLRACK_CACHE=" + v.t.TempDir()}
 	output, err := server.StderrPipe()

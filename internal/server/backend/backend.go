@@ -7,6 +7,7 @@ import (
 	"github.com/toolrack/toolrack/internal/data/items"
 	"github.com/toolrack/toolrack/internal/data/knowledge"
 	"github.com/toolrack/toolrack/internal/diag"
+	"github.com/toolrack/toolrack/internal/server/oauth"
 	"github.com/toolrack/toolrack/internal/source/registry"
 	"github.com/toolrack/toolrack/internal/source/toolset"
 	"github.com/toolrack/toolrack/internal/store"
@@ -31,6 +32,7 @@ type Services struct {
 	Loaded    Loaded
 	DB        *store.DB
 	Access    *access.Control
+	OAuth     *oauth.Server
 	Audit     *audit.Log
 	Registry  *registry.Registry
 	Secrets   *secrets.Vault

@@ -39,8 +39,6 @@ type Options struct {
 	Admit func(r *http.Request, token string) (ctx context.Context, stop func(), err error)
 	// Base is the server's address as the browser knows it.
 	Base func(r *http.Request) string
-	// Provider, if it has a ClientID, offers signing in there.
-	Provider Provider
 	// Listening ends when the pages that wait for news must let go of their connections.
 	Listening context.Context
 }
@@ -111,6 +109,10 @@ func (c *console) routes() *http.ServeMux {
 	}
 	for role, routes := range map[tool.Role]map[string]handler{
 		tool.RoleCaller: {
+			"GET /console/authorize":               c.consentPage,
+			"POST /console/authorize":              c.consent,
+			"GET /console/me/clients":              c.clientsPage,
+			"POST /console/me/clients":             c.revokeClient,
 			"GET /console/":                        noPage,
 			"GET /console/chat":                    c.chatPage,
 			"GET /console/chat/{id}":               c.chatPage,

@@ -2,16 +2,11 @@ package console
 
 import (
 	"cmp"
-	"context"
-	"crypto/rand"
 	"errors"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
-
-	"github.com/coreos/go-oidc/v3/oidc"
-	"golang.org/x/oauth2"
 
 	"github.com/toolrack/toolrack/internal/team/access"
 	"github.com/toolrack/toolrack/tool"
@@ -21,23 +16,12 @@ const (
 	// The session's cookie holds the token itself. So every replica can read it, and it is worth nothing once the token is not.
 	sessionCookie   = "toolrack"
 	sessionLifetime = 30 * 24 * time.Hour
-	// The cookie of an attempt holds what a sign-in at the provider must come back to.
-	attemptCookie   = "toolrack-attempt"
-	attemptLifetime = 10 * time.Minute
 
 	// maxCookie is what browsers keep of a name and a value.
-	maxCookie       = 4096
-	maxSignInForm   = 64 << 10
-	providerTimeout = 10 * time.Second
+	maxCookie      = 4096
+	maxDestination = 16 << 10
+	maxSignInForm  = 64 << 10
 )
-
-// A Provider is the OpenID Connect provider, and the console's registration with it.
-type Provider struct {
-	Issuer, Audience       string
-	ClientID, ClientSecret string
-	// Scopes are asked for beside openid, profile and email.
-	Scopes []string
-}
 
 // cookie has the port in its name, since browsers do not tell two servers of one host apart.
 func (c *console) cookie(r *http.Request, name string) *http.Cookie {
@@ -80,7 +64,8 @@ func (c *console) tokenOf(r *http.Request) string {
 
 // destination keeps a sign-in from leading out of the console.
 func destination(next string) string {
-	if !strings.HasPrefix(next, prefix) || strings.Contains(next, "..") || strings.Contains(next, `\`) || len(next) > 1000 {
+	path, _, _ := strings.Cut(next, "?")
+	if !strings.HasPrefix(path, prefix) || strings.Contains(path, "..") || strings.Contains(path, `\`) || len(next) > maxDestination {
 		return home
 	}
 	return next
@@ -103,7 +88,7 @@ func (c *console) refuse(w http.ResponseWriter, r *http.Request, err error) {
 }
 
 func (c *console) signInView(next string) view {
-	return view{"Title": "Sign in", "Next": destination(next), "Provider": c.Provider.ClientID != ""}
+	return view{"Title": "Sign in", "Next": destination(next), "Provider": c.OAuth.Provider.ClientID != ""}
 }
 
 func (c *console) signInPage(w http.ResponseWriter, r *http.Request) error {
@@ -117,7 +102,18 @@ func (c *console) signInPage(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *console) signIn(w http.ResponseWriter, r *http.Request) error {
-	return goTo(w, destination(field(r, "next")), c.startSession(w, r, strings.TrimSpace(field(r, "token"))))
+	token, failures := strings.TrimSpace(field(r, "token")), &c.OAuth.FailedSignIns
+	// A stored token cannot be guessed, so one person's failures need not keep out an office that shares their address.
+	if who, _ := c.Access.Authenticate(r.Context(), token); who.TokenID == "" {
+		if err := failures.Check(w, r); err != nil {
+			return err
+		}
+	}
+	err := c.startSession(w, r, token)
+	if errors.Is(err, access.ErrBadToken) {
+		failures.Count(r)
+	}
+	return goTo(w, destination(field(r, "next")), err)
 }
 
 func (c *console) startSession(w http.ResponseWriter, r *http.Request, token string) error {
@@ -132,77 +128,4 @@ func (c *console) startSession(w http.ResponseWriter, r *http.Request, token str
 func (c *console) signOut(w http.ResponseWriter, r *http.Request) error {
 	c.forget(w, r, sessionCookie)
 	return goTo(w, prefix+"signin", nil)
-}
-
-func (c *console) client(r *http.Request) (context.Context, *oauth2.Config, error) {
-	p := c.Provider
-	if p.ClientID == "" {
-		return nil, nil, tool.Errorf(tool.NotFound, "this server has no identity provider for the console. Sign in with a token")
-	}
-	ctx := oidc.ClientContext(r.Context(), &http.Client{Timeout: providerTimeout})
-	found, err := oidc.NewProvider(ctx, p.Issuer)
-	if err != nil {
-		return nil, nil, tool.Errorf(tool.Unavailable, "the identity provider %s did not describe itself. Try again", p.Issuer)
-	}
-	return ctx, &oauth2.Config{
-		ClientID: p.ClientID, ClientSecret: p.ClientSecret, Endpoint: found.Endpoint(), RedirectURL: c.Base(r) + prefix + "oidc/callback",
-		Scopes: append([]string{oidc.ScopeOpenID, "profile", "email"}, p.Scopes...),
-	}, nil
-}
-
-// resource asks for an access token for the server's audience (RFC 8707). An ID token will do only when the client is that audience.
-func (p Provider) resource() []oauth2.AuthCodeOption {
-	if p.ClientID == p.Audience {
-		return nil
-	}
-	return []oauth2.AuthCodeOption{oauth2.SetAuthURLParam("resource", p.Audience)}
-}
-
-func (c *console) leaveForProvider(w http.ResponseWriter, r *http.Request) error {
-	_, client, err := c.client(r)
-	if err != nil {
-		return err
-	}
-	state, verifier := rand.Text(), oauth2.GenerateVerifier()
-	if err := c.remember(w, r, attemptCookie, state+" "+verifier+" "+destination(r.FormValue("next")), attemptLifetime); err != nil {
-		return err
-	}
-	http.Redirect(w, r, client.AuthCodeURL(state, append(c.Provider.resource(), oauth2.S256ChallengeOption(verifier))...), http.StatusSeeOther)
-	return nil
-}
-
-func (c *console) returnFromProvider(w http.ResponseWriter, r *http.Request) error {
-	attempt := strings.SplitN(c.recall(r, attemptCookie), " ", 3)
-	if len(attempt) != 3 || attempt[0] != r.FormValue("state") {
-		return tool.Errorf(tool.Denied, "this sign-in did not start in this browser, or took too long. Sign in again")
-	}
-	verifier, next := attempt[1], attempt[2]
-	c.forget(w, r, attemptCookie)
-	if refusal := cmp.Or(r.FormValue("error_description"), r.FormValue("error")); refusal != "" {
-		if code := r.FormValue("error"); code == "server_error" || code == "temporarily_unavailable" {
-			return tool.Errorf(tool.Unavailable, "the identity provider failed: %.300s. Sign in again", refusal)
-		}
-		return tool.Errorf(tool.Denied, "the identity provider refused: %.300s", refusal)
-	}
-	ctx, client, err := c.client(r)
-	if err != nil {
-		return err
-	}
-	granted, err := client.Exchange(ctx, r.FormValue("code"), append(c.Provider.resource(), oauth2.VerifierOption(verifier))...)
-	if err != nil {
-		code := tool.Unavailable
-		if answer, ok := errors.AsType[*oauth2.RetrieveError](err); ok && answer.Response.StatusCode < 500 && answer.Response.StatusCode != http.StatusTooManyRequests {
-			code = tool.Denied
-		}
-		return tool.Errorf(code, "the identity provider gave no token: %.300s", err.Error())
-	}
-	token := granted.AccessToken
-	if c.Provider.ClientID == c.Provider.Audience {
-		token, _ = granted.Extra("id_token").(string)
-	}
-	if err := c.startSession(w, r, token); err != nil {
-		return err
-	}
-	http.Redirect(w, r, destination(next), http.StatusSeeOther)
-	return nil
 }

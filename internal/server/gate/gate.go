@@ -4,9 +4,7 @@ package gate
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -17,18 +15,15 @@ import (
 	"github.com/toolrack/toolrack/internal/sandbox"
 	"github.com/toolrack/toolrack/internal/server/console"
 	"github.com/toolrack/toolrack/internal/server/mcp"
+	"github.com/toolrack/toolrack/internal/server/oauth"
 	"github.com/toolrack/toolrack/internal/server/rest"
 	"github.com/toolrack/toolrack/internal/team/access"
 	"github.com/toolrack/toolrack/internal/team/durable"
 	"github.com/toolrack/toolrack/tool"
 )
 
-const (
-	// metadataPath, followed by the path of an MCP endpoint, is where RFC 9728 has clients learn how to sign in.
-	metadataPath = "/.well-known/oauth-protected-resource"
-	// recheckEvery is how long a request can outlast its token.
-	recheckEvery = 500 * time.Millisecond
-)
+// recheckEvery is how long a request can outlast its token.
+const recheckEvery = 500 * time.Millisecond
 
 // Options say who may come in. They are the public library's options of the same names.
 type Options struct {
@@ -42,6 +37,7 @@ type Options struct {
 type Gate struct {
 	Options
 	Access *access.Control // nil without a database
+	OAuth  *oauth.Server   // the same
 	Next   http.Handler
 	// Console, which is nil without a database, signs its users in itself, through [Gate.Admit].
 	Console http.Handler
@@ -56,8 +52,16 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		g.describe(w, r, resource)
 		return
 	}
+	if g.OAuth != nil && r.URL.Path == oauth.MetadataPath {
+		publish(w, oauth.Metadata(g.Base(r)))
+		return
+	}
 	if g.foreignOrigin(r) {
 		rest.NewProblem(http.StatusForbidden, tool.Denied, "web pages of another origin may not call this server").Write(w)
+		return
+	}
+	if g.OAuth != nil && oauth.Serves(r.URL.Path) {
+		g.OAuth.ServeHTTP(w, oauth.WithBase(r, g.Base(r)))
 		return
 	}
 	if g.Console != nil && console.Serves(r.URL.Path) {
@@ -88,6 +92,9 @@ func (g *Gate) Admit(r *http.Request, token string) (ctx context.Context, stop f
 		return g.contextOf(r, operator("local")), func() {}, nil
 	}
 	identity, err := g.authenticate(r.Context(), token)
+	if err == nil && identity.Endpoint != "" {
+		err = checkClientToken(&identity, r.URL.Path)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -102,6 +109,24 @@ func (g *Gate) contextOf(r *http.Request, caller tool.Caller) context.Context {
 	return tool.WithCaller(core.WithBase(r.Context(), g.Base(r)), caller)
 }
 
+// checkClientToken keeps the token of an MCP client to the endpoint that it is for, and so out of the REST API and the console.
+func checkClientToken(identity *access.Identity, path string) error {
+	_, isMCP := mcp.Endpoint(path)
+	switch {
+	case !isMCP:
+		return badToken("the token is an MCP client's, and is good for nothing else")
+	case identity.Endpoint != path && identity.Endpoint != access.AnyMCP:
+		return badToken("the token is for another resource, " + identity.Endpoint)
+	case !identity.Stale.IsZero() && time.Until(identity.Stale) <= 0:
+		return badToken("the token has expired")
+	}
+	return nil
+}
+
+func badToken(reason string) error {
+	return &tool.Error{Code: tool.Denied, Message: reason, Cause: access.ErrBadToken}
+}
+
 func operator(user string) tool.Caller {
 	return tool.Caller{Tenant: tool.DefaultTenant, User: user, Role: tool.RoleOperator}
 }
@@ -114,7 +139,7 @@ func (g *Gate) authenticate(ctx context.Context, token string) (access.Identity,
 	if sha256.Sum256([]byte(token)) == sha256.Sum256([]byte(g.Token)) {
 		return access.Identity{Caller: operator("operator")}, nil
 	}
-	return access.Identity{}, &tool.Error{Code: tool.Denied, Message: "the token is not this server's", Cause: access.ErrBadToken}
+	return access.Identity{}, badToken("the token is not this server's")
 }
 
 // whileValid returns a context that ends once its token is revoked or has expired, and with it any stream or call.
@@ -155,34 +180,6 @@ func (g *Gate) withoutToken(w http.ResponseWriter, r *http.Request) {
 	default:
 		g.challenge(w, r, "", "the request has no token. Send the header Authorization: Bearer TOKEN")
 	}
-}
-
-func (g *Gate) challenge(w http.ResponseWriter, r *http.Request, parameters, detail string) {
-	if g.OIDC != nil {
-		address := g.Base(r) + metadataPath
-		if _, ok := mcp.Endpoint(r.URL.Path); ok {
-			address += r.URL.EscapedPath()
-		}
-		parameters += fmt.Sprintf(", resource_metadata=%q", address)
-	}
-	w.Header().Set("WWW-Authenticate", `Bearer realm="toolrack"`+parameters)
-	rest.NewProblem(http.StatusUnauthorized, rest.Unauthorized, detail).Write(w)
-}
-
-// describe answers alike for every agent, so that it tells nothing of which exist.
-func (g *Gate) describe(w http.ResponseWriter, r *http.Request, resource string) {
-	if _, isMCP := mcp.Endpoint(resource); g.OIDC == nil || resource != "" && !isMCP {
-		rest.NewProblem(http.StatusNotFound, tool.NotFound, "there is no identity provider for this address. Ask the operator for a token").Write(w)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Access-Control-Allow-Origin", "*")
-	json.NewEncoder(w).Encode(map[string]any{ //nolint:errcheck // A client that has left cannot be told.
-		"resource":                 g.Base(r) + resource,
-		"resource_name":            "toolrack",
-		"authorization_servers":    []string{g.OIDC.Issuer},
-		"bearer_methods_supported": []string{"header"},
-	})
 }
 
 // Base is the server's address as its client knows it.

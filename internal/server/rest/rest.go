@@ -32,6 +32,7 @@ func (a *api) addRoutes() {
 	a.itemRoutes()
 	a.tenantRoutes()
 	a.tokenRoutes()
+	a.clientRoutes()
 	a.auditRoutes()
 	a.durableRoutes()
 	a.backupRoute()

@@ -51,6 +51,10 @@ type Identity struct {
 	TokenID string
 	// Expires is zero for never.
 	Expires time.Time
+	// Endpoint, if set, is the only path at which the token is good, or [AnyMCP].
+	Endpoint string
+	// Stale is set for a token that starts with [GrantPrefix]. After then it starts no request, while those under way last until Expires.
+	Stale time.Time
 
 	// noted is set for a stored token, and shared by the copies of its identity.
 	noted *atomic.Int64
@@ -71,6 +75,7 @@ type Control struct {
 	db          *store.DB
 	operator    digest // zero when no token was given
 	provider    *provider
+	granted     func(context.Context, string) (Identity, bool, error)
 	unsubscribe func()
 	uses        uses
 
@@ -139,6 +144,10 @@ func (c *Control) identify(ctx context.Context, secret string, hash digest) (Ide
 		if found || err != nil {
 			return Identity{Caller: t.caller(), TokenID: t.ID, Expires: t.Expires, noted: new(atomic.Int64)}, err
 		}
+	} else if c.granted != nil && strings.HasPrefix(secret, GrantPrefix) {
+		if identity, found, err := c.granted(ctx, secret); found || err != nil {
+			return identity, err
+		}
 	} else if c.provider != nil && strings.Count(secret, ".") == 2 {
 		identity, err := c.provider.verify(ctx, secret)
 		if err != nil {
@@ -173,7 +182,7 @@ func (c *Control) forget(tenant string) {
 	defer c.mu.Unlock()
 	c.revocations++
 	for hash, identity := range c.identities {
-		if identity.Tenant == tenant && identity.TokenID != "" {
+		if identity.Tenant == tenant && identity.revocable() {
 			delete(c.identities, hash)
 		}
 	}

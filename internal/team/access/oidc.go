@@ -85,7 +85,7 @@ func (p *provider) discover() (*oidc.IDTokenVerifier, error) {
 		p.retryAt = time.Now().Add(discoveryRetry)
 		return nil, p.failure
 	}
-	p.verifier = found.Verifier(&oidc.Config{ClientID: p.Audience})
+	p.verifier = found.Verifier(&oidc.Config{SkipClientIDCheck: true}) // verify checks the audience.
 	return p.verifier, nil
 }
 
@@ -105,10 +105,14 @@ func (p *provider) verify(ctx context.Context, raw string) (Identity, error) {
 	if err != nil {
 		return Identity{}, badToken("the token was not accepted: " + err.Error())
 	}
+	endpoint, ok := p.endpointFor(token.Audience)
+	if !ok {
+		return Identity{}, badToken(fmt.Sprintf("the token was not accepted: expected the audience %q, not %.200q", p.Audience, token.Audience))
+	}
 	caller, err := p.callerOf(claims)
 	// Some providers leave the subject out of an access token, and those people must not all be one.
 	caller.Person = subjectPerson(caller.Tenant, p.Issuer, cmp.Or(token.Subject, "\x00"+caller.User))
-	return Identity{Caller: caller, Expires: token.Expiry}, err
+	return Identity{Caller: caller, Expires: token.Expiry, Endpoint: endpoint}, err
 }
 
 func (p *provider) callerOf(claims map[string]any) (tool.Caller, error) {
