@@ -198,3 +198,18 @@ func TestAnUploadConnectsAnAccountAndALureGetsNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLocalUserConnectsInAConsoleWithoutTokens(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, toolrack.Options{NoAuth: true, Dir: testenv.Project(t, map[string]string{
+		"toolrack.toml": "[secrets]\nOWN = { hosts = [\"api.example.com\"], per_user = true }\n",
+		"tools/ran.js":  "function execute() { return 'ran'; }",
+	})})
+	m.expect("", "POST /v1/tools/ran", "{}", 428, "connection_required")
+	m.expect("", "PUT /v1/me/secrets/OWN", `{"value":"made-up-value"}`, 204)
+	m.expect("", "POST /v1/tools/ran", "{}", 200)
+	if _, err := m.rack.Call(t.Context(), "ran", nil); err != nil {
+		t.Errorf("a call from the program itself: %v", err)
+	}
+	m.expect(rackToken, "POST /v1/tools/ran", "{}", 428, "connection_required")
+}

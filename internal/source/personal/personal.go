@@ -181,7 +181,7 @@ func (n Needs) own(ctx context.Context) (*guard.Own, error) {
 }
 
 func (n Needs) value(ctx context.Context, caller tool.Caller, credential tool.Credential) (string, error) {
-	if caller.Person == "" && !caller.Local {
+	if caller.Person == "" && !isLocal(caller) {
 		return "", tool.Errorf(tool.Denied, "%s is each person's own, and the caller %s names no person. Set Person in its tool.Caller", credential.Name, caller.User)
 	}
 	if value := n.fromEnv(caller, credential); value != "" {
@@ -206,7 +206,12 @@ func NotKept(credential tool.Credential) error {
 
 // isAuthor reports whether the project's environment is the caller's own.
 func (n Needs) isAuthor(caller tool.Caller) bool {
-	return caller.Local && caller.Person == "" && n.env != nil
+	return isLocal(caller) && n.env != nil
+}
+
+// isLocal also holds for a request without a token to a server that asks for none. Quotas bind that one, so it is not marked Local.
+func isLocal(caller tool.Caller) bool {
+	return caller.Person == "" && (caller.Local || caller.Role == tool.RoleOperator && caller.User == "local")
 }
 
 func (n Needs) fromEnv(caller tool.Caller, credential tool.Credential) (value string) {
