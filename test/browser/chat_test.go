@@ -241,6 +241,21 @@ func TestChatLosesNothingAndSaysWhatIsTrue(t *testing.T) {
 	v.inspect("chat-stopped")
 }
 
+func TestChatLeadsToAManagersApproval(t *testing.T) {
+	v := signedIn(t)
+	v.write("toolrack.toml", read(t, v.dir+"/toolrack.toml")+"[tools.service_health]\napproval = \"manager\"\n")
+	storetest.Eventually(t, "the rule holds", func() bool {
+		return strings.Contains(v.api("POST /v1/tools/service_health", orders), "manager")
+	})
+	v.model.Script(calls("service_health"), llmtest.Answer{Text: "A manager must agree."}, llmtest.Answer{Text: "I will."})
+	v.ask("Check it.")
+	v.see(".call .badge", "Not run")
+	v.see(`.call a[href*="/console/approvals/"]`, "See the request")
+	v.click("#unblocked")
+	v.see(".prose", "I will.")
+	v.see(".asked", "Please try again")
+}
+
 func TestChatHelpsToSetAModel(t *testing.T) {
 	v := signedIn(t)
 	shows := func(settings, text string) {

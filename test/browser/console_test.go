@@ -8,8 +8,6 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
-
-	"github.com/toolrack/toolrack/internal/assistant/llm/llmtest"
 )
 
 const orders = `{"service":"OrderService"}`
@@ -64,81 +62,6 @@ func TestSigningInAndSettings(t *testing.T) {
 	v.open("/console/calls")
 	v.fill("token", token+"\r")
 	v.see("main", "Your calls")
-}
-
-func TestChat(t *testing.T) {
-	v := signedIn(t)
-	v.inspect("chat-empty")
-	v.click("#wrench")
-	v.see(`#toolbox a[href$="/service_health"]`, "Custom")
-	v.see(`#toolbox a:not(:has(.accent))`, "Built in")
-	v.inspect("wrench")
-	v.click("#toolbox button")
-
-	hold := make(chan struct{})
-	v.model.Script(
-		llmtest.Answer{Calls: []llmtest.Call{{Name: "service_health", Arguments: orders}, {Name: "list_instances", Arguments: orders}}},
-		llmtest.Answer{Text: "OrderService is **degraded**: one of its two instances keeps crashing.", Hold: hold},
-	)
-	v.fill("text", "Is OrderService healthy?\r")
-	v.see(".prose", "OrderService")
-	v.see(".call table", "orders-b21d")
-	v.until(`document.querySelector('.call img').naturalWidth === 240`)
-	v.lacks(".prose strong")
-	close(hold)
-	v.see(".prose strong", "degraded")
-	v.see("#conversations", "Is OrderService healthy?")
-	v.click(".call summary")
-	v.see(".call dd", "degraded")
-	v.until(`/\d m?s$/.test(document.querySelector('.call summary').innerText)`)
-	v.inspect("chat")
-
-	restart := llmtest.Answer{Text: "I can restart it.", Calls: []llmtest.Call{{Name: "restart_service", Arguments: orders}}}
-	v.model.Script(restart, llmtest.Answer{Text: "I have left it alone."}, restart, llmtest.Answer{Text: "It is back."})
-	v.fill("text", "Restart it.\r")
-	v.see("#status", "Waiting for your approval")
-	v.lacks("[aria-busy]")
-	v.inspect("approval")
-	v.click("[name=deny]")
-	v.see(".prose", "left it alone")
-	v.lacks("[aria-busy]")
-	v.fill("text", "Do it after all.\r")
-	v.see("#status", "Waiting for your approval")
-	v.do(chromedp.Reload())
-	v.click("[name=approve]")
-	v.see(".prose", "It is back.")
-	if results := v.model.Last().Results; strings.Count(strings.Join(results, "\n"), "Restarted OrderService.") != 1 {
-		t.Errorf("the tool should have run once, and the model was given %q", results)
-	}
-
-	v.model.Script(
-		llmtest.Answer{Text: "Well, this takes long.", Hold: make(chan struct{})},
-		llmtest.Answer{Text: "Again, this takes long.", Hold: make(chan struct{})},
-		llmtest.Answer{Text: "![chart](" + v.url + "/healthz) <img src=x> [run](javascript:void(0)) The end."},
-	)
-	v.lacks("[aria-busy]")
-	v.fill("text", "Tell me more.\r")
-	v.see(".prose", "Well,")
-	v.click("#stop")
-	v.see(".note", "Stopped.")
-
-	// To leave the page stops the turn, and the conversation goes on.
-	v.lacks("[aria-busy]")
-	v.fill("text", "Once more.\r")
-	v.see(".prose", "Again,")
-	v.do(chromedp.Reload())
-	v.see("#send", "Send")
-	v.fill("text", "Show me.\r")
-	v.see(".prose", "Image: chart <img src=x> run The end.")
-	v.lacks(`.prose img, a[href^="javascript"], [aria-busy]`)
-
-	v.click("#conversations form button")
-	v.see("#conversations", "kept here")
-	v.write("toolrack.toml", "")
-	v.until(`fetch('/console/chat').then(r => r.text()).then(t => { window.gone = t.includes('no-model') }) && window.gone`)
-	v.open("/")
-	v.see("#no-model", "[assistant]")
-	v.inspect("no-model")
 }
 
 func TestTryingATool(t *testing.T) {
