@@ -48,7 +48,7 @@ export default defineTool({ description: 'Finds an order.', input: { type: 'obje
 	shows(28, 25, "")
 	v.see(".chart.calls .chart-times", ":30")
 	v.inspect("calls")
-	v.click("#older")
+	v.click("#older-calls")
 	shows(28, 3, "")
 
 	v.filterBy("tool", "find_order")
@@ -67,10 +67,6 @@ export default defineTool({ description: 'Finds an order.', input: { type: 'obje
 	v.see("#requests", "/v2/customers/orders/B-12")
 	v.see(".caught", "may not read")
 	v.inspect("call")
-	v.click("#again")
-	v.until(`[...document.querySelectorAll('input, textarea')].some(e => e.value === 'B-12')`)
-	v.eval("history.back(); ''")
-	v.see("#error", "B-12")
 	v.click(".back")
 	shows(1, 1, "tool_error")
 	v.click("#log td a")
@@ -80,4 +76,11 @@ export default defineTool({ description: 'Finds an order.', input: { type: 'obje
 
 	v.filterBy("span", "month")
 	v.see("#charts", "Each bar is a day that starts at 5:30")
+
+	v.open("/console/calls?code=tool_error")
+	v.click("#log td a")
+	v.click("#again")
+	v.until(`[...document.querySelectorAll('input, textarea')].some(e => e.value === 'B-12')`)
+	v.open("/console/calls")
+	shows(28, 25, "")
 }
