@@ -160,7 +160,7 @@ func (r *Rack) newServer() *server.Server {
 	}
 	options.Loaded = r
 	if r.project != nil {
-		options.Project.Config = r.project.Config
+		options.Project.Config, options.Project.Servers = r.project.Config, r.project.Servers
 	}
 	return server.New(options)
 }

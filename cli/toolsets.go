@@ -142,7 +142,7 @@ func printVersions(t registry.Toolset) {
 	}
 	var rows [][]string
 	for _, v := range t.Versions {
-		rows = append(rows, []string{strconv.Itoa(v.Number), string(v.State), timestamp(v.Created), v.Author, v.Reviewer, v.Reason, v.Commit[:min(len(v.Commit), 12)], firstLine(v.Message)})
+		rows = append(rows, []string{strconv.Itoa(v.Number), string(v.State), timestamp(v.Created), v.Author, v.Reviewer, v.Reason, v.Commit[:min(len(v.Commit), 12)], v.Subject()})
 	}
 	printRows("VERSION STATE SUBMITTED AUTHOR REVIEWER REASON COMMIT MESSAGE", rows)
 	for _, b := range t.Rollbacks {

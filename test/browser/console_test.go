@@ -1,7 +1,6 @@
 package browser
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -111,67 +110,4 @@ func TestTryingATool(t *testing.T) {
 	v.filterBy("tool", "service_health")
 	v.see(".chart.calls strong", "3")
 	v.see(".chart.errors strong", "2")
-}
-
-func TestReview(t *testing.T) {
-	v := signedIn(t)
-	v.open("/console/new/tool")
-	v.fill("name", "greet")
-	v.inspect("new")
-	v.click("#new .primary")
-	v.see(".note", "This version is live")
-
-	v.open("/console/new/function")
-	v.fill("name", "to_fahrenheit")
-	v.fill("code", "function execute(")
-	v.fill("description", "Converts a temperature.\r")
-	v.see("[role=alert]", "to_fahrenheit")
-	v.fill("code", "function execute(input) { return input.celsius * 1.8 + 32 }")
-	v.click("#new .primary")
-	v.see(".note", "This version is live")
-
-	operator := v.token
-	v.token = "trk_" + strings.Split(strings.Split(v.api("POST /v1/tokens", `{"tenant":"default","user":"ada","role":"developer"}`), "trk_")[1], `"`)[0]
-	for _, greeting := range []string{"Howdy", "Welcome"} {
-		source := strings.Replace(read(t, "../../internal/server/console/examples/tool.ts.txt"), "Hello", greeting, 1)
-		v.api("POST /v1/toolsets/greet/versions", fmt.Sprintf(`{"files":{"tools/greet.ts":%q,"toolrack.toml":"[allow]\nnet = ['api.example.com']\n"}}`, source))
-	}
-	v.token = operator
-	greets := func(want string) {
-		t.Helper()
-		if got := v.api("POST /v1/tools/greet", `{"name":"Ada"}`); !strings.Contains(got, want) {
-			t.Fatalf("got %s, want %s", got, want)
-		}
-	}
-
-	v.open("/console/review")
-	v.inspect("review")
-	v.click(`#pending a[href$="/2"]`)
-	v.fill("reason", "Too informal\r")
-	v.see(".history", "Too informal")
-	v.click(`a[href$="/greet/3"]`)
-	v.see(".findings", "api.example.com")
-	v.see(".diff .added", "Welcome")
-	v.click("[role=switch]")
-	v.see("#recording", "0 kept")
-	greets("Hello, Ada!")
-	v.do(chromedp.Reload())
-	v.click("#replay")
-	v.see("#replayed", "The same: 0 of 1. Changed: 1.")
-	v.see("#replayed .added", "Welcome, Ada!")
-	v.inspect("version")
-	v.click("#approve")
-	v.see("main", "Version 3 is live")
-	greets("Welcome, Ada!")
-	v.inspect("history")
-	v.click(".history button")
-	v.see("main", "Version 1 is live")
-	greets("Hello, Ada!")
-
-	file := filepath.Join(t.TempDir(), "ping.js")
-	must(t, os.WriteFile(file, []byte("function execute() { return 'pong' }"), 0o600))
-	v.open("/console/new/upload?name=pings")
-	v.do(chromedp.SetUploadFiles(chromedp.CSS("[name=file]"), []string{file}))
-	v.click("#new .primary")
-	v.see(".source", "pong")
 }

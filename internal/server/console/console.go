@@ -14,6 +14,7 @@ import (
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/server/backend"
+	"github.com/toolrack/toolrack/internal/source/servers"
 	"github.com/toolrack/toolrack/internal/source/upload"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -49,6 +50,8 @@ type Project struct {
 	// Config gives nil when there is no folder, or its settings do not load.
 	Config   func() *config.Config
 	Problems func() []diag.Problem
+	// Servers is nil when there is no folder.
+	Servers func() []servers.Health
 }
 
 type console struct{ Options }
@@ -145,6 +148,7 @@ func (c *console) routes() *http.ServeMux {
 			"POST /console/review/{name}":              c.switchToolset,
 			"GET /console/review/{name}/{n}":           c.versionPage,
 			"POST /console/review/{name}/{n}/{action}": c.decide,
+			"GET /console/servers":                     c.serversPage,
 			"GET /console/new/{kind}":                  c.newPage,
 			"POST /console/new/{kind}":                 c.submit,
 		},

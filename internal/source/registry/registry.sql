@@ -77,6 +77,9 @@ INSERT INTO version_files (version, path, content) VALUES {{values}}
 -- name: files
 SELECT path, content FROM version_files WHERE version = $1
 
+-- name: file
+SELECT content FROM version_files WHERE version = $1 AND path = $2
+
 -- name: served
 SELECT v.id, v.toolset, v.number, v.namespaces, t.is_function
 FROM versions v JOIN toolsets t ON t.tenant = v.tenant AND t.name = v.toolset

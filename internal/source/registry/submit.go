@@ -46,6 +46,12 @@ type Note struct {
 	Commit  string `json:"commit,omitempty" doc:"The commit that the author says the source is from."`
 }
 
+// Subject is the first line of the message.
+func (n Note) Subject() string {
+	subject, _, _ := strings.Cut(strings.TrimSpace(n.Message), "\n")
+	return subject
+}
+
 func (n Note) checkNote() error {
 	if len(n.Message) > maxMessage || !utf8.ValidString(n.Message) || strings.ContainsRune(n.Message, 0) {
 		return tool.Errorf(tool.InvalidInput, "message: expected text of at most %d KB", maxMessage>>10)

@@ -36,6 +36,7 @@ type mount struct {
 	// share what a session remembers. It is nil where callers have been parted before they come here.
 	client  *client
 	further *workers.Set[*client]
+	pulse   Pulse
 
 	mu      sync.Mutex
 	listing *Listing

@@ -66,8 +66,9 @@ type Server struct {
 	// Starting is set if its first listing is still to come.
 	Starting bool
 
-	listing *Listing // nil unless an MCP server has listed
-	mount   *mount   // nil when the server could not be prepared
+	declared config.Server
+	listing  *Listing // nil unless an MCP server has listed
+	mount    *mount   // nil when the server could not be prepared
 }
 
 // Load mounts a server, which ends with ctx. What goes wrong is among its Problems. previous is what it replaces, or nil;
@@ -76,7 +77,7 @@ func Load(ctx context.Context, spec Spec, previous *Server) *Server {
 	spec.Config = spec.Server.Toolset
 	bundled := spec.Bundled
 	spec.Bundled = nil
-	s := &Server{}
+	s := &Server{declared: spec.Server}
 	b, err := newBackend(ctx, spec)
 	if err == nil {
 		s.Inputs, s.Problems = b.inputs, append(slices.Clone(b.problems), unsetReferences(spec, b.guard)...)

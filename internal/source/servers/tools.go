@@ -114,6 +114,7 @@ func (m *mount) configure(spec Spec, t tool.Tool) tool.Tool {
 	if t.Run = m.bounded(t.Run, limits); m.around != nil {
 		t.Run = m.around(t.Run)
 	}
+	t.Run = m.pulse.Watch(t.Run)
 	return t
 }
 

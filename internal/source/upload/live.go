@@ -14,6 +14,7 @@ import (
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/sandbox/jslib/traits"
 	"github.com/toolrack/toolrack/internal/sandbox/workers"
+	"github.com/toolrack/toolrack/internal/source/servers"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -37,15 +38,18 @@ type Live struct {
 	tools   []tool.Tool
 	// workers are by the name of their server. Those of the tool files have none.
 	workers map[string]*workers.Set[*loaded]
+	// pulses are by the name of their server too, and outlast its workers.
+	pulses map[string]*servers.Pulse
 }
 
 // Open makes a version callable. It does no I/O.
 func (h *Host) Open(v Version) *Live {
-	l := &Live{host: h, version: v}
+	l := &Live{host: h, version: v, pulses: map[string]*servers.Pulse{}}
 	l.workers = map[string]*workers.Set[*loaded]{"": l.newSet(l.load)}
 	serverOf := map[string]string{}
 	for name, server := range v.Summary.Servers {
 		l.workers[name] = l.newSet(func(ctx context.Context) (*loaded, error) { return l.loadServer(ctx, name) })
+		l.pulses[name] = &servers.Pulse{}
 		for _, t := range server.Tools {
 			serverOf[t] = name
 		}
@@ -62,6 +66,9 @@ func (h *Host) Open(v Version) *Live {
 				return err
 			})
 			return result, err
+		}
+		if pulse := l.pulses[serverOf[name]]; pulse != nil {
+			t.Run = pulse.Watch(t.Run)
 		}
 		// Even a tool that checks no input may decide for itself whether to ask for approval.
 		if serverOf[name] == "" && (t.ChecksInput || !traits.Of(t.Origin.Style).StoredFunction) {
@@ -81,6 +88,9 @@ func (h *Host) Open(v Version) *Live {
 
 // Tools returns the version's tools.
 func (l *Live) Tools() []tool.Tool { return l.tools }
+
+// Health says what the calls of one of the version's servers have shown.
+func (l *Live) Health(server string) servers.Health { return l.pulses[server].Health() }
 
 // Drain ends each worker when its calls have finished. A call that comes later is still served, by a worker that ends with it.
 func (l *Live) Drain() {
