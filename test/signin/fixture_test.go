@@ -48,11 +48,11 @@ func serve(t *testing.T, options toolrack.Options) *site {
 		options.Token = operatorToken
 	}
 	options.Log = slog.Default()
-	options.Tools = []tool.Tool{tool.New("whoami", "Tells who calls.", func(ctx context.Context, _ struct{}) (string, error) {
+	options.Tools = append(options.Tools, tool.New("whoami", "Tells who calls.", func(ctx context.Context, _ struct{}) (string, error) {
 		c := tool.CallerFrom(ctx)
 		text, err := json.Marshal([]any{c, c.Role, c.IssuedBy, c.Person, c.Local})
 		return string(text), err
-	})}
+	}))
 	rack, err := toolrack.Open(t.Context(), options)
 	storetest.Must(t, err)
 	server := httptest.NewServer(rack.Handler())

@@ -2,6 +2,7 @@ package signin
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"github.com/toolrack/toolrack"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/store/storetest"
+	"github.com/toolrack/toolrack/tool"
 )
 
 func (s *site) clients(token string) (list []struct{ ID, Name string }) {
@@ -161,6 +163,36 @@ func TestATokenOpensOnlyItsEndpoint(t *testing.T) {
 		s.as(access, route, "").is(401)
 	}
 	s.send("POST /console/signin", "token="+access).is(403, "an MCP client's")
+}
+
+func TestRevokingAClientStopsItsCall(t *testing.T) {
+	started, stopped := make(chan struct{}), make(chan struct{})
+	s := serve(t, toolrack.Options{Tools: []tool.Tool{tool.New("wait", "Waits.", func(ctx context.Context, _ struct{}) (string, error) {
+		close(started)
+		select {
+		case <-ctx.Done():
+			close(stopped)
+		case <-time.After(time.Minute):
+		}
+		return "", nil
+	})}})
+	s.signIn(operatorToken)
+	access, _ := s.register().connect()
+	var call sync.WaitGroup
+	call.Go(func() {
+		s.as(access, "POST /mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"wait"}}`)
+	})
+	<-started
+	s.as(operatorToken, "DELETE /v1/me/clients/"+s.clients(operatorToken)[0].ID, "").is(204)
+	call.Wait()
+	storetest.Eventually(t, "the tool has stopped", func() bool {
+		select {
+		case <-stopped:
+			return true
+		default:
+			return false
+		}
+	})
 }
 
 func TestExpiry(t *testing.T) {

@@ -61,7 +61,7 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if g.OAuth != nil && oauth.Serves(r.URL.Path) {
-		g.OAuth.ServeHTTP(w, oauth.WithBase(r, g.Base(r)))
+		g.OAuth.ServeHTTP(w, r.WithContext(core.WithBase(r.Context(), g.Base(r))))
 		return
 	}
 	if g.Console != nil && console.Serves(r.URL.Path) {

@@ -86,6 +86,7 @@ func Serves(path string) bool {
 	return path == registerPath || path == authorizePath || path == tokenPath || path == revokePath
 }
 
+// ServeHTTP needs the server's address in the context, from core.WithBase.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	r.Body = http.MaxBytesReader(w, r.Body, maxBody)

@@ -13,6 +13,7 @@ import (
 	"github.com/zitadel/oidc/v3/pkg/oidc"
 	"github.com/zitadel/oidc/v3/pkg/op"
 
+	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/team/access"
 	"github.com/toolrack/toolrack/tool"
@@ -30,13 +31,6 @@ const (
 	// A refresh token is this prefix, its family, a dot and a part of its own. So a spent one is recognised without being stored.
 	refreshPrefix = "trr_"
 )
-
-type baseKey struct{}
-
-// WithBase tells [Server.ServeHTTP] the server's address as the client knows it.
-func WithBase(r *http.Request, base string) *http.Request {
-	return r.WithContext(context.WithValue(r.Context(), baseKey{}, base))
-}
 
 // exchange serves the token and revocation endpoints. Many people share the address of a hosted client,
 // so failures from there hold up only the requests that name no grant.
@@ -163,7 +157,7 @@ func (e exchanges) Revocation(ctx context.Context, r *op.ClientRequest[oidc.Revo
 func (s *Server) redeem(ctx context.Context, g *grant, spent, family string, resources []string) (*op.Response, error) {
 	refuse := func(reason string) (*op.Response, error) { return nil, cmp.Or(s.end(ctx, g, reason), badGrant(reason)) }
 	const reused = "a code or refresh token was used twice, so the client has been signed out"
-	base, _ := ctx.Value(baseKey{}).(string)
+	base := core.BaseFrom(ctx)
 	switch endpoint, fault := endpointOf(base, resources); {
 	case !bytes.Equal(g.secret, hash(spent)):
 		return refuse(reused)

@@ -146,6 +146,9 @@ func (c *Control) identify(ctx context.Context, secret string, hash digest) (Ide
 		}
 	} else if c.granted != nil && strings.HasPrefix(secret, GrantPrefix) {
 		if identity, found, err := c.granted(ctx, secret); found || err != nil {
+			if identity.TokenID != "" {
+				identity.noted = new(atomic.Int64) // To use a client is to use the token that allowed it.
+			}
 			return identity, err
 		}
 	} else if c.provider != nil && strings.Count(secret, ".") == 2 {
