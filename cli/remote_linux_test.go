@@ -23,7 +23,7 @@ export const fail = defineTool({ description: 'Fails.', input, execute: () => { 
 	s := startOnTerminal(t, dir, []string{"TOOLRACK_TOKEN=" + operatorToken, "TOOLRACK_ADDR=127.0.0.1:0"}, "serve")
 	s.see("Serving 3 tools at ")
 	server, elsewhere := " --server "+strings.TrimSpace(s.see("\n")), t.TempDir()
-	varying := regexp.MustCompile(`"id": "\w+"|(?m)^ +at .*\n`)
+	varying := regexp.MustCompile(`"id": "\w+"`)
 	outcome := func(dir, token, line string) string {
 		command := exec.CommandContext(t.Context(), "toolrack", strings.Fields(line)...)
 		var stdout, stderr strings.Builder
@@ -41,7 +41,7 @@ export const fail = defineTool({ description: 'Fails.', input, execute: () => { 
 		"call echo text=<007> n=7":      `{"text":"<007>","n":7}`,
 		"call echo n=7 --json":          `"status": 422`,
 		"call echo text=a text=b":       "exit 2",
-		"call fail text=a":              "no luck",
+		"call fail text=a":              "at execute (tools/kit.ts:5",
 		"call wipe text=a --json":       "add --yes",
 		"call wipe text=a --yes":        "exit 0\nwiped",
 	} {

@@ -97,6 +97,9 @@ func TestARemoteChangeWaitsForReview(t *testing.T) {
 		if got := served(); got != "Finds a ticket." {
 			t.Fatalf("before the review, a model is told %q", got)
 		}
+		if got, err := p.Servers(developer); len(got) != 1 || got[0].Kind != "url" || got[0].State != "answering" || got[0].Pending != number {
+			t.Fatalf("the servers are %+v: %v", got, err)
+		}
 
 		p.expect("", errOf(p.Approve(manager, "set", number, nil)))
 		p.lists(caller, "desk_find desk_more")
