@@ -53,7 +53,7 @@ func calls(name string) llmtest.Answer {
 	return llmtest.Answer{Calls: []llmtest.Call{{Name: name, Arguments: orders}}}
 }
 
-func TestChatAnswersAndAsks(t *testing.T) {
+func TestChat(t *testing.T) {
 	v := signedIn(t)
 	v.inspect("chat-empty")
 	v.click("#wrench")
@@ -241,7 +241,7 @@ func TestChatLosesNothingAndSaysWhatIsTrue(t *testing.T) {
 	v.inspect("chat-stopped")
 }
 
-func TestChatLeadsToAManagersApproval(t *testing.T) {
+func TestChatLeadsToAManagerAndOutlivesADeletion(t *testing.T) {
 	v := signedIn(t)
 	v.write("toolrack.toml", read(t, v.dir+"/toolrack.toml")+"[tools.service_health]\napproval = \"manager\"\n")
 	storetest.Eventually(t, "the rule holds", func() bool {
@@ -254,6 +254,13 @@ func TestChatLeadsToAManagersApproval(t *testing.T) {
 	v.click("#unblocked")
 	v.see(".prose", "I will.")
 	v.see(".asked", "Please try again")
+	v.idle()
+
+	v.eval(`fetch(location.pathname + '/delete', { method: 'POST' }).then(() => { dispatchEvent(new Event('focus')); return '' })`)
+	v.see("#transcript", "has been deleted")
+	v.model.Script(llmtest.Answer{Text: "Anew."})
+	v.ask("Hello")
+	v.see(".prose", "Anew.")
 }
 
 func TestChatHelpsToSetAModel(t *testing.T) {

@@ -70,6 +70,14 @@ function watch(): void {
   if (isRunning() || isWaiting()) nextLook = window.setTimeout(look, isRunning() ? 1000 : 3000);
 }
 
+/** The page stays, and with it what is typed there. */
+function showDeleted(): void {
+  const textContent = 'This conversation has been deleted. What you send now starts a new one.';
+  part('transcript').replaceChildren(Object.assign(document.createElement('p'), { className: 'note', textContent }));
+  part('transcript').removeAttribute('data-running');
+  outdate(part('transcript'));
+}
+
 /** A hidden tab catches up when it is shown again. */
 async function look(): Promise<void> {
   if (document.hidden || (await refresh()) || sending) return;
@@ -148,7 +156,9 @@ export function startTurns(composer: HTMLFormElement, message: HTMLTextAreaEleme
     following = true;
     follow();
   });
-  document.addEventListener('refreshed', () => {
+  document.addEventListener('refreshed', (event) => {
+    if ((event as CustomEvent<{ gone: boolean }>).detail.gone) showDeleted();
+    if (!isRunning()) part('stopper').replaceChildren();
     message.disabled = (part('send') as HTMLButtonElement).disabled = byId('no-model') !== null;
     document.title = `${part('chat-title').querySelector('h1')?.textContent} · toolrack`;
     follow();

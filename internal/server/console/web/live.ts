@@ -34,14 +34,15 @@ export async function refresh(): Promise<boolean> {
     .catch(() => '');
   if (!html || mine !== refreshes) return html !== '';
   const page = parse(html);
-  if (byId('failure') && !page.getElementById('failure')) location.reload();
+  const gone = page.getElementById('failure') !== null;
+  if (byId('failure') && !gone) location.reload();
   for (const next of page.querySelectorAll('[data-live]')) {
     const old = byId(next.id);
     if (!old || old.matches('[aria-busy]:not(form)') || served.get(old) === next.outerHTML) continue;
     served.set(next, next.outerHTML);
     replace(old, next);
   }
-  document.dispatchEvent(new Event('refreshed'));
+  document.dispatchEvent(new CustomEvent('refreshed', { detail: { gone } }));
   return true;
 }
 
