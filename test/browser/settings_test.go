@@ -38,13 +38,11 @@ func TestALostTokenAndSettingsAfterIt(t *testing.T) {
 	v.see("#tokens li", "Last used")
 	v.click(`[data-copy=secret]`)
 	v.see("#notice", "Copied")
-	v.inspect("token-made")
 
 	v.api("PUT /v1/secrets/PAGER_KEY", `{"value":"made-up-one","hosts":["pager.example.com"]}`)
 	v.open("/console/settings/secrets")
 	v.click(`a[href*="replace=PAGER_KEY"]`)
 	v.holds("hosts", "pager.example.com")
-	v.inspect("secret-replace")
 	v.fill("value", "made-up-two\r")
 	v.see("#notice", "Saved")
 	v.see("#secrets", "For pager.example.com")

@@ -56,7 +56,6 @@ func TestTheFormAndItsJSONAreOneInput(t *testing.T) {
 	if got := v.eval(`JSON.stringify(JSON.parse(document.querySelector('#outcome .raw pre').textContent))`); got != want {
 		t.Errorf("the tool was given %s", got)
 	}
-	v.inspect("form-result")
 
 	id := v.eval(`document.querySelector('#outcome a').href.split('/').pop()`)
 	v.open("/console/tools/place_order?from=" + id)
@@ -86,4 +85,17 @@ func TestACallShowsItsProgressAndCanBeStopped(t *testing.T) {
 	v.write("tools/orders.ts", read(t, "testdata/tools/orders.ts"))
 	v.see("#try", "Run")
 	v.holds("arg.wait", "yes")
+}
+
+func TestAToolsPageFollowsItsToolset(t *testing.T) {
+	v := signedIn(t)
+	v.api("PUT /v1/functions/ping", `{"description":"Answers.","code":"function execute() { return 'pong' }"}`)
+	v.open("/console/tools/ping")
+	v.see("#try", "Run")
+	v.api("POST /v1/toolsets/ping/disable", "")
+	v.see("h1", "No such tool")
+	v.until(`!document.forms.try.checkVisibility()`)
+	v.api("POST /v1/toolsets/ping/enable", "")
+	v.click("#run")
+	v.see("#outcome", "pong")
 }
