@@ -28,7 +28,7 @@ type accountService struct {
 	seen []string
 }
 
-// newAccountService turns away the owner "revoked". Without a key it answers nothing, or if listsToAnyone all but calls.
+// newAccountService turns away the owner "revoked". Without a key it answers nothing, or if listsToAnyone all but calls of "me".
 func newAccountService(t *testing.T, listsToAnyone bool) *accountService {
 	s := &accountService{}
 	answer := func(header http.Header) string {
@@ -39,6 +39,9 @@ func newAccountService(t *testing.T, listsToAnyone bool) *accountService {
 	server.AddTool(&mcp.Tool{Name: "me", InputSchema: json.RawMessage(`{"type":"object"}`)}, func(_ context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: answer(r.Extra.Header)}}}, nil
 	})
+	server.AddTool(&mcp.Tool{Name: "status", InputSchema: json.RawMessage(`{"type":"object"}`)}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return &mcp.CallToolResult{}, nil
+	})
 	server.AddResource(&mcp.Resource{Name: "diary", URI: "diary://mine"}, nil)
 	speaksMCP := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true})
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -47,7 +50,7 @@ func newAccountService(t *testing.T, listsToAnyone bool) *accountService {
 			s.seen = append(s.seen, r.URL.Path+" "+owner)
 		}
 		s.mu.Unlock()
-		switch open := listsToAnyone && r.Header.Get("Mcp-Method") != "tools/call"; {
+		switch open := listsToAnyone && r.Header.Get("Mcp-Name") != "me"; {
 		case owner == "revoked" || !hasKey && !open:
 			w.Header().Set("WWW-Authenticate", `Bearer realm="accounts"`)
 			w.WriteHeader(http.StatusUnauthorized)
@@ -228,7 +231,7 @@ func TestAServerThatListsOnlyAfterASignIn(t *testing.T) {
 		m.expect(first, "POST /v1/tools/own_me", `{}`, 404)
 
 		m.give(manager, "manager")
-		m.expect(manager, "POST /v1/tools/own_sign_in", `{}`, 200, "It has 1 tools")
+		m.expect(manager, "POST /v1/tools/own_sign_in", `{}`, 200, "It has 2 tools")
 		if uploaded {
 			m.expect(first, "POST /v1/tools/own_me", `{}`, 404)
 			if changes := m.expect(manager, "GET /v1/toolsets/own/versions/2/changes", "", 200, "own_me"); strings.Contains(changes, "diary") {
@@ -254,6 +257,12 @@ func TestAServerThatAsksForASignInOnlyAtACall(t *testing.T) {
 			m.expect(rackToken, "POST /v1/toolsets/own/versions/2/approve", "", 200)
 		}
 		m.expect(first, "POST /v1/tools/own_me", `{}`, 428, "connection_required", `"url":"`+m.url)
+		for deadline := time.Now().Add(time.Minute); !strings.Contains(m.expect(first, "GET /v1/me/secrets", "", 200), "own."); time.Sleep(10 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatal("the sign-in never came among the caller's connections")
+			}
+		}
+		m.expect(first, "POST /v1/tools/own_status", `{}`, 200)
 	})
 }
 

@@ -21,7 +21,7 @@ import (
 const longestAnswer = 16 << 20
 
 func (m *mount) extras(spec Spec, l *Listing) []core.Extra {
-	server, own := spec.Server, credentials(spec.Server, l)
+	server, own := spec.Server, l.Narrow(credentials(spec.Server, l), "")
 	return l.Extras(server, func(e *core.Extra, name string) {
 		// A watch would use a person's credentials between their calls.
 		if e.Sort != core.Prompt && l.Subscribes && len(own) == 0 {

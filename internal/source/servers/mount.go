@@ -3,7 +3,6 @@ package servers
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -47,9 +46,6 @@ type mount struct {
 	again  bool
 	// asked is when the latest attempt began.
 	asked time.Time
-
-	// callsNeed is set once a remote server that anyone can list has asked a call for a sign-in.
-	callsNeed atomic.Pointer[SignIn]
 
 	// reported is the latest listing of a pinned server that has been put up for review.
 	reporting sync.Mutex

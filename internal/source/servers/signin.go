@@ -32,6 +32,16 @@ type SignIn struct {
 	Challenge string `json:"challenge,omitempty"`
 	// ToList says that it shows its tools to nobody else.
 	ToList bool `json:"toList,omitempty"`
+	// Tools are otherwise the listed names of those that have asked for it, sorted. Anyone may still call the rest.
+	Tools []string `json:"tools,omitempty"`
+}
+
+// Narrow returns those of a server's credentials that one tool needs, or without a name its prompts and resources. l may be nil.
+func (l *Listing) Narrow(credentials []tool.Credential, name string) []tool.Credential {
+	if l == nil || l.SignIn == nil || l.SignIn.ToList || name != "" && slices.Contains(l.SignIn.Tools, tool.ListedName(name)) {
+		return credentials
+	}
+	return slices.DeleteFunc(slices.Clone(credentials), func(c tool.Credential) bool { return c.Server != "" })
 }
 
 // signInName is the name of the credential of a server that asks for OAuth. Two servers of one name do not share it.
@@ -115,8 +125,11 @@ func (m *mount) signedKey() string {
 
 // withSignIn turns the outcome of a listing that was nobody's own into what is served.
 func (m *mount) withSignIn(listing *Listing, err error) (*Listing, error) {
+	known, _ := m.current()
 	if err == nil {
-		listing.SignIn = m.callsNeed.Load()
+		if known != nil && known.SignIn != nil && !known.SignIn.ToList {
+			listing.SignIn = known.SignIn // Only a call can tell.
+		}
 		return listing, nil
 	}
 	signIn := m.signInFor(err)
@@ -124,8 +137,8 @@ func (m *mount) withSignIn(listing *Listing, err error) (*Listing, error) {
 		return nil, err
 	}
 	signIn.ToList, listing = true, &Listing{SignIn: signIn}
-	if m.spec.Upload == nil {
-		m.spec.Compiler.Cache.GetJSON(m.signedKey(), &listing.Tools)
+	if (m.spec.Upload != nil || !m.spec.Compiler.Cache.GetJSON(m.signedKey(), &listing.Tools)) && known != nil {
+		listing.Tools = known.Tools
 	}
 	return listing, nil
 }
@@ -182,7 +195,7 @@ func (m *mount) share(ctx context.Context, listing *Listing) string {
 	return fmt.Sprintf("It has %d tools, which are now listed for everyone.", len(listing.Tools))
 }
 
-// signingIn serves a server that lists its tools to anyone, and asks for OAuth only when one is called.
+// signingIn serves a tool that is listed to anyone, and asks for OAuth only when it is called.
 func (m *mount) signingIn(run tool.Func) tool.Func {
 	return func(ctx context.Context, call tool.Call) (tool.Result, error) {
 		result, err := run(ctx, call)
@@ -195,8 +208,11 @@ func (m *mount) signingIn(run tool.Func) tool.Func {
 			return result, err
 		}
 		asking := *listing
-		asking.SignIn = signIn
-		m.callsNeed.Store(signIn)
+		asking.SignIn, signIn.Tools = signIn, []string{call.Tool}
+		if listing.SignIn != nil {
+			signIn.ToList = listing.SignIn.ToList
+			signIn.Tools = slices.Compact(slices.Sorted(slices.Values(append(signIn.Tools, listing.SignIn.Tools...))))
+		}
 		if m.learn(&asking); m.spec.Upload != nil {
 			return result, tool.Errorf(tool.Unavailable, "%s has not started: the server %s asks each person to sign in, and a version that says so waits for review",
 				call.Tool, m.spec.Server.Name)

@@ -38,11 +38,11 @@ func (s *Server) describe(spec Spec) {
 		}
 	}
 	s.Credentials = credentials(spec.Server, s.listing)
-	needs, unlisted := spec.needs(s.Credentials), false
+	unlisted := false
 	if l := s.listing; l != nil && l.SignIn != nil && l.SignIn.ToList {
 		signIn, _ := listable(m.configure(spec, m.signIn(l)), false) // it has no schema
 		offered = slices.DeleteFunc(offered, func(t tool.Tool) bool { return t.Name == signInTool })
-		if s.Tools, unlisted = append(s.Tools, needs.Tool(signIn)), len(offered) == 0; unlisted {
+		if s.Tools, unlisted = append(s.Tools, spec.needs(s.Credentials).Tool(signIn)), len(offered) == 0; unlisted {
 			s.Problems = append(s.Problems, spec.warning("shows its tools only to a person who has signed in. To list them, a manager calls %s", signIn.Name))
 		}
 	}
@@ -58,10 +58,11 @@ func (s *Server) describe(spec Spec) {
 		if t, err := listable(m.configure(spec, t), m.connect != nil); err != nil {
 			s.Problems = append(s.Problems, spec.problem("has a tool that is left out: %v", err))
 		} else {
-			if spec.Server.Kind == config.ServerRemote && len(s.Credentials) == 0 {
+			own := s.listing.Narrow(s.Credentials, t.Name)
+			if spec.Server.Kind == config.ServerRemote && len(own) == 0 {
 				t.Run = m.signingIn(t.Run)
 			}
-			s.Tools = append(s.Tools, needs.Tool(t))
+			s.Tools = append(s.Tools, spec.needs(own).Tool(t))
 		}
 	}
 }

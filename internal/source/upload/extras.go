@@ -24,7 +24,7 @@ func (l *Live) Extras() (all []core.Extra) {
 		server := config.Server{Toolset: config.Toolset{Name: name}, Prefix: pinned.Prefix, Tools: pinned.Chosen}
 		all = append(all, pinned.Extras(server, func(e *core.Extra, _ string) {
 			e.Origin.Toolset, e.Origin.Version = v.Toolset, v.Number
-			e.Forward = l.needs(name).Forward(forwardTo(l.workers[name], *e))
+			e.Forward = l.needs(name, "").Forward(forwardTo(l.workers[name], *e))
 		})...)
 	}
 	return all

@@ -81,7 +81,7 @@ func (h *Host) Open(v Version) *Live {
 				})
 			}
 		}
-		l.tools = append(l.tools, l.needs(serverOf[name]).Tool(t))
+		l.tools = append(l.tools, l.needs(serverOf[name], name).Tool(t))
 	}
 	return l
 }

@@ -11,11 +11,12 @@ import (
 	"github.com/toolrack/toolrack/tool"
 )
 
-// needs are those of one of the version's servers, or without a name those of its tool files.
-func (l *Live) needs(server string) personal.Needs {
+// needs are those of a tool of one of the version's servers, or with no server those of its tool files.
+// With no tool they are those of the server's prompts and resources.
+func (l *Live) needs(server, name string) personal.Needs {
 	credentials := l.version.Summary.Credentials
-	if server != "" {
-		credentials = l.version.Summary.Servers[server].Credentials
+	if s, ok := l.version.Summary.Servers[server]; ok {
+		credentials = s.Pinned.Narrow(s.Credentials, name)
 	}
 	return personal.OfUpload(credentials, l.host.options.Keeper, l.clientSecret)
 }
