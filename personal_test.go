@@ -207,6 +207,29 @@ export const says = defineTool({ description: 'Fails.', input: { type: 'object' 
 	})
 }
 
+func TestPeopleTakeTurnsAtTheWorkers(t *testing.T) {
+	service := newAccountService(t, false)
+	m := newTeam(t, toolrack.Options{Uploads: toolrack.Uploads{MaxWorkers: 2}, Dir: testenv.Project(t, map[string]string{
+		"toolrack.toml": strings.ReplaceAll(ownSecret, "HOST", service.host), "tools/me.js": strings.ReplaceAll(ownTool, "HOST", service.host),
+	})})
+	tokens := map[string]string{}
+	for i := range 6 {
+		user := fmt.Sprint("user", i)
+		tokens[user], _ = m.token("default", user, tool.RoleCaller)
+		m.give(tokens[user], user)
+	}
+	var calls sync.WaitGroup
+	for user, token := range tokens {
+		request := newRequest(t, m.url, "POST /v1/tools/me", strings.NewReader(`{}`), "Authorization", "Bearer "+token)
+		calls.Go(func() {
+			if status, answer := exchange(request); status != http.StatusOK || !strings.Contains(answer, "I am "+user) {
+				t.Errorf("%s got %d: %s", user, status, answer)
+			}
+		})
+	}
+	calls.Wait()
+}
+
 func TestAnApprovalIsKeptUntilItsCallerHasConnected(t *testing.T) {
 	m := newAccountService(t, false).serve(t, false, map[string]string{"toolrack.toml": ownSecret + "tools.me.approval = 'manager'", "tools/me.js": ownTool})
 	first, _ := m.token("default", "first", tool.RoleCaller)

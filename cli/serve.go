@@ -126,8 +126,8 @@ func uploadFlags(flags *pflag.FlagSet, uploads *toolrack.Uploads) {
 	flags.Var((*size)(&uploads.Limits.Result), "upload-result", "cap the result limit of uploaded tools (default 64KB)")
 	flags.StringSliceVar(&uploads.PrivateHosts, "upload-private-host", uploads.PrivateHosts,
 		"let an upload's grants name this private `HOST`, address or range; may be repeated")
-	flags.IntVar(&uploads.MaxWorkers, "upload-workers", uploads.MaxWorkers, "run at most `N` workers for uploads and namespaces (default 64)")
-	flags.Var((*span)(&uploads.Idle), "upload-idle", "stop a worker for an upload or a namespace after this long without a call (default 5m)")
+	flags.IntVar(&uploads.MaxWorkers, "upload-workers", uploads.MaxWorkers, "run at most `N` workers for uploads, namespaces and people (default 64)")
+	flags.Var((*span)(&uploads.Idle), "upload-idle", "stop a worker for an upload, a namespace or a person after this long without a call (default 5m)")
 }
 
 // oidcFlags returns what puts their values into the options, if any was given.

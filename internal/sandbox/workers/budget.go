@@ -40,6 +40,8 @@ type Budget struct {
 	byTenant map[string]int
 	// idle holds the slots that have no call, the least recently used first.
 	idle list.List
+	// vacancy, if anyone waits for room, is closed when a worker next goes idle or ends.
+	vacancy chan struct{}
 }
 
 // NewBudget returns a budget of which nothing is used.
@@ -77,6 +79,26 @@ func (b *Budget) hasRoom(tenant string, quota int) bool {
 	return b.used < b.limits.Max && b.byTenant[tenant] < quota
 }
 
+// An allBusy is the error of a call for which no worker could be stopped.
+type allBusy struct {
+	error
+	vacancy <-chan struct{}
+}
+
+func (b *Budget) allBusy(format string, args ...any) error {
+	if b.vacancy == nil {
+		b.vacancy = make(chan struct{})
+	}
+	return allBusy{fmt.Errorf(format, args...), b.vacancy}
+}
+
+func (b *Budget) announceVacancy() {
+	if b.vacancy != nil {
+		close(b.vacancy)
+		b.vacancy = nil
+	}
+}
+
 // makeRoom stops idle workers until one more of the tenant's fits.
 func (b *Budget) makeRoom(tenant string, quota int) error {
 	if b.life.Err() != nil {
@@ -84,11 +106,11 @@ func (b *Budget) makeRoom(tenant string, quota int) error {
 	}
 	for b.byTenant[tenant] >= quota {
 		if !b.evict(func(s *slot) bool { return s.tenant == tenant }) {
-			return fmt.Errorf("all %d workers of the tenant are busy. Try again", quota)
+			return b.allBusy("all %d workers of the tenant are busy. Try again", quota)
 		}
 	}
 	if b.used >= b.limits.Max && !b.evict(func(*slot) bool { return true }) {
-		return errors.New("all the server's workers are busy. Try again")
+		return b.allBusy("all the server's workers are busy. Try again")
 	}
 	return nil
 }
@@ -149,6 +171,7 @@ func (s *slot) leave() {
 		s.free()
 	default:
 		s.idle, s.idleSince = s.budget.idle.PushBack(s), time.Now()
+		s.budget.announceVacancy()
 	}
 }
 
@@ -185,6 +208,7 @@ func (s *slot) free() {
 	s.wake()
 	s.stop()
 	b.used--
+	b.announceVacancy()
 	if b.byTenant[s.tenant]--; b.byTenant[s.tenant] == 0 {
 		delete(b.byTenant, s.tenant)
 	}

@@ -2,8 +2,10 @@ package workers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/sandbox"
@@ -69,12 +71,10 @@ func NewSet[W Worker](budget *Budget, tenant string, perKey int, start func(cont
 //
 // A person's worker is started with the context's [guard.Own] values, and is replaced when a call brings other ones.
 func (s *Set[W]) Use(ctx context.Context, key Key, name string, do func(W) error) error {
-	var own *guard.Own
-	if key.personal {
-		own = guard.OwnIn(ctx)
-	}
-	m, err := s.enter(key, own)
-	if err != nil {
+	m, err := s.enterInTurn(ctx, key)
+	if err != nil && ctx.Err() != nil {
+		return sandbox.Interrupted(ctx.Err(), name, false)
+	} else if err != nil {
 		return tool.Errorf(tool.Unavailable, "%s has not started: %v", name, err)
 	}
 	defer s.leave(m)
@@ -88,6 +88,29 @@ func (s *Set[W]) Use(ctx context.Context, key Key, name string, do func(W) error
 		return tool.Errorf(failure.Code, "%s has not started: %s", name, failure.Message)
 	}
 	return do(m.worker)
+}
+
+// turnPatience is how long a person's call waits for room. People often outnumber workers, so that is no overload.
+const turnPatience = 20 * time.Second
+
+func (s *Set[W]) enterInTurn(ctx context.Context, key Key) (*member[W], error) {
+	if !key.personal {
+		return s.enter(key, nil)
+	}
+	for deadline := time.Now().Add(turnPatience); ; {
+		m, err := s.enter(key, guard.OwnIn(ctx))
+		busy, waits := errors.AsType[allBusy](err)
+		if !waits {
+			return m, err
+		}
+		select {
+		case <-busy.vacancy:
+		case <-time.After(time.Until(deadline)):
+			return nil, err
+		case <-ctx.Done():
+			return nil, err
+		}
+	}
 }
 
 func (s *Set[W]) enter(key Key, own *guard.Own) (*member[W], error) {
