@@ -128,6 +128,13 @@ func TestTwoUsersOfOneOctokitToolOnTwoReplicas(t *testing.T) {
 	storetest.Eventually(t, "the tokens expire", func() bool { return !github.Valid("access-first-2") && !github.Valid("access-second-2") })
 	callAtOnce(2, "access-first-3", "access-second-3")
 	callAtOnce(2, "access-first-3", "access-second-3")
+
+	github.Expire("access-first-3")
+	replicas[0].expect(tokens["first"], "POST /v1/tools/whoami", "{}", 502, "Bad credentials", "has been renewed")
+	replicas[0].expect(tokens["first"], "POST /v1/tools/whoami", "{}", 200, `"result":"first"`)
+	github.Revoke()
+	replicas[1].expect(tokens["second"], "POST /v1/tools/whoami", "{}", 502, "Bad credentials", "been revoked. Connect it again at "+replicas[1].url)
+	replicas[1].expect(tokens["second"], "POST /v1/tools/whoami", "{}", 428, "connection_required")
 }
 
 func TestARemoteServerThatAsksForOAuth(t *testing.T) {

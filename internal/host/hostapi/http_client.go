@@ -92,6 +92,9 @@ func (c *client) follow(o *outgoing) (*http.Response, error) {
 			return nil, err
 		}
 		status, location := response.StatusCode, response.Header.Get("Location")
+		if status == http.StatusUnauthorized {
+			o.guard.Refused(o.call, endpointOf(o.url))
+		}
 		switch {
 		case status == http.StatusSwitchingProtocols && o.upgrade == nil:
 			err = errors.New("the server switched protocols unasked")

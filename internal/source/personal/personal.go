@@ -113,9 +113,12 @@ func (n Needs) Run(run tool.Func) tool.Func {
 		if err != nil {
 			return tool.Result{}, err
 		}
-		result, err := as(ctx, own, call, run)
-		if own == nil || !errors.Is(err, ErrRefused) {
+		var refusals guard.Refusals
+		result, err := as(refusals.Watch(ctx), own, call, run)
+		if own == nil {
 			return result, err
+		} else if !errors.Is(err, ErrRefused) {
+			return n.afterRefusals(ctx, own, &refusals, result, err)
 		}
 		if own, err = n.renewed(ctx, own, err); err != nil {
 			return tool.Result{}, err
