@@ -94,7 +94,7 @@ func TestTryingATool(t *testing.T) {
 	v.see("#arguments", "added")
 	v.until(`document.forms.try.elements['arg.minutes'].value === '15'`)
 	v.click("#outcome a")
-	v.see("pre", `"status": "degraded"`)
+	v.see(".value dd", "degraded")
 	v.inspect("call")
 
 	v.open("/console/tools/restart_service")
@@ -106,7 +106,7 @@ func TestTryingATool(t *testing.T) {
 	v.see("#outcome", "Restarted MailService.")
 
 	v.open("/console/calls")
-	v.see(".chart.calls strong", "6")
+	v.see(".chart.calls strong", "7")
 	v.filterBy("tool", "service_health")
 	v.see(".chart.calls strong", "3")
 	v.see(".chart.errors strong", "2")
