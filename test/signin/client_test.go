@@ -36,7 +36,7 @@ func TestRegistration(t *testing.T) {
 		400: {
 			"javascript:alert(1)", "JavaScript:alert(1)", " javascript:alert(1)", "data:text/html,a", "http://chat.example/", "http://localhost.chat.example/", "/back", "",
 			"https://chat.example/#a", "https://known.example@chat.example/", `https://chat.example\.known.example/`, "https:chat.example", "https://chät.example/",
-			"https://ch%C3%A4t.example/", "https://chat.example/" + strings.Repeat("a", 500),
+			"x-safari-https://chat.example/", "microsoft-edge:https://chat.example/", "https://ch%C3%A4t.example/", "https://chat.example/" + strings.Repeat("a", 500),
 		},
 	} {
 		for _, address := range addresses {

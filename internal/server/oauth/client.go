@@ -34,8 +34,11 @@ const (
 var (
 	grantTypes  = []oidc.GrantType{oidc.GrantTypeCode, oidc.GrantTypeRefreshToken}
 	authMethods = []oidc.AuthMethod{oidc.AuthMethodNone, oidc.AuthMethodBasic, oidc.AuthMethodPost}
-	// browserSchemes lead to no application: a browser runs, shows or unwraps such an address itself.
-	browserSchemes = []string{"about", "blob", "data", "file", "filesystem", "ftp", "intent", "javascript", "vbscript", "view-source", "ws", "wss"}
+	// browserSchemes lead to no application of the client's: a browser runs, shows or unwraps such an address itself.
+	browserSchemes = []string{
+		"about", "blob", "data", "file", "filesystem", "ftp", "intent", "javascript", "vbscript", "view-source", "ws", "wss",
+		"brave", "firefox", "googlechrome", "googlechromes", "microsoft-edge",
+	}
 )
 
 type client struct {
@@ -124,7 +127,7 @@ func redirectProblem(address string) string {
 		return "is not an absolute URL in ASCII"
 	case u.User != nil || strings.Contains(address, "#"):
 		return "may have no user name and no fragment"
-	case slices.Contains(browserSchemes, u.Scheme), u.Scheme == "http" && !loopback, u.Scheme == "https" && u.Hostname() == "":
+	case slices.Contains(browserSchemes, u.Scheme), strings.Contains(u.Scheme, "http") && !loopback && (u.Scheme != "https" || u.Hostname() == ""):
 		return "must be https, http on a loopback address, or an application's own scheme"
 	}
 	return ""
