@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -24,7 +25,7 @@ type accountService struct {
 	host string
 
 	mu sync.Mutex
-	// seen has the path and the owner of each request that came with a key.
+	// seen has the path, the MCP method and the owner of each request that came with a key.
 	seen []string
 }
 
@@ -47,7 +48,7 @@ func newAccountService(t *testing.T, listsToAnyone bool) *accountService {
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		owner, hasKey := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer a-long-key-of-")
 		if s.mu.Lock(); r.Header.Get("Authorization") != "" {
-			s.seen = append(s.seen, r.URL.Path+" "+owner)
+			s.seen = append(s.seen, r.URL.Path+" "+r.Header.Get("Mcp-Method")+" "+owner)
 		}
 		s.mu.Unlock()
 		switch open := listsToAnyone && r.Header.Get("Mcp-Name") != "me"; {
@@ -157,8 +158,8 @@ func TestEveryKindOfSourceActsAsItsCaller(t *testing.T) {
 				m.expect(first, call, `{}`, 200, "I am another")
 				m.expect(first, "DELETE /v1/me/secrets/OWN", "", 204)
 				m.expect(first, call, `{}`, 428)
-				if strings.Contains(service.requests(), "author") {
-					t.Errorf("a caller with a token used the shared value: %s", service.requests())
+				if got := service.requests(); strings.Contains(got, "author") || strings.Contains(got, "/list") {
+					t.Errorf("a caller with a token used the shared value, or a person's was used to list or listen: %s", got)
 				}
 				result, err := m.rack.Call(t.Context(), "me", nil)
 				if uploaded != (err != nil) || !uploaded && !strings.Contains(result.Text(), "I am author, with [redacted]") {
@@ -205,6 +206,63 @@ export const says = defineTool({ description: 'Fails.', input: { type: 'object' 
 			m.expect(rackToken, "GET /v1/toolsets/own/recording", "", 200, `"calls":0`)
 		}
 	})
+}
+
+// bearing sends a token with every request.
+type bearing string
+
+func (token bearing) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Header.Set("Authorization", "Bearer "+string(token))
+	return http.DefaultTransport.RoundTrip(r)
+}
+
+func TestAnMCPClientIsGivenTheLink(t *testing.T) {
+	m := newAccountService(t, false).serve(t, false, map[string]string{"toolrack.toml": ownSecret, "tools/me.js": ownTool})
+	m.awaitTool(rackToken, "me")
+	m.expect(rackToken, "PUT /v1/agents/finder", `{"tools":["*"],"mode":"search"}`, 200)
+	m.expect(rackToken, "PUT /v1/agents/coder", `{"tools":["*"],"mode":"code"}`, 200)
+	for i, test := range []struct{ path, revision, name, input, want string }{
+		{"/mcp", "2025-11-25", "me", `{}`, "I am opener"},
+		{"/mcp", "2026-07-28", "me", `{}`, "I am opener"},
+		{"/agents/finder/mcp", "2026-07-28", "call_tool", `{"name":"me"}`, "I am opener"},
+		{"/agents/coder/mcp", "2026-07-28", "run_script", `{"script":"return await tools.me({})"}`, "Connect it at " + m.url},
+	} {
+		token, _ := m.token("default", fmt.Sprint("user", i), tool.RoleCaller)
+		give := newRequest(t, m.url, "PUT /v1/me/secrets/OWN", strings.NewReader(`{"value":"a-long-key-of-opener"}`), "Authorization", "Bearer "+token)
+		client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, &mcp.ClientOptions{
+			Capabilities: &mcp.ClientCapabilities{Elicitation: &mcp.ElicitationCapabilities{URL: &mcp.URLElicitationCapabilities{}}},
+			ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+				go exchange(give)
+				return &mcp.ElicitResult{Action: "accept"}, nil
+			},
+		})
+		transport := &mcp.StreamableClientTransport{Endpoint: m.url + test.path, HTTPClient: &http.Client{Transport: bearing(token)}}
+		session, err := client.Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: test.revision})
+		if err != nil {
+			t.Fatal(err)
+		}
+		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: test.name, Arguments: json.RawMessage(test.input)})
+		if text, _ := json.Marshal(result); err != nil || !strings.Contains(string(text), test.want) {
+			t.Errorf("%s %s: got %s, %v, want %s", test.path, test.revision, text, err, test.want)
+		}
+		session.Close()
+	}
+}
+
+func TestAnUploadsClientSecretGoesOnlyToItsHosts(t *testing.T) {
+	m := newTeam(t, toolrack.Options{})
+	body, _ := json.Marshal(map[string]any{"files": map[string]string{"tools/me.js": "function execute() {}", "toolrack.toml": "secrets.OWN = { hosts = ['api.example.com'], " +
+		"per_user = true, oauth = { authorize = 'https://a.example.com/in', token = 'https://a.example.com/token', client_id = 'app', client_secret = '${APP}' } }"}})
+	m.expect(rackToken, "POST /v1/toolsets/own/versions", string(body), 201)
+	tools := m.rack.Tools(t.Context())
+	client := tools[slices.IndexFunc(tools, func(listed tool.Tool) bool { return listed.Name == "me" })].Credentials[0].OAuth
+	for host, want := range map[string]string{"a.example.com": "the-apps-secret", "a.example.com:8443": "", "b.example.com": ""} {
+		m.expect(rackToken, "PUT /v1/secrets/APP", `{"value":"the-apps-secret","hosts":["`+host+`"]}`, 204)
+		if got, err := client.ClientSecret(t.Context()); got != want {
+			t.Errorf("stored for %s: got %q, %v, want %q", host, got, err, want)
+		}
+	}
 }
 
 func TestPeopleTakeTurnsAtTheWorkers(t *testing.T) {

@@ -44,16 +44,20 @@ var withoutForms = sync.OnceValue(func() any { return encode(map[string]any{"ext
 
 func (in *inbox) newMCPClient() *mcp.Client {
 	m := in.mount
-	client := mcp.NewClient(&mcp.Implementation{Name: "toolrack", Version: "1"}, &mcp.ClientOptions{
-		Capabilities:               capabilities(true),
-		ToolListChangedHandler:     func(context.Context, *mcp.ToolListChangedRequest) { m.relist() },
-		PromptListChangedHandler:   func(context.Context, *mcp.PromptListChangedRequest) { m.relist() },
-		ResourceListChangedHandler: func(context.Context, *mcp.ResourceListChangedRequest) { m.relist() },
-		ResourceUpdatedHandler:     in.updated,
-		ElicitationHandler:         in.elicit,
+	options := &mcp.ClientOptions{
+		Capabilities:           capabilities(true),
+		ResourceUpdatedHandler: in.updated,
+		ElicitationHandler:     in.elicit,
 		// The SDK would ask a round's questions one by one, without their keys.
 		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true},
-	})
+	}
+	// To hear of changes the SDK keeps a request open, which would carry a person's credentials between their calls.
+	if !in.personal {
+		options.ToolListChangedHandler = func(context.Context, *mcp.ToolListChangedRequest) { m.relist() }
+		options.PromptListChangedHandler = func(context.Context, *mcp.PromptListChangedRequest) { m.relist() }
+		options.ResourceListChangedHandler = func(context.Context, *mcp.ResourceListChangedRequest) { m.relist() }
+	}
+	client := mcp.NewClient(&mcp.Implementation{Name: "toolrack", Version: "1"}, options)
 	client.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 			if method == "sampling/createMessage" {

@@ -33,6 +33,8 @@ const (
 type inbox struct {
 	mount  *mount
 	redact func([]byte) []byte
+	// personal is set for a session that has one person's credentials.
+	personal bool
 	// ended is closed with the session.
 	ended    <-chan struct{}
 	logLevel sync.Once
@@ -251,5 +253,8 @@ func (in *inbox) updated(_ context.Context, request *mcp.ResourceUpdatedNotifica
 }
 
 func newInbox(session context.Context, m *mount) *inbox {
-	return &inbox{mount: m, redact: m.redactorFor(session), ended: session.Done(), questions: map[jsonrpc.ID]*openCall{}, watchers: map[string]map[*func()]bool{}}
+	return &inbox{
+		mount: m, redact: m.redactorFor(session), personal: guard.OwnIn(session) != nil,
+		ended: session.Done(), questions: map[jsonrpc.ID]*openCall{}, watchers: map[string]map[*func()]bool{},
+	}
 }
