@@ -108,7 +108,7 @@ func TestARateIsForEachCallerAndSparesAnApproval(t *testing.T) {
 func TestATenantThatFillsItsCountsLeavesRoomForOthers(t *testing.T) {
 	var record localRecord
 	var counted rates
-	entry := &Entry{Tool: tool.Tool{Name: "t", Rate: tool.Rate{Calls: 1, Period: time.Hour}}}
+	entry := NewEntry(KindGo, tool.Tool{Name: "t", Rate: tool.Rate{Calls: 1, Period: time.Hour}})
 	take := func(tenant, id string) (rate, approval error) {
 		ctx := tool.WithCaller(t.Context(), tool.Caller{Tenant: tenant, User: id})
 		_, approval = record.Use(ctx, id, time.Now().Add(time.Hour))
