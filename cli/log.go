@@ -2,8 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"os"
+	"strings"
 
 	"github.com/spf13/pflag"
 )
@@ -32,4 +34,15 @@ func (s logSettings) logger(given *slog.Logger) (*slog.Logger, error) {
 		return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level})), nil
 	}
 	return nil, usagef("--log-format must be text or json, not %q", s.format)
+}
+
+// withoutOAuthLibrary drops what that library writes to the default log, which it cannot be told not to do.
+// It has a line for every bad request, with the sender's own words in it.
+type withoutOAuthLibrary struct{ slog.Handler }
+
+func (h withoutOAuthLibrary) Handle(ctx context.Context, record slog.Record) error {
+	if source := record.Source(); source != nil && strings.HasPrefix(source.Function, "github.com/zitadel/") {
+		return nil
+	}
+	return h.Handler.Handle(ctx, record)
 }

@@ -98,7 +98,7 @@ func (a *app) serveCommand() *cobra.Command {
 		}
 		if log != options.Log {
 			options.Log = log
-			slog.SetDefault(log)
+			slog.SetDefault(slog.New(withoutOAuthLibrary{log.Handler()}))
 		}
 		structured := logging.format == "json"
 		err = a.serve(command.Context(), *address, structured)

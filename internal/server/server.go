@@ -83,7 +83,7 @@ func (s *Server) Handler() http.Handler {
 	if s.Durable != nil {
 		s.Durable.Start()
 	}
-	g := &gate.Gate{Options: s.Gate, Access: s.Access, OAuth: s.OAuth, Next: s.TrustedHandler()}
+	g := gate.New(s.Gate, s.Access, s.OAuth, s.TrustedHandler())
 	if s.DB != nil {
 		g.Console = console.New(console.Options{
 			Services: s.Services, Project: s.Project, Admit: g.Admit, Base: g.Base, Listening: s.listening,

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/toolrack/toolrack"
+	"github.com/toolrack/toolrack/internal/store/storetest"
 	"github.com/toolrack/toolrack/internal/testenv"
 )
 
@@ -101,19 +102,47 @@ func TestRates(t *testing.T) {
 	} {
 		tries := 0
 		for ; s.send(route, body).header.Get("Retry-After") == ""; tries++ {
-			if tries > 200 {
+			if tries > 500 {
 				t.Fatalf("%s has no limit", route)
 			}
 		}
-		if tries < 20 || s.send(route, body, "X-Forwarded-For", "192.0.2.1").status == 429 {
+		if tries < 20 || s.send(route, body, "X-Forwarded-For", "192.0.2.1:4711").status == 429 {
 			t.Errorf("%s was limited after %d tries, or for another address too", route, tries)
 		}
 		if route == "POST /console/signin" {
-			s.send(route, "token="+operatorToken).is(429, "Try again in")
+			storetest.Eventually(t, "a right guess is refused too", func() bool {
+				return s.send(route, body).status == 429 && s.send(route, "token="+operatorToken).status == 429
+			})
 		}
 	}
 	s.signIn(dev)
 	c.refresh(refresh).tokens()
+}
+
+func TestGuessingTheOperatorsToken(t *testing.T) {
+	long := strings.Repeat("a-long-token", 3)
+	for token, status := range map[string]int{operatorToken: 401, long: 200} {
+		s := serve(t, toolrack.Options{Token: token})
+		_, dev := s.token(token, "dev", "caller")
+		id, revoked := s.token(token, "first", "caller")
+		s.as(token, "DELETE /v1/tokens/"+id, "").is(204)
+		for range 30 {
+			s.as(revoked, "GET /v1/me", "").is(401, "revoked")
+			s.send("GET /console/tools", "").is(401)
+		}
+		s.as(token, "GET /v1/me", "").is(200)
+
+		for range 20 {
+			s.as("wrong", "GET /v1/me", "").is(401)
+		}
+		// A turn comes back every few seconds, and may do so between two requests.
+		storetest.Eventually(t, "the guesses are used up", func() bool {
+			return s.as("wrong", "GET /v1/me", "").is(401).header.Get("Retry-After") != "" &&
+				s.call(token, "/mcp").status == status && s.as(token, "GET /console/tools", "").status == status
+		})
+		s.as(dev, "GET /v1/me", "").is(200)
+		s.send("GET /v1/me", "", "Authorization", "Bearer "+token, "X-Forwarded-For", "192.0.2.1").is(200)
+	}
 }
 
 func TestMetadataDocuments(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,6 +30,23 @@ func (s *site) age(table, column string) {
 	s.t.Helper()
 	_, err := storetest.Open(s.t, s.db).ExecUnsynced(s.t.Context(), store.SQL("UPDATE "+table+" SET "+column+" = 1"))
 	storetest.Must(s.t, err)
+}
+
+// race sends one refresh token to each site at once, and gives the one that takes its place.
+func (c *client) race(refresh string, sites ...*site) string {
+	won := make(chan string, len(sites))
+	var racers sync.WaitGroup
+	for _, s := range sites {
+		racers.Go(func() {
+			if answer := c.at(s).refresh(refresh); answer.status == 200 {
+				won <- answer.get("refresh_token")
+			}
+		})
+	}
+	if racers.Wait(); len(won) != 1 {
+		c.t.Fatalf("one refresh token was redeemed %d times", len(won))
+	}
+	return <-won
 }
 
 func TestAcrossReplicas(t *testing.T) {
@@ -59,26 +75,21 @@ func TestAcrossReplicas(t *testing.T) {
 		second, refresh := c.refresh(spent).tokens()
 		two.call(first, "/mcp").is(200, want)
 		two.call(second, "/mcp").is(200, want)
+		c.at(two).refresh(spent).is(400, "invalid_grant", "just been used")
+		_, refresh = c.refresh(refresh).tokens()
 		c.at(two).refresh(spent).is(400, "invalid_grant", "used twice")
 		c.refresh(refresh).is(400, "invalid_grant")
 		signedOut(first)
 		signedOut(second)
 
-		_, refresh = c.connect()
-		var wins atomic.Int32
-		var racers sync.WaitGroup
-		for _, replica := range []*site{one, two, one, two} {
-			racers.Go(func() {
-				if c.at(replica).refresh(refresh).status == 200 {
-					wins.Add(1)
-				}
-			})
-		}
-		if racers.Wait(); wins.Load() != 1 {
-			t.Errorf("one refresh token was redeemed %d times", wins.Load())
-		}
+		first, spent = c.connect()
+		c.refresh(spent).tokens()
+		one.age("oauth_grants", "renewed")
+		c.refresh(spent).is(400, "invalid_grant", "used twice")
+		signedOut(first)
 
-		access, _ := c.connect()
+		_, refresh = c.connect()
+		access, _ := c.refresh(c.race(refresh, one, two, one, two)).tokens()
 		two.call(access, "/mcp").is(200)
 		list := two.clients(dev)
 		if len(list) != 1 || list[0].Name != "An editor" {
@@ -241,13 +252,15 @@ func TestWhatIsStored(t *testing.T) {
 	access, refresh := c.exchange(code).tokens()
 	pending := c.allow().sent().Get("code")
 
+	s.as(dev, "POST /v1/tools/whoami", `{"note":"`+access+" "+refresh+`"}`)
+
 	var stored []byte
 	for _, file := range []string{s.db, s.db + "-wal"} {
 		content, err := os.ReadFile(file)
 		storetest.Must(t, err)
 		stored = append(stored, content...)
 	}
-	for text, want := range map[string]bool{c.id: true, code: false, pending: false, access: false, refresh[:20]: false, refresh[40:]: false} {
+	for text, want := range map[string]bool{c.id: true, code: false, pending: false, access: false, refresh[:20]: false, refresh[len(refresh)-20:]: false} {
 		if bytes.Contains(stored, []byte(text)) != want {
 			t.Errorf("whether the database has %s: got %v", text, !want)
 		}

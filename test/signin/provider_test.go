@@ -1,6 +1,7 @@
 package signin
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -23,6 +24,10 @@ type provider struct {
 	tokenStatus atomic.Int32
 	// refuseScope has it send the browser back with invalid_scope.
 	refuseScope atomic.Bool
+	// byResource has it give access tokens for the resource that is named, and take the client's secret only in a header.
+	byResource atomic.Bool
+	// onRefresh, if set, runs before a refresh is answered.
+	onRefresh atomic.Pointer[func(*http.Request)]
 }
 
 func startProvider(t *testing.T) *provider {
@@ -31,8 +36,19 @@ func startProvider(t *testing.T) *provider {
 	p := &provider{MockOIDC: mock}
 	storetest.Must(t, p.AddMiddleware(func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if hook := p.onRefresh.Load(); hook != nil && r.FormValue("grant_type") == "refresh_token" {
+				(*hook)(r)
+			}
 			if status := p.tokenStatus.Load(); status != 0 && r.URL.Path == mockoidc.TokenEndpoint {
 				http.Error(w, "not with "+r.FormValue("refresh_token"), int(status))
+			} else if p.byResource.Load() && r.URL.Path == mockoidc.TokenEndpoint {
+				w.Header().Set("Content-Type", "application/json")
+				if _, secret, _ := r.BasicAuth(); secret == "" {
+					w.WriteHeader(http.StatusBadRequest)
+					fmt.Fprint(w, `{"error":"invalid_request"}`)
+				} else {
+					fmt.Fprintf(w, `{"token_type":"Bearer","refresh_token":"again","access_token":%q}`, p.sign(t, r.FormValue("resource")))
+				}
 			} else if p.refuseScope.Load() && r.URL.Path == mockoidc.AuthorizationEndpoint {
 				http.Redirect(w, r, r.FormValue("redirect_uri")+"?error=invalid_scope&state="+r.FormValue("state"), http.StatusFound)
 			} else {
@@ -79,7 +95,15 @@ func TestTheProviderHasTheLastWord(t *testing.T) {
 	dev.Groups = []string{"caller"}
 	p.tokenStatus.Store(502)
 	c.refresh(refresh).is(503, "temporarily_unavailable", `gave no token: 502 Bad Gateway"`)
+	// This is how it says that toolrack's own secret has expired.
+	p.tokenStatus.Store(401)
+	c.refresh(refresh).is(503, "temporarily_unavailable")
 	p.tokenStatus.Store(0)
+	var asked atomic.Int32
+	p.onRefresh.Store(new(func(*http.Request) { asked.Add(1) }))
+	if refresh = c.race(refresh, s, s, s, s); asked.Load() != 1 {
+		t.Errorf("the provider's refresh token was used %d times at once", asked.Load())
+	}
 	access, refresh = c.refresh(refresh).tokens()
 	s.call(access, "/mcp").is(200, s.call(p.sign(t, p.ClientID), "/mcp").is(200, "caller").body)
 
@@ -101,6 +125,20 @@ func TestTheProviderHasTheLastWord(t *testing.T) {
 	dev.Groups = nil
 	c.refresh(refresh).is(400, "invalid_grant", "no role")
 	s.call(access, "/mcp").is(401)
+}
+
+func TestARefreshAsksForTheAudience(t *testing.T) {
+	const audience = "https://tools.example.com/mcp"
+	p := startProvider(t)
+	options := p.options()
+	options.OIDC.Audience = audience
+	p.byResource.Store(true)
+	s := serve(t, options)
+	s.signIn(p.sign(t, audience))
+	c := s.register()
+	_, refresh := c.connect()
+	access, _ := c.refresh(refresh).tokens()
+	s.call(access, "/mcp").is(200, "dev")
 }
 
 func TestWithoutARefreshTokenAGrantEndsWithTheSession(t *testing.T) {

@@ -14,12 +14,11 @@ import (
 // A Transport sends the host's own requests for a toolset as a tool's fetch is sent: only to its hosts, and with the
 // values of secrets in place of their placeholders. It follows redirects itself. The caller must redact what comes back.
 type Transport struct {
-	// KeepRedirects has a redirect returned instead of followed.
-	KeepRedirects bool
-
 	guard   *guard.Guard
 	headers map[string]string
 	client  *client
+	// keepRedirects has a redirect returned instead of followed.
+	keepRedirects bool
 }
 
 // NewTransport returns a transport that adds headers, which may hold placeholders, to every request that lacks them.
@@ -30,7 +29,7 @@ func NewTransport(g *guard.Guard, headers map[string]string) *Transport {
 // RoundTrip implements [http.RoundTripper]. A refusal is a [guard.Denial].
 func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	o := &outgoing{guard: t.guard, call: request.Context(), exchange: &exchange{}, args: &sendArgs{Raw: true}, method: request.Method}
-	if t.KeepRedirects {
+	if t.keepRedirects {
 		o.args.Redirect = "manual"
 	}
 	o.exchange.ctx = context.WithValue(o.call, exchangeKey{}, o.exchange)

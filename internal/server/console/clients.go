@@ -8,7 +8,7 @@ import (
 )
 
 func (c *console) consentPage(w http.ResponseWriter, r *http.Request) error {
-	request, err := c.OAuth.Review(w, r, c.Base(r), r.URL.Query())
+	request, err := c.OAuth.Review(r, c.Base(r), r.URL.Query())
 	if err != nil {
 		return err
 	}
@@ -22,7 +22,7 @@ func (c *console) consentPage(w http.ResponseWriter, r *http.Request) error {
 // consent has the script take the browser away, since the page's policy lets no form lead to another site.
 func (c *console) consent(w http.ResponseWriter, r *http.Request) error {
 	ctx, token := r.Context(), c.tokenOf(r)
-	request, err := c.OAuth.Review(w, r, c.Base(r), r.URL.Query())
+	request, err := c.OAuth.Review(r, c.Base(r), r.URL.Query())
 	switch {
 	case err != nil:
 		return err
@@ -54,7 +54,7 @@ func (c *console) allowAfterTrip(w http.ResponseWriter, r *http.Request, a attem
 	if returned.Person != agreed.Person {
 		return tool.Errorf(tool.Denied, "you allowed the client as %s, but the identity provider signed you in as %s. Start again from the client", agreed.User, returned.User)
 	}
-	request, err := c.OAuth.Review(w, r, c.Base(r), a.query())
+	request, err := c.OAuth.Review(r.WithContext(tool.WithCaller(ctx, agreed.Caller)), c.Base(r), a.query())
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/server/backend"
+	"github.com/toolrack/toolrack/internal/server/throttle"
 	"github.com/toolrack/toolrack/internal/source/servers"
 	"github.com/toolrack/toolrack/internal/source/upload"
 	"github.com/toolrack/toolrack/tool"
@@ -254,6 +255,7 @@ func statusOf(code tool.Code) int {
 func fail(w http.ResponseWriter, r *http.Request, err error) {
 	failure := tool.AsError(err)
 	status := statusOf(failure.Code)
+	throttle.SetRetryAfter(w, failure)
 	if r.Method == http.MethodPost {
 		http.Error(w, failure.Message, status)
 		return

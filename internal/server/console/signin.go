@@ -102,18 +102,7 @@ func (c *console) signInPage(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *console) signIn(w http.ResponseWriter, r *http.Request) error {
-	token, failures := strings.TrimSpace(field(r, "token")), &c.OAuth.FailedSignIns
-	// A stored token cannot be guessed, so one person's failures need not keep out an office that shares their address.
-	if who, _ := c.Access.Authenticate(r.Context(), token); who.TokenID == "" {
-		if err := failures.Check(w, r); err != nil {
-			return err
-		}
-	}
-	err := c.startSession(w, r, token)
-	if errors.Is(err, access.ErrBadToken) {
-		failures.Count(r)
-	}
-	return goTo(w, destination(field(r, "next")), err)
+	return goTo(w, destination(field(r, "next")), c.startSession(w, r, strings.TrimSpace(field(r, "token"))))
 }
 
 func (c *console) startSession(w http.ResponseWriter, r *http.Request, token string) error {

@@ -19,7 +19,6 @@ import (
 	"github.com/zitadel/oidc/v3/pkg/op"
 
 	"github.com/toolrack/toolrack/internal/store"
-	"github.com/toolrack/toolrack/tool"
 )
 
 const (
@@ -134,10 +133,6 @@ func redirectProblem(address string) string {
 }
 
 func (s *Server) register(w http.ResponseWriter, r *http.Request) {
-	if err := s.registrations.Check(w, r); err != nil {
-		writeJSON(w, http.StatusTooManyRequests, tryLater(tool.AsError(err).Message))
-		return
-	}
 	d, refusal := readDescription(r.Body)
 	if d.AuthMethod = cmp.Or(d.AuthMethod, oidc.AuthMethodBasic); refusal == nil && !slices.Contains(authMethods, d.AuthMethod) {
 		refusal = badMetadata("token_endpoint_auth_method: expected one of %v", authMethods)
@@ -146,7 +141,10 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) {
 		writeJSON(w, http.StatusBadRequest, refusal)
 		return
 	}
-	s.registrations.Count(r)
+	if limited := s.registrations.Take(r); limited != nil {
+		writeLimited(w, limited)
+		return
+	}
 
 	d.ID, d.AuthMethods, d.GrantTypes, d.ResponseTypes = rand.Text(), nil, grantTypes, []oidc.ResponseType{oidc.ResponseTypeCode}
 	answer := struct {

@@ -33,9 +33,9 @@ type Request struct {
 	issuer, state, challenge string
 }
 
-// Review checks the query of an authorization request to the server at base. It is for a person who is signed in.
-func (s *Server) Review(w http.ResponseWriter, r *http.Request, base string, query url.Values) (*Request, error) {
-	c, err := s.clientOf(w, r, query.Get("client_id"))
+// Review checks the query of an authorization request to the server at base. The context of r has the person who is signed in.
+func (s *Server) Review(r *http.Request, base string, query url.Values) (*Request, error) {
+	c, err := s.clientOf(r, query.Get("client_id"))
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (s *Server) Review(w http.ResponseWriter, r *http.Request, base string, que
 	return request, nil
 }
 
-func (s *Server) clientOf(w http.ResponseWriter, r *http.Request, id string) (*client, error) {
+func (s *Server) clientOf(r *http.Request, id string) (*client, error) {
 	if !namesDocument(id) {
 		c, found, err := s.registered(r.Context(), id)
 		if err == nil && !found {
@@ -60,10 +60,9 @@ func (s *Server) clientOf(w http.ResponseWriter, r *http.Request, id string) (*c
 		}
 		return c, err
 	}
-	if err := s.fetches.Check(w, r); err != nil {
-		return nil, err
+	if limited := s.fetches.Take(r); limited != nil {
+		return nil, limited
 	}
-	s.fetches.Count(r)
 	c, err := s.described(r.Context(), id)
 	if err != nil {
 		return nil, tool.Errorf(tool.InvalidInput, "the client's description at %.200q cannot be used: %.300s", id, err.Error())

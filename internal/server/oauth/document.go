@@ -13,7 +13,6 @@ import (
 
 	"github.com/zitadel/oidc/v3/pkg/oidc"
 
-	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/host/hostapi"
 )
@@ -30,19 +29,13 @@ func (s *Server) described(ctx context.Context, id string) (*client, error) {
 		path.Clean(address.Path) != strings.TrimSuffix(address.Path, "/") {
 		return nil, errors.New("its id must be an https address with a plain path")
 	}
-	transport := hostapi.NewTransport(guard.New(guard.Options{
-		Toolset: config.Toolset{Allow: config.Allow{Net: []string{address.Host}}}, Upload: &guard.Upload{PrivateHosts: s.PrivateHosts},
-	}), map[string]string{"Accept": "application/json"})
-	transport.KeepRedirects = true
-	defer transport.CloseIdleConnections()
-
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, id, nil)
 	if err != nil {
 		return nil, err
 	}
-	response, err := transport.RoundTrip(request)
+	response, err := hostapi.OneHost{PrivateHosts: s.PrivateHosts, KeepRedirects: true}.RoundTrip(request)
 	if _, denied := errors.AsType[*guard.Denial](err); denied {
 		return nil, errors.New("that host is private. The server's operator can allow it with --upload-private-host")
 	} else if err != nil {

@@ -1,7 +1,7 @@
 // Package oauth is the authorization server at which MCP clients sign in.
 //
 // A client registers, or names itself by the address of its metadata (client.go, document.go). A person who is signed in to the
-// console allows it (consent.go), which makes a grant (grant.go). The client then trades its code for tokens (token.go).
+// console allows it (consent.go), which makes a grant (grant.go). The client then trades its code for tokens (token.go, redeem.go).
 // The protocol's parsing, redirect matching and errors are those of zitadel/oidc.
 package oauth
 
@@ -14,8 +14,10 @@ import (
 	"github.com/zitadel/oidc/v3/pkg/oidc"
 	"github.com/zitadel/oidc/v3/pkg/op"
 
+	"github.com/toolrack/toolrack/internal/server/throttle"
 	"github.com/toolrack/toolrack/internal/store"
 	"github.com/toolrack/toolrack/internal/team/access"
+	"github.com/toolrack/toolrack/tool"
 )
 
 //go:embed oauth.sql
@@ -54,10 +56,7 @@ type Options struct {
 // A Server is safe for concurrent use.
 type Server struct {
 	Options
-	// FailedSignIns is for the console's form to count by.
-	FailedSignIns Limiter
-
-	registrations, failedExchanges, fetches Limiter
+	registrations, failedExchanges, fetches throttle.Limit
 
 	exchanges                    func() http.Handler
 	operatorBasis, providerBasis func() string
@@ -67,10 +66,9 @@ type Server struct {
 func New(options Options) *Server {
 	s := &Server{
 		Options:         options,
-		FailedSignIns:   Limiter{perMinute: 20, what: "sign-ins have failed"},
-		registrations:   Limiter{perMinute: 30, what: "clients have registered"},
-		failedExchanges: Limiter{perMinute: 30, what: "requests for tokens have failed"},
-		fetches:         Limiter{perMinute: 60, what: "clients' descriptions were asked for"},
+		registrations:   throttle.Limit{PerMinute: 60, What: "clients have registered from your address"},
+		failedExchanges: throttle.Limit{PerMinute: 30, What: "requests for tokens have failed from your address"},
+		fetches:         throttle.Limit{PerMinute: 60, What: "descriptions of clients were fetched for you", ByPerson: true},
 	}
 	s.exchanges = sync.OnceValue(func() http.Handler {
 		paths := op.Endpoints{Token: op.NewEndpoint(tokenPath), Revocation: op.NewEndpoint(revokePath)}
@@ -132,6 +130,11 @@ func writeJSON(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	json.NewEncoder(w).Encode(body) //nolint:errcheck // A client that has left cannot be told.
+}
+
+func writeLimited(w http.ResponseWriter, limited *tool.Error) {
+	throttle.SetRetryAfter(w, limited)
+	writeJSON(w, http.StatusTooManyRequests, tryLater(limited.Message))
 }
 
 // tryLater is the error for a request that is not at fault.

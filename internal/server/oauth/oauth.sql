@@ -32,9 +32,11 @@ FROM oauth_grants WHERE tenant = $1 AND person = $2 AND family IS NOT NULL AND e
 -- name: past_the_most
 FROM oauth_grants WHERE tenant = $1 AND person = $2 AND id <> $4 ORDER BY expires DESC, id DESC LIMIT 100 OFFSET $3
 
+-- name: swap_secret
+UPDATE oauth_grants SET secret = $3, renewal = $4, renewed = $5 WHERE id = $1 AND secret = $2
+
 -- name: rotate
-UPDATE oauth_grants SET family = $3, secret = $4, renewal = $5, caller = $6, basis = $7, renewed = $8, expires = $9
-WHERE id = $1 AND secret = $2
+UPDATE oauth_grants SET family = $2, renewal = $3, caller = $4, basis = $5, renewed = $6, expires = $7 WHERE id = $1
 
 -- name: delete_grant
 DELETE FROM oauth_grants WHERE id = $1
@@ -47,6 +49,9 @@ INSERT INTO oauth_tokens (hash, grant_id, endpoint, created, stale, expires) VAL
 
 -- name: token
 SELECT endpoint, stale, expires FROM oauth_tokens WHERE hash = $1
+
+-- name: tokens_since
+SELECT count(*) FROM oauth_tokens WHERE grant_id = $1 AND created > $2
 
 -- name: trim_tokens
 DELETE FROM oauth_tokens

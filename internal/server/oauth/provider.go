@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/toolrack/toolrack/tool"
 )
@@ -95,23 +97,48 @@ func (p Provider) renew(ctx context.Context, renewal string) (Proof, error) {
 	if err != nil {
 		return Proof{}, err
 	}
-	return p.proof(client.TokenSource(ctx, &oauth2.Token{RefreshToken: renewal}).Token())
+	form := url.Values{"grant_type": {"refresh_token"}, "refresh_token": {renewal}}
+	if p.ClientID != p.Audience {
+		form.Set("resource", p.Audience)
+	}
+	// Of the library's flows this one alone takes any form.
+	request := clientcredentials.Config{
+		ClientID: p.ClientID, ClientSecret: p.ClientSecret, TokenURL: client.Endpoint.TokenURL, EndpointParams: form, AuthStyle: oauth2.AuthStyleInParams,
+	}
+	granted, err := request.Token(ctx)
+	// Nothing says where the provider wants the secret. The library would try both ways too, but hide a verdict behind the second failure.
+	if first, ok := errors.AsType[*oauth2.RetrieveError](err); ok && p.ClientSecret != "" && first.ErrorCode != "invalid_grant" && first.Response.StatusCode < 500 {
+		request.AuthStyle = oauth2.AuthStyleInHeader
+		granted, err = request.Token(ctx)
+		if second, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusesClient(second) {
+			err = first
+		}
+	}
+	return p.proof(granted, err)
+}
+
+// refusesClient reports whether the provider objects to toolrack's own registration, such as a secret that has expired.
+// The operator can put that right, so it signs nobody out.
+func refusesClient(answer *oauth2.RetrieveError) bool {
+	return answer.ErrorCode == "invalid_client" || answer.Response.StatusCode == http.StatusUnauthorized && answer.ErrorCode != "invalid_grant"
 }
 
 func (p Provider) proof(granted *oauth2.Token, err error) (Proof, error) {
 	if answer, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		code := tool.Unavailable
-		if status := answer.Response.StatusCode; status < 500 && status != http.StatusTooManyRequests {
+		if status := answer.Response.StatusCode; status < 500 && status != http.StatusTooManyRequests && !refusesClient(answer) {
 			code = tool.Denied
 		}
 		// The rest of its answer may repeat the refresh token, which no client may see.
-		return Proof{}, &tool.Error{Code: code, Message: "the identity provider gave no token: " + plainName(answer.Response.Status+" "+answer.ErrorCode), Cause: err}
+		return Proof{}, &tool.Error{Code: code, Message: "the identity provider gave no token: " + plainName(answer.Response.Status+" "+answer.ErrorCode)}
 	} else if err != nil {
 		return Proof{}, tool.Errorf(tool.Unavailable, "the identity provider gave no token: %.300s", err.Error())
 	}
 	proof := Proof{Token: granted.AccessToken, renewal: granted.RefreshToken}
 	if p.ClientID == p.Audience {
-		proof.Token, _ = granted.Extra("id_token").(string)
+		if proof.Token, _ = granted.Extra("id_token").(string); proof.Token == "" {
+			return Proof{}, tool.Errorf(tool.Denied, "the identity provider gave no ID token")
+		}
 	}
 	return proof, nil
 }

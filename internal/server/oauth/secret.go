@@ -56,6 +56,9 @@ func seal(text, secret string) []byte {
 }
 
 func unseal(sealed []byte, secret string) (string, error) {
+	if len(sealed) == 0 {
+		return "", nil
+	}
 	text, err := sealer(secret).Open(nil, nil, sealed, nil)
 	return string(text), err
 }

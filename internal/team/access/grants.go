@@ -18,6 +18,15 @@ func (c *Control) AcceptGrants(identify func(ctx context.Context, token string) 
 	c.granted = identify
 }
 
+// LooksIssued reports whether a token has the form of one that toolrack or an identity provider makes.
+func LooksIssued(token string) bool {
+	const random = 26 // the length of rand.Text
+	if strings.HasPrefix(token, tokenPrefix) || strings.HasPrefix(token, GrantPrefix) {
+		return len(token) >= len(tokenPrefix)+random
+	}
+	return strings.HasPrefix(token, "eyJ") && strings.Count(token, ".") == 2
+}
+
 // FromProvider reports whether the token is the identity provider's own.
 func (i Identity) FromProvider() bool { return !i.revocable() && !i.Expires.IsZero() }
 

@@ -2,12 +2,10 @@ package approvals
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -125,10 +123,10 @@ func (in *Inbox) deliver(message announcement) error {
 	}
 }
 
-// A webhook is an address, with a guard that lets it be reached as an upload's host would be.
+// A webhook is an address, which is reached as an upload's host would be.
 type webhook struct {
 	address, host string
-	guard         *guard.Guard
+	transport     hostapi.OneHost
 }
 
 // webhookOf gives nil for a tenant that has none.
@@ -151,14 +149,14 @@ func (in *Inbox) webhookAt(address string) (*webhook, error) {
 	if err != nil {
 		return nil, malformed
 	}
-	g := guard.New(guard.Options{
-		Toolset: config.Toolset{Allow: config.Allow{Net: []string{host}}}, Upload: &guard.Upload{PrivateHosts: in.options.PrivateHosts},
-	})
-	port, _ := net.LookupPort("tcp", cmp.Or(parsed.Port(), parsed.Scheme)) // It is a valid number, or one of the two schemes.
-	if denial, denied := errors.AsType[*guard.Denial](g.CheckHost(guard.NewEndpoint(parsed.Hostname(), port))); denied {
+	transport := hostapi.OneHost{PrivateHosts: in.options.PrivateHosts}
+	err = transport.Check(address)
+	if denial, denied := errors.AsType[*guard.Denial](err); denied {
 		return nil, tool.Errorf(tool.Denied, "%s", denial.Message("the webhook"))
+	} else if err != nil {
+		return nil, malformed
 	}
-	return &webhook{address, host, g}, nil
+	return &webhook{address, host, transport}, nil
 }
 
 // post follows a redirect only within the host. passing says that a failure is worth another attempt. No error has more of the address than its host.
@@ -171,9 +169,7 @@ func (w *webhook) post(ctx context.Context, message announcement) (passing bool,
 		return false, errors.New("its address is not valid")
 	}
 	request.Header.Set("Content-Type", "application/json")
-	transport := hostapi.NewTransport(w.guard, nil)
-	defer transport.CloseIdleConnections()
-	response, err := transport.RoundTrip(request)
+	response, err := w.transport.RoundTrip(request)
 	if denial, denied := errors.AsType[*guard.Denial](err); denied {
 		return false, errors.New(denial.Message("the webhook"))
 	} else if err != nil {

@@ -40,8 +40,8 @@ func (r *Recorder) LearnSecrets(dir string, c *config.Config) {
 	r.projectSecrets.Store(&redactor)
 }
 
-// storedToken finds the tokens that toolrack makes, whose values it does not keep.
-var storedToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`trk_[A-Z2-7]{8,}`) })
+// storedToken finds the tokens that toolrack makes for people and their clients, whose values it does not keep.
+var storedToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`tr[kar]_[A-Z2-7]{8,}(\.\d+\.[A-Z2-7]+)?`) })
 
 // A redaction makes the texts of one call fit for the log.
 type redaction struct {
@@ -63,7 +63,7 @@ func (r redaction) finish(excerpt string) string {
 	if r.withheld {
 		return "[withheld: the tenant's secrets could not be read, to redact them]"
 	}
-	if strings.Contains(excerpt, "trk_") {
+	if strings.Contains(excerpt, "trk_") || strings.Contains(excerpt, "tra_") || strings.Contains(excerpt, "trr_") {
 		return storedToken().ReplaceAllLiteralString(excerpt, "[redacted]")
 	}
 	return excerpt

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
-	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/host/hostapi"
 	"github.com/toolrack/toolrack/tool"
@@ -133,14 +132,11 @@ func (k *Keeper) httpClient(need tool.Credential) *http.Client {
 	return &http.Client{Timeout: providerTimeout, Transport: guarded(privateHosts(need, k.options.PrivateHosts))}
 }
 
-// guarded sends each request through a guard that allows its host alone, so no redirect leads anywhere else. It lists the private hosts that may be that one.
+// guarded is [hostapi.OneHost] with refusals that are worded for the person. It lists the private hosts that may be reached.
 type guarded []string
 
 func (private guarded) RoundTrip(request *http.Request) (*http.Response, error) {
-	transport := hostapi.NewTransport(guard.New(guard.Options{
-		Toolset: config.Toolset{Allow: config.Allow{Net: []string{request.URL.Host}}}, Env: config.FixedEnv(nil), Upload: &guard.Upload{PrivateHosts: private},
-	}), map[string]string{"Accept": "application/json", "Connection": "close"})
-	response, err := transport.RoundTrip(request)
+	response, err := hostapi.OneHost{PrivateHosts: private}.RoundTrip(request)
 	if denial, ok := errors.AsType[*guard.Denial](err); ok {
 		return nil, tool.Errorf(tool.Denied, "toolrack may not %s, since it is a private address that the operator has not allowed, or a redirect to another host",
 			denial.Action)
