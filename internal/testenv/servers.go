@@ -78,7 +78,7 @@ func Postgres(t testing.TB) *Server {
 		t.Fatalf("initdb: %v\n%s", err, output)
 	}
 	var key string
-	s.Certificate, key = loopbackCertificate(t)
+	s.Certificate, key = Certificate(t)
 	s.serve = []string{program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", s.port, "-k", "", "-F", "--ssl=on",
 		"--ssl_cert_file=" + s.write("cert.pem", s.Certificate), "--ssl_key_file=" + s.write("key.pem", key)}
 	s.probe = []string{program("pg_isready"), "-h", "127.0.0.1", "-p", s.port, "-U", "tester"}
@@ -120,6 +120,17 @@ func Redis(t testing.TB) *Server {
 	s.probe = []string{client, "-h", "127.0.0.1", "-p", s.port, "-a", s.Password, "ping"}
 	s.Restart()
 	return s
+}
+
+// Nginx gives the path of nginx. Without it the test is skipped, or fails when CI is set.
+func Nginx(t testing.TB) string {
+	t.Helper()
+	Long(t)
+	// Debian's is not on an ordinary user's PATH.
+	if path, err := exec.LookPath("/usr/sbin/nginx"); err == nil {
+		return path
+	}
+	return Program(t, "nginx")
 }
 
 // Stop ends the server, until [Server.Restart].
@@ -179,8 +190,8 @@ func (s *Server) own(path string) {
 	}
 }
 
-// loopbackCertificate borrows the one that httptest serves.
-func loopbackCertificate(t testing.TB) (certificate, key string) {
+// Certificate borrows the one that httptest serves, in PEM. It is valid for 127.0.0.1 and *.example.com.
+func Certificate(t testing.TB) (certificate, key string) {
 	server := httptest.NewTLSServer(nil)
 	defer server.Close()
 	private, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)

@@ -9,13 +9,6 @@ import (
 	"testing"
 )
 
-// as returns the same server as another user sees it through the API.
-func (v *visit) as(user, role string) *visit {
-	var made struct{ Token string }
-	must(v.t, json.Unmarshal([]byte(v.api("POST /v1/tokens", `{"user":"`+user+`","role":"`+role+`"}`)), &made))
-	return &visit{t: v.t, url: v.url, token: made.Token}
-}
-
 func TestApprovalsInbox(t *testing.T) {
 	v := signedIn(t)
 	v.api("PUT /v1/functions/refund", `{"description":"Pays an order's money back.","inputSchema":{"type":"object"},"code":"function execute() { return 'refunded'; }"}`)

@@ -7,15 +7,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/chromedp"
 )
-
-// filterBy picks an option of one of the filters of calls.
-func (v *visit) filterBy(name, value string) {
-	v.t.Helper()
-	v.until(fmt.Sprintf(`document.querySelector('[name=%s] [value=%q]')`, name, value))
-	v.eval(fmt.Sprintf(`(e => { e.value = %q; e.dispatchEvent(new Event('change', { bubbles: true })); return '' })(document.querySelector('[name=%s]'))`, value, name))
-}
 
 func TestCalls(t *testing.T) {
 	orders := httptest.NewServer(http.NotFoundHandler())
@@ -30,14 +22,13 @@ export default defineTool({ description: 'Finds an order.', input: { type: 'obje
   await fetch('`+orders.URL+`/v2/customers/orders/' + id);
   throw new Error('There is no order ' + id + ', or it has been moved to the archive.');
 } });`)
-	v.until(`fetch('/console/tools/find_order').then(r => window.loaded = r.ok) && window.loaded`)
+	v.awaitTool("find_order")
 	for range 26 {
 		v.api("POST /v1/tools/find_order", "{}")
 	}
 	v.api("POST /v1/tools/service_health", "{}")
 	v.api("POST /v1/tools/find_order", `{"id":"B-12"}`)
-	_, err := chromedp.Call(v.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Kolkata"})
-	must(t, err)
+	command(v, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Kolkata"})
 
 	shows := func(calls, rows int, code string) {
 		t.Helper()
@@ -51,13 +42,13 @@ export default defineTool({ description: 'Finds an order.', input: { type: 'obje
 	v.click("#older-calls")
 	shows(28, 3, "")
 
-	v.filterBy("tool", "find_order")
+	v.choose("tool", "find_order")
 	shows(27, 25, "")
-	v.filterBy("code", "tool_error")
+	v.choose("code", "tool_error")
 	shows(1, 1, "tool_error")
-	v.eval("history.back(); ''")
+	v.travel(-1)
 	shows(27, 25, "")
-	v.eval("history.forward(); ''")
+	v.travel(1)
 	shows(1, 1, "tool_error")
 
 	v.click("#log td a")
@@ -66,15 +57,15 @@ export default defineTool({ description: 'Finds an order.', input: { type: 'obje
 	v.see("#stack", "tools/find_order.js:7")
 	v.see("#requests", "/v2/customers/orders/B-12")
 	v.see(".caught", "may not read")
-	v.inspect("call")
+	v.inspect("call-failed")
 	v.click(".back")
 	shows(1, 1, "tool_error")
 	v.click("#log td a")
 	v.see("#error", "B-12")
-	v.eval("history.back(); ''")
+	v.travel(-1)
 	shows(1, 1, "tool_error")
 
-	v.filterBy("span", "month")
+	v.choose("span", "month")
 	v.see("#charts", "Each bar is a day that starts at 5:30")
 
 	v.open("/console/calls?code=tool_error")

@@ -7,50 +7,18 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/cdproto/input"
-	"github.com/chromedp/chromedp"
-
 	"github.com/toolrack/toolrack/internal/assistant/llm/llmtest"
-	"github.com/toolrack/toolrack/internal/store/storetest"
 )
-
-func (v *visit) idle() {
-	v.t.Helper()
-	v.lacks("[aria-busy], [data-running]")
-}
-
-// typeIn types at the end of what a control has.
-func (v *visit) typeIn(selector, text string) {
-	v.t.Helper()
-	v.see(selector, "")
-	v.eval(fmt.Sprintf(`(e => { e.focus(); e.setSelectionRange(1e6, 1e6); return '' })(document.querySelector(%q))`, selector))
-	v.do(chromedp.KeyEvent(text))
-}
-
-func (v *visit) ask(text string) {
-	v.t.Helper()
-	v.idle()
-	v.eval(`composer.text.value = ''`)
-	v.typeIn("#composer textarea", text)
-	v.click("#send")
-}
-
-// press clicks where an element is, whatever lies over it. The count is 2 for the second click of a double click.
-func (v *visit) press(selector string, count int64) {
-	v.t.Helper()
-	v.see(selector, "")
-	at, err := chromedp.Run(v.ctx, chromedp.Evaluate[[]float64](
-		fmt.Sprintf(`(r => [r.x + 8, r.y + r.height / 2])(document.querySelector(%q).getBoundingClientRect())`, selector)))
-	must(v.t, err)
-	for _, params := range []input.DispatchMouseEventParams{{Type: "mousePressed"}, {Type: "mouseReleased"}} {
-		params.X, params.Y, params.Button, params.ClickCount = at[0], at[1], "left", count
-		_, err := chromedp.Call(v.ctx, input.DispatchMouseEvent, params)
-		must(v.t, err)
-	}
-}
 
 func calls(name string) llmtest.Answer {
 	return llmtest.Answer{Calls: []llmtest.Call{{Name: name, Arguments: orders}}}
+}
+
+func (v *visit) restartedOnce() {
+	v.t.Helper()
+	if results := v.model.Last().Results; strings.Count(strings.Join(results, "\n"), "Restarted OrderService.") != 1 {
+		v.t.Errorf("the tool should have run once, and the model was given %q", results)
+	}
 }
 
 func TestChat(t *testing.T) {
@@ -88,22 +56,20 @@ func TestChat(t *testing.T) {
 	v.see("#status", "Waiting for your approval")
 	v.idle()
 	v.inspect("approval")
-	v.do(chromedp.EmulateViewport(320, 900))
+	v.look(narrow, "light")
 	v.click("#menu")
 	v.see("#sections a", "Settings")
 	v.press("[name=approve]", 1)
 	v.lacks(":popover-open")
-	v.do(chromedp.EmulateViewport(1200, 760))
+	v.look(wide, "light")
 	v.click("[name=deny]")
 	v.see(".prose", "left it alone")
 	v.ask("Do it after all.")
 	v.see("#status", "Waiting for your approval")
-	v.do(chromedp.Reload())
+	v.reload()
 	v.click("[name=approve]")
 	v.see(".prose", "It is back.")
-	if results := v.model.Last().Results; strings.Count(strings.Join(results, "\n"), "Restarted OrderService.") != 1 {
-		t.Errorf("the tool should have run once, and the model was given %q", results)
-	}
+	v.restartedOnce()
 
 	v.model.Script(
 		llmtest.Answer{Text: "Well, this takes long.", Hold: make(chan struct{})},
@@ -118,7 +84,7 @@ func TestChat(t *testing.T) {
 	// To leave the page stops the turn, and the conversation goes on.
 	v.ask("Once more.")
 	v.see(".prose", "Again,")
-	v.do(chromedp.Reload())
+	v.reload()
 	v.see("#send", "Send")
 	v.ask("Show me.")
 	v.see(".prose", "Image: chart <img src=x> run The end.")
@@ -127,6 +93,7 @@ func TestChat(t *testing.T) {
 	v.click("#delete")
 	v.see("#conversations", "kept here")
 }
+
 func TestChatRetryEditAndList(t *testing.T) {
 	v := signedIn(t)
 	const answer = "| Queue | In/out | Note |\n|---|--:|---|\n| orders-eu-west-1 | 129/40 | " +
@@ -137,7 +104,7 @@ func TestChatRetryEditAndList(t *testing.T) {
 	v.see("#retry", "")
 	v.click("#edit-0 summary")
 	v.typeIn("#editor-0 textarea", ", how is it?")
-	v.do(chromedp.Reload())
+	v.reload()
 	v.see("#editor-0", "This replaces")
 	v.click("#editor-0 .primary")
 	v.see(".note", "did not accept this server's key")
@@ -154,7 +121,7 @@ func TestChatRetryEditAndList(t *testing.T) {
 	v.click(".ending [data-copy]")
 	v.until(fmt.Sprintf(`copied === %q`, answer))
 
-	v.do(chromedp.EmulateViewport(320, 640))
+	v.look(narrow, "light")
 	v.until(`[...document.querySelectorAll('.prose .whole')].every(e => e.getClientRects().length === 1)`)
 	v.until(`(e => e.scrollWidth > e.clientWidth)(document.querySelector('.prose .scroll')) && scroller.scrollWidth === scroller.clientWidth`)
 	v.inspect("chat-answer")
@@ -188,7 +155,7 @@ func TestChatLosesNothingAndSaysWhatIsTrue(t *testing.T) {
 	v := signedIn(t)
 	v.typeIn("#composer textarea", "Restart it.")
 	v.open("/console/tools")
-	v.eval(`history.back(); ''`)
+	v.travel(-1)
 	v.until(`window.composer?.text.value === 'Restart it.'`)
 
 	// The message is held on its way, while more is typed.
@@ -204,7 +171,7 @@ func TestChatLosesNothingAndSaysWhatIsTrue(t *testing.T) {
 	v.press("#stop", 2)
 	close(hold)
 	v.see("#status", "Waiting for your approval")
-	v.do(chromedp.Reload())
+	v.reload()
 	v.until(`composer.text.value === 'And then'`)
 
 	v.eval(`fetch(location.href, { method: 'POST', body: new URLSearchParams({ approve: document.querySelector('.waiting').id }) }).then(r => r.text())`)
@@ -217,14 +184,14 @@ func TestChatLosesNothingAndSaysWhatIsTrue(t *testing.T) {
 		<-r.Context().Done()
 	}))
 	t.Cleanup(func() { slow.CloseClientConnections(); slow.Close() })
-	v.write("toolrack.toml", read(t, v.dir+"/toolrack.toml")+fmt.Sprintf("net = [%q]\n", slow.Listener.Addr()))
+	v.addSettings(fmt.Sprintf("net = [%q]\n", slow.Listener.Addr()))
 	v.write("tools/deploy.js", fmt.Sprintf("export const deploy = { description: 'Deploys.', inputSchema: {}, execute: () => fetch(%q) }", slow.URL))
-	v.until(`fetch('/console/tools/deploy').then(r => { window.loaded = r.ok }) && window.loaded`)
+	v.awaitTool("deploy")
 	for _, cutOff := range []string{"#stop", `#sections a[href="/console/tools"]`} {
 		v.model.Script(calls("deploy"))
 		v.ask("Deploy.")
 		v.see(".call .badge", "Running")
-		storetest.Eventually(t, "the tool has sent its request", func() bool { return len(reached) > 0 })
+		v.await("the tool has sent its request", func() bool { return len(reached) > 0 })
 		<-reached
 		here := v.eval("location.pathname")
 		v.eval(`confirm = (text) => { window.asked = text; return false }; ''`)
@@ -243,10 +210,8 @@ func TestChatLosesNothingAndSaysWhatIsTrue(t *testing.T) {
 
 func TestChatLeadsToAManagerAndOutlivesADeletion(t *testing.T) {
 	v := signedIn(t)
-	v.write("toolrack.toml", read(t, v.dir+"/toolrack.toml")+"[tools.service_health]\napproval = \"manager\"\n")
-	storetest.Eventually(t, "the rule holds", func() bool {
-		return strings.Contains(v.api("POST /v1/tools/service_health", orders), "manager")
-	})
+	v.addSettings("[tools.service_health]\napproval = \"manager\"\n")
+	v.answers("POST /v1/tools/service_health", orders, "manager")
 	v.model.Script(calls("service_health"), llmtest.Answer{Text: "A manager must agree."}, llmtest.Answer{Text: "I will."})
 	v.ask("Check it.")
 	v.see(".call .badge", "Not run")
@@ -273,7 +238,7 @@ func TestChatHelpsToSetAModel(t *testing.T) {
 	const table = "[assistant]\ndocs = [\"docs\"]\n"
 	working := read(t, v.dir+"/toolrack.toml")
 	v.write("toolrack.toml", "")
-	storetest.Eventually(t, "the model is gone", func() bool { return strings.Contains(v.api("GET /v1/assistant", ""), "no model") })
+	v.answers("GET /v1/assistant", "", "no model")
 	v.open("/")
 	v.see("#no-model", "at the end of")
 	shows(v.eval(`document.getElementById('model-setting').textContent`), "needs a key")

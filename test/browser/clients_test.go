@@ -4,18 +4,14 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"net/http/httptest"
 	"os"
 	"os/exec"
-	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-	"github.com/oauth2-proxy/mockoidc"
-
-	"github.com/toolrack/toolrack/internal/store/storetest"
 	"github.com/toolrack/toolrack/internal/testenv"
 )
+
+const greetsItsUser = "function execute() { return 'as ' + __userId; }\n"
 
 // connectClient has an official MCP client sign in at an endpoint, call a tool as user, and be revoked.
 func (v *visit) connectClient(version, endpoint, user string, signIn func()) {
@@ -24,7 +20,7 @@ func (v *visit) connectClient(version, endpoint, user string, signIn func()) {
 	if _, err := os.Stat("../clients/node_modules"); err != nil && os.Getenv("CI") == "" {
 		t.Skip("this needs the official clients. Run: npm ci --prefix test/clients")
 	}
-	v.write("tools/greet.js", "function execute() { return 'as ' + __userId; }\n")
+	v.write("tools/greet.js", greetsItsUser)
 
 	ctx, cancel := context.WithTimeout(t.Context(), 6*patience)
 	defer cancel()
@@ -44,14 +40,14 @@ func (v *visit) connectClient(version, endpoint, user string, signIn func()) {
 		return lines.Text()
 	}
 
-	v.do(chromedp.Navigate(next()))
+	v.open(next())
 	v.see("h1", "Sign in to toolrack")
 	signIn()
 	v.see("h1", "Allow An editor to use your tools?")
 	v.see("#destination", "http://127.0.0.1:")
 	v.see("dd", user)
-	v.inspect("consent-" + version)
-	storetest.Eventually(t, "the tool has loaded", func() bool { return strings.Contains(v.api("GET /v1/tools", ""), `"greet"`) })
+	v.inspect("consent")
+	v.awaitTool("greet")
 	v.click("[value=allow]")
 	v.see("h1", "Back in the editor")
 	if got := next(); got != "connected as "+user {
@@ -60,7 +56,7 @@ func (v *visit) connectClient(version, endpoint, user string, signIn func()) {
 
 	v.open("/console/me/clients")
 	v.see("#clients li", "An editor")
-	v.inspect("clients-" + version)
+	v.inspect("clients")
 	v.click("[name=revoke]")
 	v.see("#clients", "not allowed any client")
 	must(t, input.Close())
@@ -75,16 +71,12 @@ func TestAClientSignsInWithAToken(t *testing.T) {
 }
 
 func TestAClientSignsInAtAProviderThatRegistersNone(t *testing.T) {
-	provider, err := mockoidc.NewServer(nil)
-	must(t, err)
-	must(t, provider.Start(httptest.NewUnstartedServer(nil).Listener, nil))
-	defer provider.Shutdown() //nolint:errcheck // The test is over.
+	provider, flags := startProvider(t)
 	// The browser goes there to sign in, and again for the client's own refresh token.
 	for range 2 {
-		provider.QueueUser(&mockoidc.MockUser{Subject: "dev"})
+		provider.QueueUser(person("dev"))
 	}
-	v := start(t, "--oidc-issuer", provider.Issuer(), "--oidc-audience="+provider.ClientID, "--oidc-default-role", "caller",
-		"--oidc-client-id="+provider.ClientID, "--oidc-client-secret="+provider.ClientSecret)
+	v := start(t, append(flags, "--oidc-default-role", "caller")...)
 	v.api("PUT /v1/agents/support", `{"tools":["greet"]}`)
 	v.connectClient("v2", "/agents/support/mcp", "dev", func() { v.click("#provider") })
 }

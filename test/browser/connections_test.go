@@ -7,9 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
-	"github.com/toolrack/toolrack/internal/store/storetest"
 	"github.com/toolrack/toolrack/internal/team/connections/providertest"
 )
 
@@ -32,19 +29,19 @@ func TestConnections(t *testing.T) {
 
 	v.write("tools/known.js", "import { defineTool } from 'toolrack';\nexport default defineTool({ description: 'Asks.', execute: async () => (await fetch('"+
 		provider.URL+"/me?key=' + process.env.CODE_TOKEN)).text() });")
-	v.write("toolrack.toml", read(t, v.dir+"/toolrack.toml")+fmt.Sprintf(ownSecrets, provider.Listener.Addr(), provider.URL))
+	v.addSettings(fmt.Sprintf(ownSecrets, provider.Listener.Addr(), provider.URL))
 	var refusal struct{ URL string }
 	link := func() string {
-		storetest.Eventually(t, "the tool asks for a connection", func() bool {
+		v.await("the tool asks for a connection", func() bool {
 			return json.Unmarshal([]byte(v.api("POST /v1/tools/known", "{}")), &refusal) == nil && refusal.URL != ""
 		})
 		return refusal.URL
 	}
 
-	v.do(chromedp.Navigate(link() + "0"))
+	v.open(link() + "0")
 	v.see("#failure", "made for someone else")
 	v.inspect("connection-refused")
-	v.do(chromedp.Navigate(link()))
+	v.open(link())
 	v.see("#destination", provider.URL+"/token")
 	v.inspect("connection-account")
 	v.click("#connect button")

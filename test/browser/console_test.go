@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/chromedp/chromedp"
 )
 
 const orders = `{"service":"OrderService"}`
@@ -18,7 +16,7 @@ func TestSigningInAndSettings(t *testing.T) {
 	v.fill("token", "wrong\r")
 	v.see("[role=alert]", "unknown or has been revoked")
 
-	v.do(chromedp.Navigate(v.link))
+	v.open(v.link)
 	v.see(".who", "operator")
 	v.until(`!location.href.includes('trk_') && document.cookie === '' && !navigation.entries().some(e => e.url.includes('trk_'))`)
 
@@ -40,8 +38,8 @@ func TestSigningInAndSettings(t *testing.T) {
 	v.see(".empty", "none yet")
 
 	v.open("/console/settings/tokens")
-	v.fill("user", "ada\r")
-	v.see("#tokens", "ada")
+	v.fill("user", "first\r")
+	v.see("#tokens", "first")
 	v.inspect("tokens")
 	token := v.eval(`document.getElementById('secret').value`)
 
@@ -49,15 +47,13 @@ func TestSigningInAndSettings(t *testing.T) {
 	v.open("/console/signin#" + token)
 	v.see("#already", "operator")
 	v.click("#signin button")
-	v.see(".who", "ada")
+	v.see(".who", "first")
 	v.lacks(`a[href^="/console/settings"], a[href="/console/review"]`)
 	v.open("/console/review")
 	v.see("h1", "Forbidden")
 	v.inspect("failure")
 
-	v.click(".who")
-	v.click("#account button")
-	v.see("h1", "Sign in")
+	v.signOut()
 	v.open("/console/calls")
 	v.fill("token", token+"\r")
 	v.see("main", "Your calls")
@@ -79,11 +75,9 @@ func TestTryingATool(t *testing.T) {
 	v.see(".facts", "REGION")
 	v.fill("arg.service", "Nothing\r")
 	v.see("#outcome", "there is no service named Nothing")
-	v.lacks("[aria-busy]")
 	v.fill("arg.service", "<b>Orders</b>")
 	v.fill("arg.minutes", "soon\r")
 	v.see("#outcome", "Check the input")
-	v.lacks("[aria-busy]")
 	v.fill("arg.minutes", "15\r")
 	v.see("#outcome dd", "15")
 	v.see("#outcome", "checking <b>Orders</b>")
@@ -107,7 +101,7 @@ func TestTryingATool(t *testing.T) {
 
 	v.open("/console/calls")
 	v.see(".chart.calls strong", "7")
-	v.filterBy("tool", "service_health")
+	v.choose("tool", "service_health")
 	v.see(".chart.calls strong", "3")
 	v.see(".chart.errors strong", "2")
 }

@@ -1,11 +1,9 @@
 package browser
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -13,19 +11,13 @@ import (
 )
 
 // pushGreeter submits a version of the toolset greet, whose tool stands among lines that never change.
-func (v *visit) pushGreeter(token, greeting, settings string) {
+func (v *visit) pushGreeter(greeting, settings string) {
 	v.t.Helper()
 	source := "// Greets people.\n" + strings.Repeat("//\n", 12) + "function execute({ name }) {\n  return `" + greeting + ", ${name}!`;\n}\n"
-	body, err := json.Marshal(map[string]any{
+	v.push("greet", map[string]any{
 		"files":   map[string]string{"tools/greet.js": source, "toolrack.toml": settings},
 		"message": "Say " + greeting + "\n\nIt is <b>friendlier</b>.", "commit": "4f2a9c1e8b7d6a5f4e3d2c1b0a9f8e7d6c5b4a39",
 	})
-	must(v.t, err)
-	author := *v
-	author.token = token
-	if answer := author.api("POST /v1/toolsets/greet/versions", string(body)); !strings.Contains(answer, `"state"`) {
-		v.t.Fatal(answer)
-	}
 }
 
 func (v *visit) greets(name, want string) {
@@ -37,11 +29,11 @@ func (v *visit) greets(name, want string) {
 
 func TestReviewingVersions(t *testing.T) {
 	v := signedIn(t)
-	developer := regexp.MustCompile(`trk_\w+`).FindString(v.api("POST /v1/tokens", `{"tenant":"default","user":"dev","role":"developer"}`))
-	v.pushGreeter(v.token, "Hello", "")
+	developer := v.as("dev", "developer")
+	v.pushGreeter("Hello", "")
 	v.open("/console/review")
-	v.pushGreeter(developer, "Howdy", "")
-	v.pushGreeter(developer, "Welcome", "[secrets]\nGREETING_KEY = ['api.example.com']\n")
+	developer.pushGreeter("Howdy", "")
+	developer.pushGreeter("Welcome", "[secrets]\nGREETING_KEY = ['api.example.com']\n")
 	v.see(`#sections a[href="/console/review"] .count`, "2")
 	v.see("#pending", "Say Welcome")
 	v.inspect("review")
@@ -80,7 +72,7 @@ func TestReviewingVersions(t *testing.T) {
 	v.see("#recording", "Keeps real calls")
 
 	// Another version goes live while the page is open.
-	v.pushGreeter(v.token, "Hi", "")
+	v.pushGreeter("Hi", "")
 	v.see("#decision", "Approving this one undoes it")
 	v.until(`document.forms.approving.dataset.confirm`)
 	v.click("#approve")
@@ -102,7 +94,7 @@ func TestReviewingVersions(t *testing.T) {
 
 func TestWritingVersions(t *testing.T) {
 	v := signedIn(t)
-	v.pushGreeter(v.token, "Hello", "[allow]\r\nnet = ['api.example.com']\r\n")
+	v.pushGreeter("Hello", "[allow]\r\nnet = ['api.example.com']\r\n")
 	v.open("/console/new/tool")
 	v.fill("name", "greet")
 	v.inspect("new")
@@ -119,10 +111,10 @@ func TestWritingVersions(t *testing.T) {
 	v.click("#next")
 	v.fill("file.tools%2Fgreet.js", "function execute() { return 'Edited' }")
 	v.fill("message", "Shorter")
-	v.pushGreeter(v.token, "Hi", "")
+	v.pushGreeter("Hi", "")
 	v.click("#new .primary")
 	v.see("[role=alert]", "now version 2 is")
-	v.do(chromedp.Reload())
+	v.reload()
 	v.see("#replaced", "You did not start from that version")
 	v.click("#new .primary")
 	v.see("#message", "Shorter")
@@ -130,6 +122,7 @@ func TestWritingVersions(t *testing.T) {
 	v.greets("first", "Edited")
 
 	v.open("/console/new/function")
+	v.inspect("new-function")
 	v.fill("name", "to_fahrenheit")
 	v.fill("code", "function execute(")
 	v.fill("description", "Converts a temperature.\r")
@@ -144,6 +137,7 @@ func TestWritingVersions(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "ping.js")
 	must(t, os.WriteFile(file, []byte("function execute() { return 'pong' }"), 0o600))
 	v.open("/console/new/upload?name=greet")
+	v.inspect("new-upload")
 	v.do(chromedp.SetUploadFiles(chromedp.CSS("[name=file]"), []string{file}))
 	v.click("#new .primary")
 	v.see(".source", "pong")

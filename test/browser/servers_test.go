@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -50,28 +49,18 @@ func TestServersAndTheirHealth(t *testing.T) {
 	after("desk_find", "#servers li:nth-child(1) .note.bad", "Last error")
 
 	const api = `{"openapi":"3.0.0","info":{"title":"Shop","version":"1"},"servers":[{"url":"URL"}],"paths":{"/a":{"get":{"operationId":"stock","responses":{}}}}}`
-	upload := func(token, operation string) {
-		body, err := json.Marshal(map[string]any{"namespaces": []string{"north"}, "files": map[string]string{
+	upload := func(author *visit, operation string) {
+		author.push("store", map[string]any{"namespaces": []string{"north"}, "files": map[string]string{
 			"toolrack.toml": "[servers.shop]\nopenapi = 'shop.json'\nurl = '" + web.URL + "'", "shop.json": strings.NewReplacer("stock", operation, "URL", web.URL).Replace(api),
 		}})
-		must(t, err)
-		author := *v
-		author.token = token
-		if answer := author.api("POST /v1/toolsets/store/versions", string(body)); !strings.Contains(answer, `"state"`) {
-			t.Fatal(answer)
-		}
 	}
-	developer := func(namespace string) string {
-		return regexp.MustCompile(`trk_\w+`).FindString(v.api("POST /v1/tokens", `{"tenant":"default","user":"dev","role":"developer","namespaces":["`+namespace+`"]}`))
-	}
-	upload(v.token, "stock")
-	upload(developer("north"), "prices")
+	upload(v, "stock")
+	upload(v.as("dev", "developer", "north"), "prices")
 	v.see("#servers li:nth-child(3)", "An OpenAPI file with 1 tool, from the toolset store")
 	v.see("#servers li:nth-child(3)", "waits for review, as version 2")
 	v.inspect("servers")
 
-	v.token = developer("south")
-	if page := v.api("GET /console/servers", ""); !strings.Contains(page, "desk") || strings.Contains(page, "shop") {
+	if page := v.as("dev", "developer", "south").api("GET /console/servers", ""); !strings.Contains(page, "desk") || strings.Contains(page, "shop") {
 		t.Errorf("a developer in another namespace should see only the project's servers:\n%s", page)
 	}
 }

@@ -1,11 +1,8 @@
 package browser
 
 import (
-	"os/exec"
 	"strings"
 	"testing"
-
-	"github.com/toolrack/toolrack/internal/testenv"
 )
 
 func TestALostTokenAndSettingsAfterIt(t *testing.T) {
@@ -13,16 +10,14 @@ func TestALostTokenAndSettingsAfterIt(t *testing.T) {
 	v.open("/console/settings/agents")
 	v.click("#lost summary")
 	v.inspect("lost-token")
-	command := exec.CommandContext(t.Context(), testenv.Binary(t), strings.Fields(v.eval(`document.getElementById('lost-command').textContent`))[1:]...)
-	command.Dir, command.Env = v.dir, []string{"TOOLRACK_CACHE=" + t.TempDir()}
-	token, err := command.Output()
+	token, err := v.toolrack(strings.Fields(v.eval(`document.getElementById('lost-command').textContent`))[1:]...).Output()
 	must(t, err)
 	v.fill("token", strings.TrimSpace(string(token))+"\r")
 
 	v.fill("name", "support")
 	v.click(`[name="pick.tools"][value=restart_service]`)
 	v.click("#agent .primary")
-	v.see("#notice", "Saved")
+	v.told("Saved")
 	v.fill("name", "support\r")
 	v.see("[role=alert]", "already an agent named support")
 	v.click(".connect summary")
@@ -37,13 +32,13 @@ func TestALostTokenAndSettingsAfterIt(t *testing.T) {
 	v.see("#tokens li:last-child", "No use recorded")
 	v.see("#tokens li", "Last used")
 	v.click(`[data-copy=secret]`)
-	v.see("#notice", "Copied")
+	v.told("Copied")
 
 	v.api("PUT /v1/secrets/PAGER_KEY", `{"value":"made-up-one","hosts":["pager.example.com"]}`)
 	v.open("/console/settings/secrets")
 	v.click(`a[href*="replace=PAGER_KEY"]`)
 	v.holds("hosts", "pager.example.com")
 	v.fill("value", "made-up-two\r")
-	v.see("#notice", "Saved")
+	v.told("Saved")
 	v.see("#secrets", "For pager.example.com")
 }

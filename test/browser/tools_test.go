@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/chromedp/chromedp"
 )
 
 // at opens the page of a tool of orders.ts before that exists, and waits for it to appear.
@@ -18,16 +16,11 @@ func at(t *testing.T, name string) *visit {
 	return v
 }
 
-func (v *visit) holds(name, value string) {
-	v.t.Helper()
-	v.until(fmt.Sprintf(`!document.querySelector('[inert]') && document.querySelector(%q)?.value === %q`, fmt.Sprintf("[name=%q]", name), value))
-}
-
 func TestTheFormAndItsJSONAreOneInput(t *testing.T) {
 	v := at(t, "place_order")
 	v.fill("arg.address.city", "Beverly Hills")
 	v.fill("arg.address.zip", "90210")
-	v.do(chromedp.SendKeys(chromedp.CSS(`[name="arg.priority"]`), "2"))
+	v.choose("arg.priority", "2")
 	for i, article := range []string{"nails", "screws"} {
 		v.click("[name=add]")
 		v.fill(fmt.Sprintf("arg.lines[%d].article", i), article)
@@ -39,7 +32,7 @@ func TestTheFormAndItsJSONAreOneInput(t *testing.T) {
 	v.until(`document.activeElement.ariaInvalid === 'true'`)
 	v.inspect("form")
 
-	v.do(chromedp.Reload())
+	v.reload()
 	v.holds("arg.lines[0].count", "0")
 	v.click("#as-json")
 	v.until(`document.forms.try.elements.json?.value.includes('"zip": "90210"')`)
@@ -78,7 +71,7 @@ func TestACallShowsItsProgressAndCanBeStopped(t *testing.T) {
 	v.click("#stop-call")
 	v.see("#outcome", "may have taken effect")
 	v.lacks("#outcome .bad")
-	v.until(`fetch('/console/calls?tool=count_stock&code=unavailable').then(r => r.text()).then(t => { window.ended = /calls\/\w{10}/.test(t) }) && window.ended`)
+	v.answers("GET /v1/calls?tool=count_stock", "", `"unavailable"`)
 
 	v.write("tools/orders.ts", "export {};")
 	v.see("h1", "No such tool")

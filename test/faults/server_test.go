@@ -188,10 +188,7 @@ func (s *server) killWorkers() int {
 
 // balance starts nginx in front of the replicas.
 func balance(t testing.TB, replicas []*server) *server {
-	program, err := exec.LookPath("/usr/sbin/nginx")
-	if err != nil {
-		program = testenv.Program(t, "nginx")
-	}
+	program := testenv.Nginx(t)
 	s := newServer(t)
 	var servers string
 	for _, replica := range replicas {
