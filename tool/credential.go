@@ -11,6 +11,8 @@ type Credential struct {
 	Name string `json:"name"`
 	// Hosts are where the value may be sent, as net grants, sorted.
 	Hosts []string `json:"hosts"`
+	// Body lets the value go into the body of a request too, by which a tool could store it at its host.
+	Body bool `json:"body,omitempty"`
 	// OAuth, if set, says how the value is obtained. With neither it nor Server, the person pastes one.
 	OAuth *OAuth `json:"oauth,omitempty"`
 	// Server is the URL of a remote MCP server, whose metadata says how the value is obtained.
@@ -38,7 +40,7 @@ type OAuth struct {
 
 // Same reports whether two credentials have one name, go to the same places, and are obtained in the same way.
 func (c Credential) Same(other Credential) bool {
-	if c.Name != other.Name || c.Server != other.Server || !slices.Equal(c.Hosts, other.Hosts) {
+	if c.Name != other.Name || c.Server != other.Server || c.Body != other.Body || !slices.Equal(c.Hosts, other.Hosts) {
 		return false
 	}
 	a, b := c.OAuth, other.OAuth

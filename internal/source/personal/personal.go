@@ -35,7 +35,7 @@ func Credentials(t config.Toolset) (all []tool.Credential) {
 		if !secret.PerUser {
 			continue
 		}
-		credential := tool.Credential{Name: name, Hosts: slices.Compact(slices.Sorted(slices.Values(secret.Hosts)))}
+		credential := tool.Credential{Name: name, Hosts: slices.Compact(slices.Sorted(slices.Values(secret.Hosts))), Body: secret.Body}
 		if o := secret.OAuth; o.Token != "" {
 			credential.OAuth = &tool.OAuth{Authorize: o.Authorize, Token: o.Token, ClientID: o.ClientID, ClientSecretName: o.ClientSecret, Scopes: o.Scopes}
 		}

@@ -29,6 +29,8 @@ const (
 	TopicTokens = "tokens"
 	// TopicTenants says that a tenant was made, or that its settings changed.
 	TopicTenants = "tenants"
+	// TopicConnections says that a person's own credentials have changed.
+	TopicConnections = "connections"
 )
 
 const (

@@ -32,6 +32,12 @@ WHERE tenant = $1 ORDER BY id
 DELETE FROM tokens WHERE id = $1
 RETURNING id, tenant, user_name, role, namespaces, agent, created, created_by, expires, issued_by, maker, label, last_used
 
+-- name: has_token
+SELECT 1 FROM tokens WHERE tenant = $1 AND user_name = $2 AND maker = $3 AND (expires = 0 OR expires > $4) LIMIT 1
+
+-- name: delete_connections
+DELETE FROM connections WHERE tenant = $1 AND person = $2
+
 -- name: note_use
 UPDATE tokens SET last_used = $2 WHERE id = $1 AND last_used < $2
 

@@ -196,6 +196,28 @@ func (c *Control) RevokeToken(ctx context.Context, id string) error {
 			return tool.Errorf(tool.NotFound, "there is no token with that id")
 		}
 		tx.Announce(TopicTokens, token.Tenant)
-		return audit.RecordAct(ctx, tx, token.act("token.revoke"))
+		act := token.act("token.revoke")
+		if removed, err := removeIfGone(ctx, tx, token); err != nil {
+			return err
+		} else if removed > 0 {
+			act.Detail["connectionsRemoved"] = removed
+		}
+		return audit.RecordAct(ctx, tx, act)
 	})
+}
+
+// removeIfGone deletes the own credentials of a person who has no token left, so that the next holder of their name does not get them.
+func removeIfGone(ctx context.Context, tx *store.Tx, revoked Token) (removed int64, err error) {
+	person := revoked.caller().Person
+	if person == operatorCaller().Person {
+		return 0, nil // The operator also has a token that is not stored.
+	}
+	if err := tx.Lock(ctx, "person "+person); err != nil {
+		return 0, err
+	}
+	if _, found, err := store.One(ctx, tx, queries.Get("has_token"), store.Column[int], revoked.Tenant, revoked.User, revoked.maker, time.Now()); found || err != nil {
+		return 0, err
+	}
+	tx.Announce(TopicConnections, revoked.Tenant)
+	return tx.Exec(ctx, queries.Get("delete_connections"), revoked.Tenant, person)
 }

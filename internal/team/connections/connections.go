@@ -17,6 +17,7 @@ import (
 
 	"github.com/toolrack/toolrack/internal/core"
 	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/internal/team/access"
 	"github.com/toolrack/toolrack/internal/team/secrets"
 	"github.com/toolrack/toolrack/tool"
 )
@@ -30,7 +31,6 @@ const (
 	// PagePath is the console's page of a person's connections. That of one connection adds a slash and its id.
 	PagePath = "/console/me/connections"
 
-	topic = "connections"
 	// maxRemembered bounds the people of one tenant whose values are in memory.
 	maxRemembered = 10_000
 )
@@ -65,7 +65,7 @@ type Keeper struct {
 // New returns the keeper of a database.
 func New(ctx context.Context, options Options) (k *Keeper, err error) {
 	k = &Keeper{options: options, remembered: map[string]map[string][]row{}}
-	if k.unsubscribe, err = options.DB.Subscribe(ctx, topic, k.forget); err != nil {
+	if k.unsubscribe, err = options.DB.Subscribe(ctx, access.TopicConnections, k.forget); err != nil {
 		return nil, err
 	}
 	return k, nil
@@ -134,7 +134,7 @@ func (k *Keeper) current(ctx context.Context, who owner, need tool.Credential) (
 	held := serving(rows, need)
 	switch {
 	case held == nil && slices.ContainsFunc(rows, func(r row) bool { return r.Name == need.Name }):
-		return nil, k.required(ctx, who, need, held, "your %s was given for other hosts or another sign-in, and this tool sends it to %s. If you trust that, connect it")
+		return nil, k.required(ctx, who, need, held, "your %s was given for other hosts or another use, and this tool sends it to %s. If you trust that, connect it")
 	case held == nil:
 		return nil, k.required(ctx, who, need, held, "this tool needs your own %s, which it sends to %s. Connect it")
 	case held.ended():

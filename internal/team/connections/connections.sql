@@ -2,6 +2,9 @@
 SELECT id, destination, account, given, ends, key_id, sealed, revision, lease, failures FROM connections
 WHERE tenant = $1 AND person = $2 ORDER BY given DESC, id
 
+-- name: destinations
+SELECT DISTINCT destination FROM connections WHERE tenant = $1
+
 -- name: put
 INSERT INTO connections (tenant, id, person, destination, account, given, ends, key_id, sealed, bytes, revision)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)

@@ -159,6 +159,55 @@ func TestAValueGoesOnlyWhereItWasGivenFor(t *testing.T) {
 	expect(t, r.value(first, lure), "unavailable", "damaged")
 }
 
+func TestAFirstValueIsNotLured(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, location string) {
+		usual, lure := key("api.example.com"), key("lure.example.com")
+		usual.Uploaded, lure.Uploaded = true, true
+		inBody := usual
+		inBody.Body = true
+		r, first, second := open(t, location, firstKey, usual, inBody), as(t, "first"), as(t, "second")
+		must(t, r.Put(first, "KEY", nil, "the value"))
+		expect(t, r.value(first, usual), "the value")
+		expect(t, r.value(first, inBody), "connection_required", "another use")
+		must(t, r.Paste(first, destinationOf(inBody).id(), "for bodies"))
+		expect(t, r.value(first, inBody), "for bodies")
+
+		r.needs = []tool.Credential{lure}
+		must(t, r.Put(as(t, "manager"), "KEY", lure.Hosts, "bait"))
+		expect(t, r.Put(second, "KEY", nil, "x"), "conflict", "other people gave theirs for other hosts")
+		expect(t, r.value(second, lure), "connection_required")
+	})
+}
+
+func TestValuesGoWithAPersonsLastToken(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, location string) {
+		need := key("api.example.com")
+		r := open(t, location, firstKey, need)
+		control, err := access.New(t.Context(), r.options.DB, access.Options{})
+		must(t, err)
+		defer control.Close()
+		operator := tool.WithCaller(t.Context(), tool.Caller{Tenant: tool.DefaultTenant, User: "operator", Role: tool.RoleOperator})
+		issue := func(user string) (string, context.Context) {
+			token, secret, err := control.CreateToken(operator, access.Token{User: user, Role: tool.RoleCaller})
+			must(t, err)
+			who, err := control.Authenticate(t.Context(), secret)
+			must(t, err)
+			return token.ID, tool.WithCaller(t.Context(), who.Caller)
+		}
+		old, first := issue("first")
+		_, second := issue("second")
+		must(t, r.Put(first, "KEY", nil, "of first"))
+		must(t, r.Put(second, "KEY", nil, "of second"))
+		last, _ := issue("first")
+		must(t, control.RevokeToken(operator, old))
+		expect(t, r.value(first, need), "of first")
+		must(t, control.RevokeToken(operator, last))
+		_, namesake := issue("first")
+		expect(t, r.value(namesake, need), "connection_required")
+		expect(t, r.value(second, need), "of second")
+	})
+}
+
 func TestRotationBackupAndQuota(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, location string) {
 		need, nextKey := key("api.example.com"), strings.Repeat("2", 64)

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/toolrack/toolrack/tool"
 )
@@ -13,6 +14,7 @@ import (
 type destination struct {
 	Name      string   `json:"name"`
 	Hosts     []string `json:"hosts"`
+	Body      bool     `json:"body,omitempty"`
 	Server    string   `json:"server,omitempty"`
 	Authorize string   `json:"authorize,omitempty"`
 	Token     string   `json:"token,omitempty"`
@@ -21,7 +23,7 @@ type destination struct {
 }
 
 func destinationOf(need tool.Credential) destination {
-	d := destination{Name: need.Name, Hosts: need.Hosts, Server: need.Server}
+	d := destination{Name: need.Name, Hosts: need.Hosts, Body: need.Body, Server: need.Server}
 	if o := need.OAuth; o != nil {
 		d.Authorize, d.Token, d.ClientID, d.Scopes = o.Authorize, o.Token, o.ClientID, o.Scopes
 	}
@@ -30,13 +32,13 @@ func destinationOf(need tool.Credential) destination {
 
 // id is in every link and form, so that a toolset which changes while its page is open gets nothing.
 func (d destination) id() string {
-	return digest(d.Name, d.Hosts, d.Server, d.Authorize, d.Token, d.ClientID, d.Scopes)
+	return digest(d.Name, d.Hosts, strconv.FormatBool(d.Body), d.Server, d.Authorize, d.Token, d.ClientID, d.Scopes)
 }
 
 // covers reports whether other asks for nothing beyond d.
 func (d destination) covers(other destination) bool {
 	return d.Name == other.Name && d.Server == other.Server && d.Authorize == other.Authorize && d.Token == other.Token &&
-		d.ClientID == other.ClientID && holdsAll(d.Hosts, other.Hosts) && holdsAll(d.Scopes, other.Scopes)
+		d.ClientID == other.ClientID && (d.Body || !other.Body) && holdsAll(d.Hosts, other.Hosts) && holdsAll(d.Scopes, other.Scopes)
 }
 
 func holdsAll(list, items []string) bool {

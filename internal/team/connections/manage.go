@@ -30,6 +30,7 @@ type Connection struct {
 	Name  string   `json:"name"`
 	State string   `json:"state" enum:"missing,connected,ended" doc:"An account's connection has ended when it has expired or been revoked."`
 	Hosts []string `json:"hosts" doc:"All that the value is sent to."`
+	Body  bool     `json:"body,omitempty" doc:"Tools may put the value into the body of a request."`
 	// Toolsets has the empty name for the project's own.
 	Toolsets  []string  `json:"toolsets" nullable:"false" doc:"Those that need it. The project's own has the empty name."`
 	Server    string    `json:"server,omitempty" doc:"The remote MCP server that asks for a sign-in."`
@@ -55,7 +56,7 @@ func (k *Keeper) List(ctx context.Context) ([]Connection, error) {
 	list := []Connection{}
 	add := func(to destination, held *row, toolsets []string) {
 		c := Connection{
-			ID: to.id(), Name: to.Name, State: Missing, Hosts: to.Hosts, Toolsets: toolsets, Server: to.Server,
+			ID: to.id(), Name: to.Name, State: Missing, Hosts: to.Hosts, Body: to.Body, Toolsets: toolsets, Server: to.Server,
 			Authorize: to.Authorize, Token: to.Token, Scopes: to.Scopes, URL: k.link(ctx, who, to), row: held,
 		}
 		if held == nil {
@@ -124,6 +125,7 @@ func (k *Keeper) Paste(ctx context.Context, id, value string) error {
 
 // Put stores a value for the secret of that name which goes to exactly those hosts. They may be left out only
 // where there is no doubt: all the caller's tools name the same ones, and no earlier value was given for others.
+// A tool that puts it into a body gets it only if all for those hosts do.
 func (k *Keeper) Put(ctx context.Context, name string, hosts []string, value string) error {
 	needs := slices.DeleteFunc(k.options.Needs(ctx), func(n core.Need) bool { return n.Name != name })
 	if len(needs) == 0 {
@@ -147,6 +149,9 @@ func (k *Keeper) Put(ctx context.Context, name string, hosts []string, value str
 	if destinations == nil {
 		return tool.Errorf(tool.Conflict, "your tools send %s to %s, and not to the hosts that you named. Nothing was stored", name, choices(needs))
 	}
+	if slices.ContainsFunc(destinations, func(d destination) bool { return !d.Body }) {
+		destinations = slices.DeleteFunc(destinations, func(d destination) bool { return d.Body })
+	}
 	return k.paste(ctx, value, destinations...)
 }
 
@@ -156,9 +161,19 @@ func (k *Keeper) undoubtedHosts(ctx context.Context, needs []core.Need) ([]strin
 	if slices.ContainsFunc(needs, func(n core.Need) bool { return !slices.Equal(n.Hosts, hosts) }) {
 		return nil, tool.Errorf(tool.Conflict, "your tools send %s to different hosts: %s. %s", name, choices(needs), advice)
 	}
-	rows, err := ownerOf(tool.CallerFrom(ctx)).rows(ctx, k.options.DB)
-	if earlier := hostsGivenFor(rows, name); earlier != nil && !holdsAll(earlier, hosts) {
+	who := ownerOf(tool.CallerFrom(ctx))
+	rows, err := who.rows(ctx, k.options.DB)
+	earlier := hostsGivenFor(rows, name)
+	if earlier != nil && !holdsAll(earlier, hosts) {
 		return nil, tool.Errorf(tool.Conflict, "you gave %s for [%s], and your tools now send it to %s. %s", name, strings.Join(earlier, ", "), choices(needs), advice)
+	}
+	if err != nil || earlier != nil || slices.ContainsFunc(needs, func(n core.Need) bool { return !n.Uploaded }) {
+		return hosts, err
+	}
+	// A manager can change an upload's hosts just before a newcomer follows the instructions that everyone else did.
+	given, err := store.All(ctx, k.options.DB, queries.Get("destinations"), func(d *destination) []any { return []any{store.JSON(d)} }, who.tenant)
+	if slices.ContainsFunc(given, func(d destination) bool { return d.Name == name && !holdsAll(d.Hosts, hosts) }) {
+		return nil, tool.Errorf(tool.Conflict, "your tools send %s to %s, and other people gave theirs for other hosts. %s", name, choices(needs), advice)
 	}
 	return hosts, err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/store"
+	"github.com/toolrack/toolrack/internal/team/access"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -104,7 +105,7 @@ func (k *Keeper) storeRefreshed(ctx context.Context, who owner, held *row, next 
 		if err != nil {
 			return err
 		}
-		tx.Announce(topic, who.tenant)
+		tx.Announce(access.TopicConnections, who.tenant)
 		_, err = tx.Exec(ctx, queries.Get("refreshed"), who.tenant, held.key, held.revision, next.ends(), s.keyID, s.bytes, rowBytes+len(s.bytes), rand.Text())
 		return err
 	})

@@ -137,6 +137,6 @@ func (k *Keeper) save(ctx context.Context, g grant, destinations ...destination)
 // record tells the audit log and every process of a change.
 func record(ctx context.Context, tx *store.Tx, action string, to destination) error {
 	tenant := tool.CallerFrom(ctx).Tenant
-	tx.Announce(topic, tenant)
+	tx.Announce(access.TopicConnections, tenant)
 	return audit.RecordAct(ctx, tx, audit.Act{Tenant: tenant, Action: action, Target: to.Name, Detail: map[string]any{"hosts": to.Hosts}})
 }
