@@ -11,6 +11,7 @@ import (
 	"os"
 	"reflect"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -202,6 +203,7 @@ func (a *app) serve(ctx context.Context, address string, structured bool) error 
 		return err
 	}
 	if token != "" {
+		base := strings.TrimRight(cmp.Or(a.options.PublicURL, url), "/")
 		fmt.Fprintf(os.Stderr, `This is the operator's token. Copy it now: only its hash is kept. To replace it, see: %[3]s tokens --help
 
   %[1]s
@@ -214,7 +216,7 @@ Connect an MCP client to %[2]s/mcp with the header "Authorization: Bearer %[1]s"
 
   curl -H "Authorization: Bearer %[1]s" %[2]s/v1/tools
 
-`, token, url, a.name, console.SignInLink(cmp.Or(a.options.PublicURL, url), token))
+`, token, base, a.name, console.SignInLink(base, token))
 	}
 	fmt.Fprintf(os.Stderr, "Serving %s at %s\n", count(len(rack.Tools(ctx)), "tool"), url)
 	return rack.Serve(ctx, listener)

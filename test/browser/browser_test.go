@@ -104,7 +104,7 @@ func (v *visit) openTab() {
 	if len(probe.Errors) > 0 {
 		t.Fatal(probe.Errors[0].Text)
 	}
-	command(v, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: string(probe.Code)})
+	command(v, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: string(probe.Code), RunImmediately: new(true)})
 	command(v, network.ClearBrowserCookies, cdp.Empty{})
 	v.look(wide, "light")
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 )
 
@@ -32,7 +33,7 @@ func evaluate[T any](v *visit, script string) (T, error) {
 
 // js writes a call of a function in testdata/page.ts.
 func js(function string, args ...any) string {
-	list, _ := json.Marshal(args) // They are all plain values.
+	list, _ := json.Marshal(append([]any{}, args...)) // They are all plain values.
 	return fmt.Sprintf("probe.%s(...%s)", function, list)
 }
 
@@ -88,13 +89,9 @@ func (v *visit) idle() {
 	v.lacks("[aria-busy], [data-running]")
 }
 
-// do starts a step only once the page has settled, so that it cuts off no form that is on its way.
 func (v *visit) do(step chromedp.Action[chromedp.Void]) {
 	v.t.Helper()
-	v.await("the page has settled", func() bool {
-		settled, _ := evaluate[bool](v, "window.probe?.settled() ?? location.href === 'about:blank'")
-		return settled
-	})
+	v.settle()
 	ctx, cancel := context.WithTimeout(v.ctx, patience)
 	defer cancel()
 	must(v.t, chromedp.Do(ctx, step))
@@ -106,13 +103,19 @@ func (v *visit) open(address string) {
 	if strings.HasPrefix(address, "/") {
 		address = v.url + address
 	}
-	v.do(chromedp.Navigate(address))
+	// chromedp's own action waits for a load, which never comes in a page that moves on by itself before it.
+	v.until(js("leave"))
+	if failure := command(v, page.Navigate, page.NavigateParams{URL: address}).ErrorText; failure != "" {
+		v.t.Fatalf("%s: %s", address, failure)
+	}
 	v.settle()
 }
 
 func (v *visit) reload() {
 	v.t.Helper()
-	v.do(chromedp.Reload())
+	v.until(js("leave"))
+	command(v, page.Reload, page.ReloadParams{})
+	v.settle()
 }
 
 // travel goes back or forward in the history, and waits to be there.

@@ -77,6 +77,9 @@ func (v *visit) cookies() []*network.Cookie {
 
 func TestBehindATLSProxy(t *testing.T) {
 	v := behindNginx(t)
+	if want := "Connect an MCP client to " + v.url + "/mcp"; !strings.Contains(v.greeting, want) {
+		t.Errorf("serve should say %q, and said:\n%s", want, v.greeting)
+	}
 	v.open(v.link)
 	v.see("#welcome", "What would you like to know?")
 	if cookies := v.cookies(); len(cookies) != 1 || !cookies[0].Secure || !cookies[0].HTTPOnly {

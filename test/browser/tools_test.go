@@ -11,6 +11,7 @@ func at(t *testing.T, name string) *visit {
 	v := signedIn(t)
 	v.open("/console/tools/" + name)
 	v.see("h1", "No such tool")
+	v.inspect("no-tool")
 	v.write("tools/orders.ts", read(t, "testdata/tools/orders.ts"))
 	v.see("#arguments", "Form")
 	return v

@@ -24,6 +24,8 @@ type visit struct {
 	model                 *llmtest.Server
 	client                *http.Client
 	dir, url, link, token string
+	// greeting is what the server printed as it started.
+	greeting string
 }
 
 // prepare makes a project, which is not served yet.
@@ -79,6 +81,7 @@ func (v *visit) serve(env []string, flags ...string) string {
 			v.link, v.token = match[0], match[1]
 		}
 		if match := servingLine.FindStringSubmatch(lines.Text()); match != nil {
+			v.greeting = said.String()
 			go io.Copy(io.Discard, output) //nolint:errcheck // It ends with the server.
 			return match[1]
 		}

@@ -76,6 +76,12 @@ const probe = {
   /** Whether the page has loaded, has had its answers, and is not about to be left. */
   settled: (): boolean => document.readyState === 'complete' && !awaited && !leaving,
 
+  /** Keeps this page from being taken for the one that is opened next. */
+  leave(): boolean {
+    leaving = true;
+    return true;
+  },
+
   arrived: (): boolean => !aimed,
 
   /** Brings an element into view, and gives a point where a click reaches it. */
