@@ -1,6 +1,7 @@
 package signin
 
 import (
+	"crypto/rand"
 	"encoding/pem"
 	"fmt"
 	"net/http"
@@ -100,18 +101,19 @@ func TestRates(t *testing.T) {
 		"POST /oauth/register": `{"redirect_uris":["a:/"]}`, "POST /console/signin": "token=wrong",
 		"POST /oauth/token": "grant_type=refresh_token&refresh_token=wrong&client_id=" + c.id,
 	} {
+		fresh := func() string { return strings.Replace(body, "wrong", rand.Text(), 1) }
 		tries := 0
-		for ; s.send(route, body).header.Get("Retry-After") == ""; tries++ {
+		for ; s.send(route, fresh()).header.Get("Retry-After") == ""; tries++ {
 			if tries > 500 {
 				t.Fatalf("%s has no limit", route)
 			}
 		}
-		if tries < 20 || s.send(route, body, "X-Forwarded-For", "192.0.2.1:4711").status == 429 {
+		if tries < 20 || s.send(route, fresh(), "X-Forwarded-For", "192.0.2.1:4711").status == 429 {
 			t.Errorf("%s was limited after %d tries, or for another address too", route, tries)
 		}
 		if route == "POST /console/signin" {
 			storetest.Eventually(t, "a right guess is refused too", func() bool {
-				return s.send(route, body).status == 429 && s.send(route, "token="+operatorToken).status == 429
+				return s.send(route, fresh()).status == 429 && s.send(route, "token="+operatorToken).status == 429
 			})
 		}
 	}
@@ -128,16 +130,17 @@ func TestGuessingTheOperatorsToken(t *testing.T) {
 		s.as(token, "DELETE /v1/tokens/"+id, "").is(204)
 		for range 30 {
 			s.as(revoked, "GET /v1/me", "").is(401, "revoked")
+			s.as("a mistyped one", "GET /v1/me", "").is(401, "unknown")
 			s.send("GET /console/tools", "").is(401)
 		}
 		s.as(token, "GET /v1/me", "").is(200)
 
 		for range 20 {
-			s.as("wrong", "GET /v1/me", "").is(401)
+			s.as(rand.Text(), "GET /v1/me", "").is(401)
 		}
 		// A turn comes back every few seconds, and may do so between two requests.
 		storetest.Eventually(t, "the guesses are used up", func() bool {
-			return s.as("wrong", "GET /v1/me", "").is(401).header.Get("Retry-After") != "" &&
+			return s.as(rand.Text(), "GET /v1/me", "").is(401).header.Get("Retry-After") != "" &&
 				s.call(token, "/mcp").status == status && s.as(token, "GET /console/tools", "").status == status
 		})
 		s.as(dev, "GET /v1/me", "").is(200)

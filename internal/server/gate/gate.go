@@ -23,12 +23,8 @@ import (
 	"github.com/toolrack/toolrack/tool"
 )
 
-const (
-	// recheckEvery is how long a request can outlast its token.
-	recheckEvery = 500 * time.Millisecond
-	// unguessable is the length from which the operator's token is accepted even from an address that has been guessing.
-	unguessable = 32
-)
+// recheckEvery is how long a request can outlast its token.
+const recheckEvery = 500 * time.Millisecond
 
 // Options say who may come in. They are the public library's options of the same names.
 type Options struct {
@@ -47,15 +43,12 @@ type Gate struct {
 	// Console, which is nil without a database, signs its users in itself, through [Gate.Admit].
 	Console http.Handler
 
-	wrongTokens throttle.Limit
+	guesses *guesses
 }
 
 // New returns a gate that has no console yet.
 func New(options Options, control *access.Control, clients *oauth.Server, next http.Handler) *Gate {
-	return &Gate{
-		Options: options, Access: control, OAuth: clients, Next: next,
-		wrongTokens: throttle.Limit{PerMinute: 20, What: "wrong tokens have come from your address"},
-	}
+	return &Gate{Options: options, Access: control, OAuth: clients, Next: next, guesses: newGuesses()}
 }
 
 func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -108,7 +101,7 @@ func (g *Gate) Admit(r *http.Request, token string) (ctx context.Context, stop f
 		return g.contextOf(r, operator("local")), func() {}, nil
 	}
 	identity, err := g.authenticate(r.Context(), token)
-	if limited := g.limitGuesses(r, token, err); limited != nil {
+	if limited := g.guesses.judge(r, token, err); limited != nil {
 		limited.Cause = access.ErrBadToken
 		return nil, nil, limited
 	}
@@ -123,19 +116,6 @@ func (g *Gate) Admit(r *http.Request, token string) (ctx context.Context, stop f
 		ctx, stop = g.whileValid(durable.WithToken(ctx, identity.TokenID), token)
 	}
 	return ctx, stop, nil
-}
-
-// limitGuesses protects the one token that a person may have chosen, the operator's. Past the limit, a right guess gets
-// the same answer as a wrong one. Issued tokens are left alone, so one sender cannot shut out an office that shares its address.
-func (g *Gate) limitGuesses(r *http.Request, token string, refusal error) *tool.Error {
-	switch {
-	case token == "" || access.LooksIssued(token):
-	case refusal != nil:
-		return g.wrongTokens.Take(r)
-	case len(token) < unguessable:
-		return g.wrongTokens.Check(r)
-	}
-	return nil
 }
 
 func (g *Gate) contextOf(r *http.Request, caller tool.Caller) context.Context {

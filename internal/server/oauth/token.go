@@ -66,8 +66,9 @@ func forClient(err error) error {
 	message := "the request failed. Try again"
 	if failure, ok := errors.AsType[*tool.Error](err); ok {
 		message = failure.Message
-	} else if !errors.Is(err, context.Canceled) {
-		slog.Error("a client could not sign in", "error", err)
+	}
+	if !errors.Is(err, context.Canceled) {
+		slog.Warn("an MCP client could not sign in or renew its token", "error", err)
 	}
 	return op.NewStatusError(tryLater(message), http.StatusServiceUnavailable)
 }

@@ -134,7 +134,7 @@ func (k *Keeper) current(ctx context.Context, who owner, need tool.Credential) (
 	held := serving(rows, need)
 	switch {
 	case held == nil && slices.ContainsFunc(rows, func(r row) bool { return r.Name == need.Name }):
-		return nil, k.required(ctx, who, need, held, "your %s was given for other hosts or another use, and this tool sends it to %s. If you trust that, connect it")
+		return nil, k.required(ctx, who, need, held, "your %s was given for other hosts, another sign-in or a narrower use, and this tool sends it to %s. If you trust that, connect it")
 	case held == nil:
 		return nil, k.required(ctx, who, need, held, "this tool needs your own %s, which it sends to %s. Connect it")
 	case held.ended():

@@ -168,7 +168,7 @@ func TestAFirstValueIsNotLured(t *testing.T) {
 		r, first, second := open(t, location, firstKey, usual, inBody), as(t, "first"), as(t, "second")
 		must(t, r.Put(first, "KEY", nil, "the value"))
 		expect(t, r.value(first, usual), "the value")
-		expect(t, r.value(first, inBody), "connection_required", "another use")
+		expect(t, r.value(first, inBody), "connection_required", "narrower use")
 		must(t, r.Paste(first, destinationOf(inBody).id(), "for bodies"))
 		expect(t, r.value(first, inBody), "for bodies")
 
