@@ -26,7 +26,8 @@ UPDATE conversations SET held_until = $5, first_sent = $6, updated = $7
 WHERE tenant = $1 AND user_name = $2 AND id = $3 AND holder = $4
 
 -- name: want_stop
-UPDATE conversations SET stop_wanted = 1 WHERE tenant = $1 AND user_name = $2 AND id = $3
+UPDATE conversations SET stop_wanted = 1, held_until = held_until - $4
+WHERE tenant = $1 AND user_name = $2 AND id = $3 AND held_until > 0 AND stop_wanted = 0
 
 -- name: delete
 DELETE FROM conversations WHERE tenant = $1 AND user_name = $2 AND id = $3

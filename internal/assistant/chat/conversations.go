@@ -119,7 +119,7 @@ func rename(ctx context.Context, tx *store.Tx, k key, text string) error {
 // Stop ends the conversation's turn and its calls, in whichever process it runs. Without a turn it does nothing.
 func (a *Assistant) Stop(ctx context.Context, id string) error {
 	return a.interrupt(ctx, id, func(tx *store.Tx, k key) error {
-		_, err := tx.Exec(ctx, queries.Get("want_stop"), k.and()...)
+		_, err := tx.Exec(ctx, queries.Get("want_stop"), k.and((lease - stoppedLease).Microseconds())...)
 		return err
 	})
 }

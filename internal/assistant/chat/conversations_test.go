@@ -74,6 +74,20 @@ func TestOneTurnAtATime(t *testing.T) {
 	})
 }
 
+func TestStopDoesNotWaitOutTheLeaseOfADeadProcess(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, location string) {
+		f := setUp(t, llmtest.Models()[0], location)
+		f.goesOn()
+		// The process died five seconds into its lease.
+		_, err := f.db.ExecUnsynced(t.Context(), store.SQL("UPDATE conversations SET held_until = $1"), time.Now().Add(10*time.Second))
+		storetest.Must(t, err)
+		storetest.Must(t, f.Stop(t.Context(), "c"))
+		c, err := f.Conversation(t.Context(), "c")
+		storetest.Must(t, err)
+		equal(t, "running", c.Running, false)
+	})
+}
+
 func TestConversationsArePrivate(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, location string) {
 		f := setUp(t, llmtest.Models()[0], location)

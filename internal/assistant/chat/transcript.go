@@ -14,6 +14,8 @@ import (
 const (
 	lease      = 15 * time.Second
 	renewEvery = time.Second
+	// stoppedLease is what a stopped turn's lease is cut to, so that nobody waits long for a process that has died.
+	stoppedLease = 4 * renewEvery
 )
 
 // A transcript is a conversation while a turn holds it.
