@@ -111,6 +111,8 @@ func (c *client) call(ctx context.Context, op *Operation, call tool.Call, tap ho
 		}
 	case answer != nil:
 		failure = tool.Errorf(tool.ToolError, "%s was answered with %s, but the body could not be read: %v", call.Tool, answer.status(), err)
+	case errors.Is(ctx.Err(), context.Canceled):
+		failure.Message = call.Tool + " was cancelled, and may have had effects"
 	case !op.readsOnly():
 		failure.Message += ". It may have had effects, and was not sent again"
 	}

@@ -3,6 +3,7 @@ package openapi
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"mime"
 	"net/http"
@@ -41,6 +42,9 @@ func (r *response) header(name string) string {
 	return ""
 }
 
+// ErrServerFault is the cause of a call's failure when its status blames the server, and not the request.
+var ErrServerFault = errors.New("the server is at fault")
+
 // result gives JSON as it is, other text as a string, and bytes as an attachment.
 func (c *client) result(subject string, r *response) (tool.Result, *tool.Error) {
 	mediaType, parameters, _ := mime.ParseMediaType(c.redact(r.header("Content-Type"))) // one that is not valid is empty
@@ -62,7 +66,11 @@ func (c *client) result(subject string, r *response) (tool.Result, *tool.Error) 
 		if wait := r.header("Retry-After"); wait != "" {
 			status += " (Retry-After: " + truncate.Bytes(c.redact(wait), 40, "…") + ")"
 		}
-		return tool.Result{}, tool.Errorf(tool.ToolError, "%s was answered with %s", subject, joinFilled(": ", status, truncate.Bytes(text, longestRefusal, "…")))
+		failure := tool.Errorf(tool.ToolError, "%s was answered with %s", subject, joinFilled(": ", status, truncate.Bytes(text, longestRefusal, "…")))
+		if r.Status >= http.StatusInternalServerError {
+			failure.Cause = ErrServerFault
+		}
+		return tool.Result{}, failure
 	case !isText:
 		return tool.Result{Value: json.RawMessage(quote(text)), Attachments: []tool.Attachment{{MediaType: mediaType, Data: body}}}, nil
 	case text == "":

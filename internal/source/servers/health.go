@@ -2,18 +2,20 @@ package servers
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/host/replay"
+	"github.com/toolrack/toolrack/internal/source/openapi"
 	"github.com/toolrack/toolrack/tool"
 )
 
 // A State is how a server stands.
 type State string
 
-// A server is Unused until a call has reached it. It is Failing if it cannot be listed, or the latest call got no answer.
+// A server is Unused until a call has reached it. It is Failing if it cannot be listed, or the latest call got no answer or a 5xx status.
 const (
 	Starting  State = "starting"
 	Unused    State = "unused"
@@ -30,7 +32,7 @@ type Health struct {
 	Tools int
 	// Problems are those of its latest load.
 	Problems []string
-	// Failure is that of the latest call which got no answer, even if it has answered since.
+	// Failure is that of the latest call which made it [Failing], even if it has answered since.
 	Failure          string
 	Failed, Answered time.Time
 }
@@ -60,11 +62,11 @@ func (p *Pulse) note(err error) {
 		p.answered = time.Now()
 		return
 	}
-	switch failure := tool.AsError(err); failure.Code {
-	case tool.ToolError:
-		p.answered = time.Now()
-	case tool.Unavailable, tool.Timeout, tool.MemoryLimit:
+	switch failure := tool.AsError(err); {
+	case failure.Code == tool.Unavailable, failure.Code == tool.Timeout, failure.Code == tool.MemoryLimit, errors.Is(err, openapi.ErrServerFault):
 		p.failure, p.failed = failure.Message, time.Now()
+	case failure.Code == tool.ToolError:
+		p.answered = time.Now()
 	}
 }
 
