@@ -130,7 +130,7 @@ WITH sums AS (
 -- name: run_sums
 WITH sums AS (
   SELECT tool, started - started % $4 AS started, calls,
-    CASE WHEN code IN ('', 'approval_required') THEN 0 ELSE calls END AS errors, micros, slowest
+    CASE WHEN code IN ('', 'approval_required', 'connection_required') THEN 0 ELSE calls END AS errors, micros, slowest
 
 -- name: over_time
 ) SELECT '', started, sum(calls), sum(errors), sum(micros), max(slowest) FROM sums GROUP BY started

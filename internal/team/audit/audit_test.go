@@ -170,16 +170,16 @@ func TestPagesAcrossRuns(t *testing.T) {
 	})
 }
 
-func TestWaitingForApprovalIsNoError(t *testing.T) {
+func TestWaitingForAPersonIsNoError(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, location string) {
 		log := open(t, location)
-		for _, code := range []tool.Code{"", tool.ApprovalRequired, tool.Timeout} {
+		for _, code := range []tool.Code{"", tool.ApprovalRequired, tool.ConnectionRequired, tool.Timeout} {
 			must(t, log.Record(Call{ID: NewID(), Tenant: "acme", User: "ada", Tool: "a", Code: code}))
 		}
 		for _, role := range []tool.Role{tool.RoleManager, tool.RoleCaller} {
 			usage, err := log.UsageByTool(as("acme", "ada", role), Period{Step: time.Hour})
-			if err != nil || len(usage) != 1 || usage[0].Calls != 3 || usage[0].Errors != 1 {
-				t.Errorf("a %s gets %+v, %v, want 1 error in 3 calls", role, usage, err)
+			if err != nil || len(usage) != 1 || usage[0].Calls != 4 || usage[0].Errors != 1 {
+				t.Errorf("a %s gets %+v, %v, want 1 error in 4 calls", role, usage, err)
 			}
 		}
 	})

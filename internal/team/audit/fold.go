@@ -134,7 +134,7 @@ func insertRuns(ctx context.Context, tx *store.Tx, runs []*run) error {
 		c := &r.key
 		rows = append(rows, c.Tenant, c.User, c.Agent, c.Tool, c.Code, string(r.firstID), string(r.lastID), c.Time, r.calls, r.micros, r.slowest,
 			bytes.Join(r.heads, nil), bytes.Join(append(r.bodies, r.details...), nil), c.namespaces, c.ApprovedBy, c.DeniedBy)
-		if c.Code != "" && c.Code != tool.ApprovalRequired {
+		if c.Code != "" && c.Code != tool.ApprovalRequired && c.Code != tool.ConnectionRequired {
 			r.errors = r.calls
 		}
 		for _, step := range steps {

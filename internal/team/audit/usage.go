@@ -22,7 +22,7 @@ type Period struct {
 	Step time.Duration
 }
 
-// Usage sums calls. One that waited for approval is no error.
+// Usage sums calls. One that asked for approval or for its caller's account is no error.
 type Usage struct {
 	Tool          string
 	Start         time.Time
