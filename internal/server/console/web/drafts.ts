@@ -1,5 +1,7 @@
 // What a person has typed and not sent is kept for as long as the browser's tab, and only in the browser.
 
+import { stored } from './session.ts';
+
 type Control = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
 
 /** What differs from the way the server rendered it, by the keys of {@link controlsOf}. */
@@ -52,23 +54,16 @@ export function retype(root: Element, typed: Typed): Control[] {
   return changed;
 }
 
-/** A draft belongs to a user and a page, or to what the form names in `data-draft`. */
+/** A draft belongs to a page, or to what the form names in `data-draft`. */
 export function draftKey(form: HTMLFormElement): string {
   const query = [...new URLSearchParams(location.search)].filter(([name, value]) => value && name !== 'saved');
-  return JSON.stringify([document.body.dataset.user, form.dataset.draft ?? [location.pathname, query], nameOf(form)]);
-}
-
-/** A browser may refuse storage, or have none left. The page then works without it. */
-export function stored<T>(use: (storage: Storage) => T): T | undefined {
-  try {
-    return use(sessionStorage);
-  } catch {
-    return undefined;
-  }
+  return JSON.stringify([form.dataset.draft ?? [location.pathname, query], nameOf(form)]);
 }
 
 /** Keeps what is typed in a form, apart from what has been sent. */
 export function keepDraft(form: HTMLFormElement, sent: Typed = {}): void {
+  // What the browser itself remembers, Back would give to whoever signs in next.
+  form.autocomplete = 'off';
   const unsent = Object.entries(typedIn(form, isSecret)).filter(([key, value]) => sent[key] !== value);
   stored((storage) => {
     storage.removeItem(draftKey(form));
@@ -79,7 +74,11 @@ export function keepDraft(form: HTMLFormElement, sent: Typed = {}): void {
 export function restoreDrafts(): void {
   for (const form of document.querySelectorAll<HTMLFormElement>('form[method=post]')) {
     const draft = stored((storage): Typed => JSON.parse(storage.getItem(draftKey(form)) ?? '{}'));
-    for (const control of retype(form, draft ?? {})) control.dispatchEvent(new Event('input', { bubbles: true }));
+    for (const control of retype(form, draft ?? {})) {
+      // What is folded away would be sent unseen.
+      control.closest('details')?.setAttribute('open', '');
+      control.dispatchEvent(new Event('input', { bubbles: true }));
+    }
   }
 }
 
@@ -92,8 +91,6 @@ document.addEventListener('reset', (event) => {
   const form = event.target as HTMLFormElement;
   keepDraft(form, typedIn(form));
 });
-
-document.forms.namedItem('account')?.addEventListener('submit', () => stored((storage) => storage.clear()));
 
 // The other modules listen for input by then.
 queueMicrotask(restoreDrafts);

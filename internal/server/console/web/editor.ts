@@ -1,9 +1,10 @@
 // The input of a tool. The server turns it from a form into JSON and back, and adds and removes the items of lists.
 
 import { byId, parse } from './dom.ts';
-import { draftKey, stored } from './drafts.ts';
+import { draftKey } from './drafts.ts';
 import { clearComplaints, complain, connectionLost } from './forms.ts';
 import { replace } from './live.ts';
+import { stored } from './session.ts';
 
 const fieldsOf = (form: HTMLFormElement): URLSearchParams => new URLSearchParams([...new FormData(form)] as string[][]);
 

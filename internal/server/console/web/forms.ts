@@ -24,6 +24,18 @@ export function confirmed(form: HTMLFormElement, submitter: HTMLElement | null):
   return !question || confirm(question);
 }
 
+/** Gives each piece of a streamed answer as soon as it is whole. */
+export async function* pieces(body: ReadableStream<Uint8Array<ArrayBuffer>>, end: string): AsyncGenerator<string> {
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = '';
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const parts = (rest + chunk.value).split(end);
+    rest = parts.pop() ?? '';
+    yield* parts;
+  }
+  if (rest) yield rest;
+}
+
 export function post(form: HTMLFormElement, submitter: HTMLElement | null, signal?: AbortSignal): Promise<Response> {
   const data = new FormData(form, submitter);
   const body = form.enctype === 'multipart/form-data' ? data : new URLSearchParams([...data] as string[][]);
@@ -53,6 +65,7 @@ async function send(form: HTMLFormElement, submitter: HTMLElement | null): Promi
     if (response.status === 409) void refresh().then(() => note.isConnected || announce(note.textContent));
   } else if (next) {
     keepDraft(form, sent);
+    form.dispatchEvent(new Event('sent'));
     open(next);
   } else if (target) {
     target.replaceChildren(...parse(await response.text()).body.childNodes);

@@ -2,6 +2,7 @@
 
 import { byId, parse } from './dom.ts';
 import { controlsOf, retype, typedIn } from './drafts.ts';
+import { yieldTo } from './session.ts';
 
 /** Replaces an element, and keeps what the person had opened, typed or focused in it. */
 export function replace(old: Element, next: Element): void {
@@ -34,6 +35,7 @@ export async function refresh(): Promise<boolean> {
     .catch(() => '');
   if (!html || mine !== refreshes) return html !== '';
   const page = parse(html);
+  if (yieldTo(page.body.dataset.user)) return true;
   const gone = page.getElementById('failure') !== null;
   if (byId('failure') && !gone) location.reload();
   for (const next of page.querySelectorAll('[data-live]')) {
