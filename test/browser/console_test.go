@@ -50,7 +50,7 @@ func TestSigningInAndSettings(t *testing.T) {
 	v.see(".who", "first")
 	v.lacks(`a[href^="/console/settings"], a[href="/console/review"]`)
 	v.open("/console/review")
-	v.see("h1", "Forbidden")
+	v.see("h1", "Not allowed")
 	v.inspect("failure")
 
 	v.signOut()
@@ -77,7 +77,7 @@ func TestTryingATool(t *testing.T) {
 	v.see("#outcome", "there is no service named Nothing")
 	v.fill("arg.service", "<b>Orders</b>")
 	v.fill("arg.minutes", "soon\r")
-	v.see("#outcome", "Check the input")
+	v.see("#outcome", "Wrong input")
 	v.fill("arg.minutes", "15\r")
 	v.see("#outcome dd", "15")
 	v.see("#outcome", "checking <b>Orders</b>")

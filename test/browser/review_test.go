@@ -99,7 +99,7 @@ func TestWritingVersions(t *testing.T) {
 	v.fill("name", "greet")
 	v.inspect("new")
 	v.click("#new .primary")
-	v.see("[role=alert]", "the name greet is taken")
+	v.see("[role=alert]", "The name greet is taken")
 	v.greets("first", "Hello, first!")
 
 	v.open("/console/review/greet")

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/toolrack/toolrack/internal/team/approvals"
-	"github.com/toolrack/toolrack/internal/truncate"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -23,11 +22,6 @@ func petitionOf(r approvals.Request, caller tool.Caller) petition {
 		p.Barred = tool.AsError(err).Message
 	}
 	return p
-}
-
-// Gist is the start of the input, which tells one request of a tool from the next.
-func (p petition) Gist() string {
-	return truncate.Runes(strings.ToValidUTF8(string(p.Input), ""), 160, "…")
 }
 
 func (c *console) approvalsPage(w http.ResponseWriter, r *http.Request) error {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/team/audit"
@@ -15,34 +16,24 @@ import (
 
 const callsShown, busiestShown = 25, 8
 
-// An ending is a way in which a call can end, in plain words. Its tone is a class of a badge.
-type ending struct {
-	Code        tool.Code
-	Label, Tone string
-}
-
-var endings = []ending{
-	{audit.Succeeded, "OK", "good"},
-	{tool.ToolError, "Failed", "bad"},
-	{tool.InvalidInput, "Wrong input", "bad"},
-	{tool.Denied, "Not allowed", "bad"},
-	{tool.Timeout, "Timed out", "bad"},
-	{tool.MemoryLimit, "Out of memory", "bad"},
-	{tool.RateLimited, "Too many calls", "bad"},
-	{tool.Unavailable, "Unavailable", "bad"},
-	{tool.ApprovalRequired, "Asked for approval", "warn"},
-	{tool.ConnectionRequired, "Not connected", "warn"},
-}
-
 // A loggedCall is an entry of the audit log, as the pages show it.
 type loggedCall struct{ audit.Call }
 
+// Ending tells a person's own decision from a failure of the same code.
 func (c loggedCall) Ending() ending {
-	code := cmp.Or(c.Code, audit.Succeeded)
-	if i := slices.IndexFunc(endings, func(e ending) bool { return e.Code == code }); i >= 0 {
-		return endings[i]
+	switch {
+	case c.Stopped():
+		return ending{c.Code, "Stopped", "warn"}
+	case c.DeniedBy != "":
+		return ending{c.Code, "Denied", ""}
 	}
-	return ending{code, string(code), "bad"}
+	return endingOf(cmp.Or(c.Code, audit.Succeeded))
+}
+
+// Stopped reads the message, since a call that was given up has no code of its own. No sandboxed tool can give this code.
+func (c loggedCall) Stopped() bool {
+	_, predicate, _ := strings.Cut(c.Message, " ")
+	return c.Code == tool.Unavailable && strings.HasPrefix(predicate, "was cancelled")
 }
 
 // WholeInput says whether the log still has all of the input.

@@ -4,7 +4,6 @@
 package console
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -14,7 +13,6 @@ import (
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/server/backend"
-	"github.com/toolrack/toolrack/internal/server/throttle"
 	"github.com/toolrack/toolrack/internal/source/servers"
 	"github.com/toolrack/toolrack/internal/source/upload"
 	"github.com/toolrack/toolrack/tool"
@@ -242,25 +240,4 @@ func goTo(w http.ResponseWriter, path string, err error) error {
 		w.WriteHeader(http.StatusNoContent)
 	}
 	return err
-}
-
-func statusOf(code tool.Code) int {
-	return cmp.Or(map[tool.Code]int{
-		tool.NotFound: http.StatusNotFound, tool.InvalidInput: http.StatusUnprocessableEntity, tool.Denied: http.StatusForbidden,
-		tool.Conflict: http.StatusConflict, tool.RateLimited: http.StatusTooManyRequests,
-	}[code], http.StatusServiceUnavailable)
-}
-
-// fail answers a form in plain text, which the script shows beside it so that nothing typed is lost.
-func fail(w http.ResponseWriter, r *http.Request, err error) {
-	failure := tool.AsError(err)
-	status := statusOf(failure.Code)
-	throttle.SetRetryAfter(w, failure)
-	if r.Method == http.MethodPost {
-		http.Error(w, failure.Message, status)
-		return
-	}
-	if err := respond(w, r, status, "failure", view{"Title": http.StatusText(status), "Message": failure.Message}); err != nil {
-		http.Error(w, failure.Message, status)
-	}
 }

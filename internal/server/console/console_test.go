@@ -248,8 +248,8 @@ func TestTheFormMakesTheInput(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", form, got, want)
 		}
 	}
-	b.shows("POST /console/tools/take", `arg.n=1,"b":true`, "Check the input")
-	b.shows("POST /console/tools/take", `json={`, "Check the input")
+	b.shows("POST /console/tools/take", `arg.n=1,"b":true`, "Wrong input")
+	b.shows("POST /console/tools/take", `json={`, "Wrong input")
 }
 
 func TestLeavingStopsTheTool(t *testing.T) {

@@ -142,7 +142,12 @@ func (c *console) toolPage(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			v["Unread"] = tool.AsError(err).Message
 		}
-		v["Source"] = sourceFile{entry.Origin.File, string(source)}
+		// A mounted server's file is the settings, which hold much else, and may hold a password.
+		if entry.Origin.File == config.FileName {
+			v["Mounted"] = true
+		} else {
+			v["Source"] = sourceFile{entry.Origin.File, string(source)}
+		}
 		if settings != nil {
 			v["Sandboxed"], v["Grants"] = true, grantsOf(settings, entry.Origin)
 		}

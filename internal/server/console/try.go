@@ -20,13 +20,6 @@ const (
 	endOfProgress = "<!--progress-->"
 )
 
-// troubles say in plain words what a failure's code means.
-var troubles = map[tool.Code]string{
-	tool.InvalidInput: "Check the input", tool.Denied: "Not allowed", tool.ToolError: "Failed", tool.NotFound: "Not found",
-	tool.ApprovalRequired: "Needs approval", tool.ConnectionRequired: "Needs your account",
-	tool.Timeout: "Took too long", tool.MemoryLimit: "Ran out of memory", tool.RateLimited: "Too many calls", tool.Unavailable: "Unavailable",
-}
-
 // A trial is what a running call has reported.
 type trial struct {
 	mu       sync.Mutex
@@ -108,7 +101,7 @@ func (c *console) tryTool(w http.ResponseWriter, r *http.Request) error {
 	v["Took"], v["Developer"] = duration(time.Since(started)), tool.CallerFrom(ctx).Role.AtLeast(tool.RoleDeveloper)
 	if err != nil {
 		failure := tool.AsError(err)
-		v["Failure"], v["Trouble"], v["ID"] = failure, troubles[failure.Code], failure.CallID
+		v["Failure"], v["Ending"], v["ID"] = failure, endingOf(failure.Code), failure.CallID
 	} else {
 		v["Result"], v["ID"] = &result, result.ID
 	}

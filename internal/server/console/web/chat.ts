@@ -4,30 +4,7 @@ import { actingTools, startTurns } from './chat_turn.ts';
 import { byId } from './dom.ts';
 import { keepDraft } from './drafts.ts';
 import { refresh } from './live.ts';
-
-function mayCutOff(act: string): boolean {
-  const tools = actingTools().join(', ');
-  return (
-    !tools || confirm(`${tools} is still running. ${act} stops it, but it may already have taken effect. Go ahead?`)
-  );
-}
-
-/** Only a turn that this page started ends with it. */
-function warnBeforeCuttingOff(): void {
-  const endsWithPage = (): boolean => byId('transcript')?.ariaBusy === 'true' && actingTools().length > 0;
-  let agreed = false;
-  byId('stopper')?.addEventListener('submit', (event) => mayCutOff('This') || event.preventDefault());
-  document.addEventListener('click', (event) => {
-    const link = (event.target as Element).closest('a:not([target], [download], [href^="#"])');
-    if (!link || event.ctrlKey || event.metaKey || event.shiftKey || !endsWithPage()) return;
-    agreed = mayCutOff('Leaving this page');
-    if (!agreed) event.preventDefault();
-  });
-  addEventListener('beforeunload', (event) => {
-    if (endsWithPage() && !agreed) event.preventDefault();
-    agreed = false;
-  });
-}
+import { mayCutOff, warnBeforeLeaving } from './stopping.ts';
 
 function toTheEnd(field: HTMLTextAreaElement | null): void {
   field?.focus();
@@ -43,8 +20,6 @@ function offerEditing(main: HTMLElement): void {
     editor.open = true;
     toTheEnd(editor.querySelector('textarea'));
   });
-  // A draft that is put back must be seen.
-  main.addEventListener('input', (event) => editorOf(event)?.setAttribute('open', ''));
   main.addEventListener('reset', (event) => {
     const editor = editorOf(event);
     editor?.removeAttribute('open');
@@ -79,7 +54,9 @@ function offerOlder(list: HTMLElement): void {
 const [composer, main, list] = [document.forms.namedItem('composer'), byId('main'), byId('conversations')];
 if (composer && main && list) {
   const message = composer.elements.namedItem('text') as HTMLTextAreaElement;
-  warnBeforeCuttingOff();
+  byId('stopper')?.addEventListener('submit', (event) => mayCutOff(actingTools()) || event.preventDefault());
+  // Only a turn that this page started ends with it.
+  warnBeforeLeaving(() => (byId('transcript')?.ariaBusy === 'true' ? actingTools() : []));
   startTurns(composer, message);
   offerEditing(main);
   offerOlder(list);

@@ -2,15 +2,13 @@
 
 import { announce, byId, parse } from './dom.ts';
 import { keepDraft, typedIn } from './drafts.ts';
-import { clearComplaints, complain, connectionLost, post } from './forms.ts';
+import { clearComplaints, complain, connectionLost, pieces, post } from './forms.ts';
 import { outdate, refresh, replace } from './live.ts';
 
 interface Patch {
   html?: string;
   status: string;
 }
-
-type Stream = ReadableStream<Uint8Array<ArrayBuffer>>;
 
 const part = (id: string): HTMLElement => byId(id) as HTMLElement;
 const isRunning = (): boolean => 'running' in part('transcript').dataset;
@@ -36,20 +34,10 @@ function follow(): void {
   if (following && document.querySelector('.asked')) part('scroller').scrollTop = part('scroller').scrollHeight;
 }
 
-async function* patches(body: Stream): AsyncGenerator<Patch> {
-  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
-  let partial = '';
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    const lines = chunk.value.split('\n');
-    lines[0] = partial + lines[0];
-    partial = lines.pop() ?? '';
-    yield* lines.map((line): Patch => JSON.parse(line));
-  }
-}
-
-async function show(body: Stream): Promise<void> {
+async function show(body: ReadableStream<Uint8Array<ArrayBuffer>>): Promise<void> {
   following = true;
-  for await (const patch of patches(body)) {
+  for await (const line of pieces(body, '\n')) {
+    const patch: Patch = JSON.parse(line);
     say(stopping ? 'Stopping…' : patch.status);
     const next = parse(patch.html ?? '').body.firstElementChild;
     const old = next && byId(next.id);

@@ -2,8 +2,9 @@
 
 import { byId, parse } from './dom.ts';
 import { markFaults } from './editor.ts';
-import { clearComplaints, post } from './forms.ts';
+import { clearComplaints, pieces, post } from './forms.ts';
 import { refresh } from './live.ts';
+import { mayCutOff, warnBeforeLeaving } from './stopping.ts';
 
 const endOfProgress = '<!--progress-->';
 
@@ -17,15 +18,12 @@ function showState(outcome: HTMLElement, id: string, text?: string): void {
 
 /** Shows each report of progress, and returns what follows the last. */
 async function follow(body: ReadableStream<Uint8Array<ArrayBuffer>>): Promise<string> {
-  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = '';
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    const parts = (rest + chunk.value).split(endOfProgress);
-    rest = parts.pop() ?? '';
-    const latest = parse(parts.pop() ?? '').getElementById('progress');
-    if (latest) byId('progress')?.replaceWith(latest);
+  let last = '';
+  for await (last of pieces(body, endOfProgress)) {
+    const progress = parse(last).getElementById('progress');
+    if (progress) byId('progress')?.replaceWith(progress);
   }
-  return rest;
+  return last;
 }
 
 async function run(form: HTMLFormElement, submitter: HTMLElement | null, outcome: HTMLElement): Promise<void> {
@@ -69,10 +67,10 @@ byId('trial')?.addEventListener('submit', async (event) => {
   await refresh();
 });
 
+const runningTools = (): string[] => (running ? [byId('try')?.dataset.tool ?? ''] : []);
+
 byId('outcome')?.addEventListener('click', (event) => {
-  if (!(event.target as Element).closest('#stop-call')) return;
-  if (confirm('Stop this call? What it has already done is not undone.')) running?.abort();
+  if ((event.target as Element).closest('#stop-call') && mayCutOff(runningTools())) running?.abort();
 });
 
-// To leave the page stops the call.
-addEventListener('beforeunload', (event) => running && event.preventDefault());
+if (byId('trial')) warnBeforeLeaving(runningTools);
