@@ -36,9 +36,12 @@ func (c loggedCall) Stopped() bool {
 	return c.Code == tool.Unavailable && strings.HasPrefix(predicate, "was cancelled")
 }
 
+// Declined says that the entry is only a caller's own no. The input is with the call that asked.
+func (c loggedCall) Declined() bool { return c.DeniedBy != "" && c.DeniedBy == c.User && c.Input == "" }
+
 // WholeInput says whether the log still has all of the input.
 func (c loggedCall) WholeInput() bool {
-	return !c.Dropped && (c.Input == "" || json.Valid([]byte(c.Input)))
+	return !c.Dropped && !c.Declined() && (c.Input == "" || json.Valid([]byte(c.Input)))
 }
 
 // A nameFilter is a filter by one of the names in the log. Where there are too many to list, the name is typed.

@@ -3,8 +3,11 @@ package console_test
 import (
 	"context"
 	"fmt"
+	"html"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -64,4 +67,15 @@ func TestAnAPIFailsByItsOwnFaultsAlone(t *testing.T) {
 func TestAServersToolDoesNotShowTheSettings(t *testing.T) {
 	operator, _ := shop(t)
 	visit(t, operator.url, operator.token("developer")).shows("GET /console/tools/shop_stock", "", "comes from the server", "!operator alone")
+}
+
+func TestACallersOwnNoIsShownAsADecision(t *testing.T) {
+	operator := visit(t, serve(t, toolrack.Options{Dir: testenv.Project(t, map[string]string{
+		"toolrack.toml": "[tools.pay]\napproval = true", "tools/pay.js": "function execute() {}",
+	})}), operatorToken)
+	question := operator.shows("POST /console/tools/pay", "json="+url.QueryEscape(`{"sum":5}`))
+	token := regexp.MustCompile(`name="approval" value="([^"]+)"`).FindStringSubmatch(question)[1]
+	operator.shows("POST /console/tools/pay", "deny=&approval="+url.QueryEscape(html.UnescapeString(token)), "has not run")
+	newest := regexp.MustCompile(`/console/calls/\w+`).FindString(operator.shows("GET /console/calls", "", ">Denied<", "!badge bad"))
+	operator.shows("GET "+newest, "", "said no", "!had no input", "!Run again")
 }
