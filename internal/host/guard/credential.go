@@ -105,38 +105,45 @@ func (f field) isSensitive(inInput bool) bool {
 func credentialFields(text []byte) iter.Seq[field] {
 	return func(yield func(field) bool) {
 		for at := 0; at < len(text); at++ {
-			if text[at] != ':' && text[at] != '=' {
-				continue
+			var f field
+			var found bool
+			switch text[at] {
+			case ':':
+				f, found = fieldAfterColon(text, at)
+			case ',':
+				f, found = itemAfterName(text, at)
+			case '=':
+				f = field{kind: kindOfText(text[:at]), start: at + 1}
+				if found = f.kind != noCredential; found {
+					f.read(text)
+				}
 			}
-			name, f := text[:at], field{start: at + 1}
-			if text[at] == ':' && bytes.HasPrefix(text[at:], []byte("://")) {
-				if f, found := passwordOfURL(text, at+len("://")); found && !yield(f) {
+			if found {
+				if !yield(f) {
 					return
 				}
-				continue
+				at = f.end - 1
 			}
-			if text[at] == ':' {
-				name = bytes.TrimSpace(name)
-				if f.quote = `\"`; !bytes.HasSuffix(name, []byte(f.quote)) {
-					f.quote = `"`
-				}
-				var quoted bool
-				if name, quoted = bytes.CutSuffix(name, []byte(f.quote)); !quoted {
-					continue
-				}
-			}
-			if !mayNameCredential(name) {
-				continue
-			}
-			if f.kind = kindOfName(name); f.kind == noCredential {
-				continue
-			}
-			if f.read(text); !yield(f) {
-				return
-			}
-			at = f.end - 1
 		}
 	}
+}
+
+func fieldAfterColon(text []byte, colon int) (f field, found bool) {
+	if bytes.HasPrefix(text[colon:], []byte("://")) {
+		return passwordOfURL(text, colon+len("://"))
+	}
+	name, quote := cutQuote(bytes.TrimSpace(text[:colon]))
+	if quote == "" {
+		return valueOfHeaderLine(text, colon)
+	}
+	f = field{kind: kindOfText(name), start: colon + 1, quote: quote}
+	if endsWith(name, "value") || endsWith(name, "values") {
+		f.kind = kindBeside(text, f)
+	}
+	if found = f.kind != noCredential; found {
+		f.read(text)
+	}
+	return f, found
 }
 
 // passwordOfURL finds it in the user:password@host that starts at an offset.
@@ -156,20 +163,33 @@ func passwordOfURL(text []byte, at int) (f field, found bool) {
 
 // read takes the value that follows the field's name.
 func (f *field) read(text []byte) {
-	rest := text[f.start:]
-	if f.quote == "" {
-		f.end = f.start + lengthUntil(rest, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`&;"'\<>`, r) })
-		f.value = string(text[f.start:f.end])
+	f.locate(text)
+	f.value = string(text[f.start:f.end])
+	switch {
+	case f.quote == "":
 		if decoded, err := url.QueryUnescape(f.value); err == nil {
 			f.value = decoded
 		}
+	case strings.HasPrefix(f.value, `\"`):
+		f.value = unquote(unquote(`"` + f.value + `"`))
+	case strings.HasPrefix(f.value, `"`):
+		f.value = unquote(f.value)
+	}
+}
+
+func endsUnquoted(r rune) bool { return r <= ' ' || strings.ContainsRune(`&;"'\<>`, r) }
+
+// locate finds where that value starts and ends.
+func (f *field) locate(text []byte) {
+	rest := text[f.start:]
+	if f.quote == "" {
+		f.end = f.start + lengthUntil(rest, endsUnquoted)
 		return
 	}
 	rest = bytes.TrimLeft(rest, " \t\r\n")
 	f.start = len(text) - len(rest)
 	if !bytes.HasPrefix(rest, []byte(f.quote)) {
 		f.end = f.start + lengthUntil(rest, func(r rune) bool { return !strings.ContainsRune("0123456789-+.eE", r) })
-		f.value = string(text[f.start:f.end])
 		return
 	}
 	// Each level of JSON doubles the backslashes before a quote that is part of the string.
@@ -184,11 +204,6 @@ func (f *field) read(text []byte) {
 			backslashes = 0
 		}
 	}
-	literal := string(text[f.start:f.end])
-	if depth > 1 {
-		literal = unquote(`"` + literal + `"`)
-	}
-	f.value = unquote(literal)
 }
 
 // unquote gives nothing for what is not a whole JSON string.

@@ -8,9 +8,10 @@ import (
 )
 
 // printedField finds a name and its value as console.log prints an object, a Map or Headers, and as a header is written.
+// Its first group is set for two items of a list.
 var printedField = sync.OnceValue(func() *regexp.Regexp {
 	const quoted = `'(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?|` + "`[^`]*`?"
-	return regexp.MustCompile(`^'?(?::| =>) +(` + quoted + `|\[ [^\]]*\]?|(?i:bearer|basic|token) +[^\s,]+|[^\s,{}\[]+)`)
+	return regexp.MustCompile(`^(?:'?(?::| =>) +|',\s+[vV]alue: |(',\s+))(` + quoted + `|\[ [^\]]*\]?|(?i:bearer|basic|token) +[^\s,]+|[^\s,{}\[]+)`)
 })
 
 // BlankPrinted hides the values of credentials in what a tool printed, where they are not written as JSON.
@@ -22,7 +23,10 @@ func BlankPrinted(line string) string {
 			continue
 		}
 		if match := printedField().FindSubmatchIndex(text[at:]); match != nil {
-			start, end := at+match[2], at+match[3]
+			start, end := at+match[4], at+match[5]
+			if match[2] >= 0 && !looksGenerated(strings.Trim(line[start:end], `'`)) {
+				continue
+			}
 			// A bare word is no value in a sentence such as "the token: expired", but may be a password.
 			f := field{kind: kindOfName(text[:at]), value: line[start:end]}
 			if !slices.Contains([]string{"true", "false", "null", "undefined"}, f.value) && (strings.Contains(f.value, " ") || f.isSensitive(true)) {

@@ -16,6 +16,9 @@ func TestPrintedCredentialsAreBlanked(t *testing.T) {
 		`Authorization: Bearer abc.def sent`:              `Authorization: [redacted] sent`,
 		`Authorization: Basic YTpi`:                       `Authorization: [redacted]`,
 		`{ secret: 'cut sho`:                              `{ secret: [redacted]`,
+		`[ { name: 'X-Api-Key', value: 'abc' } ]`:         `[ { name: 'X-Api-Key', value: [redacted] } ]`,
+		`[ 'authorization', 'Bearer abc' ]`:               `[ 'authorization', [redacted] ]`,
+		`[ 'password', 'first_name' ]`:                    "",
 		`the token: expired, nextPageToken: 'p2x9'`:       "",
 		`{ token: undefined, pass: true, secret: null }`:  "",
 	} {

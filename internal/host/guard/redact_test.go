@@ -2,6 +2,7 @@ package guard
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
@@ -133,6 +134,41 @@ func TestAnExcerptHasNoCredentials(t *testing.T) {
 	}
 	if got := (Redactor{}).ForCall([]byte(`{"password":"a&b c"}`)).Excerpt([]byte("wrong: a%26b+c"), 80); got != "wrong: [redacted]" {
 		t.Error(got)
+	}
+}
+
+func TestACredentialIsKnownByTheNameBesideIt(t *testing.T) {
+	const value = "tok3n-of-a-caller"
+	for _, form := range []string{
+		`{"headers":[{"name":"Accept","value":"kept"},{"name":"Authorization","value":"V"},{"value":"kept"}]}`,
+		`[{"value": "kept"}, {"value": "V", "meta": {"name": "x"}, "key": "db_password"}]`,
+		`{"ParameterKey":"ApiKey","tags":{"value":"kept"},"ParameterValue":"V"}`,
+		`{"headers":[["accept","kept"], ["x-api-key", "V"]]}`,
+		`["Host","kept","X-Auth-Token","V","Accept","kept"]`,
+		`["login","--password","V","kept"]`,
+		`["-H","X-Api-Key: V","kept"]`,
+	} {
+		text := strings.Replace(form, `V"`, value+`"`, 1)
+		for _, text := range []string{text, `{"body":"` + escapeJSON(text) + `"}`} {
+			if got := (Redactor{}).Excerpt([]byte(text), 200); got != strings.Replace(text, value, redacted, 1) {
+				t.Errorf("the log has %s", got)
+			}
+			got := string(New(Options{}).NewStandIns([]byte(text)).Apply([]byte(text)))
+			if before, after, _ := strings.Cut(text, value); got == text || !strings.HasPrefix(got, before) || !strings.HasSuffix(got, after) {
+				t.Errorf("a recording has %s", got)
+			}
+		}
+	}
+	for text, want := range map[string]string{
+		`[["password","hunter"]]`:                                   `[["password","[redacted]"]]`,
+		`{"required":["password","first_name"],"sort":["token",1]}`: "",
+		`{"type":"token","a_long_key_of_2026":1,"value":"kept"}`:    "",
+		`[{"name":"token"},{"value":"kept"},{"name":"token"}]`:      "",
+		`["--no-auth","--verbose","password: must have 8 letters"]`: "",
+	} {
+		if got := (Redactor{}).Excerpt([]byte(text), 200); got != cmp.Or(want, text) {
+			t.Errorf("%s became %s", text, got)
+		}
 	}
 }
 

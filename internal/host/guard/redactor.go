@@ -55,7 +55,7 @@ func (r Redactor) ExcerptString(text string, limit int) string {
 	if len(text) > limit {
 		return r.Excerpt([]byte(text[:limit+1]), limit)
 	}
-	if len(r.filter) == 0 && !strings.ContainsAny(text, ":=") {
+	if len(r.filter) == 0 && !strings.ContainsAny(text, ":=,") {
 		return text
 	}
 	return unlessSame(text, blankCredentials(r.Redact([]byte(text))))
