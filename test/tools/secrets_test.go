@@ -2,7 +2,14 @@ package tools
 
 import (
 	"encoding/base64"
+	"encoding/hex"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
+
+	"github.com/toolrack/toolrack/internal/testenv"
 )
 
 func TestStoredDataIsNotWrittenBackWithoutItsSecret(t *testing.T) {
@@ -24,4 +31,38 @@ func TestStoredDataIsNotWrittenBackWithoutItsSecret(t *testing.T) {
 			f.expect("mark", "", "1")
 		})
 	}
+}
+
+func TestDataWithAnEncodedSecretIsRefusedAndNotAltered(t *testing.T) {
+	const key = "a-long-key-for-this-test"
+	testenv.Program(t, "cat")
+	encoded := base64.StdEncoding.EncodeToString([]byte("KEY=" + key + "\n"))
+	answers := map[string]string{
+		"/base64": `{"content":"` + encoded + `"}`, "/hex": hex.EncodeToString([]byte(key)),
+		"/late": strings.Repeat("word ", 200_000) + encoded, "/plain": "it is " + key,
+	}
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, answers[r.URL.Path]) }))
+	defer api.Close()
+	f := open(t, files{
+		".env": "KEY=" + key, "kept.txt": encoded + strings.Repeat("\nline", 100_000),
+		"toolrack.toml": fmt.Sprintf("[allow]\nrun = ['cat']\n[secrets]\nKEY = [%q]", api.Listener.Addr()),
+		"tools/t.js": preamble + `
+			import { execFile, execFileSync } from 'node:child_process';
+			import { promisify } from 'node:util';
+			const get = (path) => make(async () => (await fetch('` + api.URL + `' + path)).text());
+			export const base64 = get('/base64'), hex = get('/hex'), late = get('/late'), plain = get('/plain');
+			export const run = make(() => execFileSync('cat', ['kept.txt']).length);
+			export const stream = make(async () => (await promisify(execFile)('cat', ['kept.txt'])).stdout.length);`,
+	})
+	for _, name := range []string{"base64", "hex", "late", "run", "stream"} {
+		f.expectParts(name, "", "denied", "holds the secret KEY in base64 or hex", "reveal = true")
+	}
+	f.expect("plain", "", "it is [redacted]")
+}
+
+func TestAProgramIsNotRunWithRightsThatTheToolGaveUp(t *testing.T) {
+	f := open(t, files{"toolrack.toml": "[allow]\nrun = ['id']", "tools/t.js": preamble + `
+		import { execSync } from 'node:child_process';
+		export const run = make(() => execSync('id', { uid: 65534 }).toString());`})
+	f.expectParts("run", "", "cannot be given another uid")
 }

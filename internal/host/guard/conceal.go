@@ -40,14 +40,17 @@ func (g *Guard) ConcealString(text string) string { return g.NewConcealer().Whol
 
 // A Concealer takes the values that the tool may not see out of what one source sends to the worker.
 type Concealer struct {
+	guard  *Guard
 	filter filter
+	// encoded is a secret that the source has sent in base64 or hex.
+	encoded *secret
 	// held is what has been kept back, after as many bytes as passed says, which show where a word began.
 	held   []byte
 	passed int
 }
 
 // NewConcealer returns a Concealer for a source that is no host.
-func (g *Guard) NewConcealer() *Concealer { return &Concealer{filter: g.inward()} }
+func (g *Guard) NewConcealer() *Concealer { return &Concealer{guard: g, filter: g.inward()} }
 
 // ConcealerFor returns a Concealer for a host's answer. It also knows the short values that the host may be sent.
 func (g *Guard) ConcealerFor(host Endpoint) *Concealer {
@@ -63,11 +66,52 @@ func (g *Guard) ConcealerFor(host Endpoint) *Concealer {
 			f = append(f, r)
 		}
 	}
-	return &Concealer{filter: f}
+	return &Concealer{guard: g, filter: f}
+}
+
+// ExpectBasic is told an Authorization header as the tool wrote it and as it was sent. If that is Basic
+// authentication, the one takes the place of the other in an answer that repeats it.
+func (c *Concealer) ExpectBasic(written, sent string) {
+	scheme, encoded, _ := strings.Cut(sent, " ")
+	if _, own, _ := strings.Cut(written, " "); written != sent && strings.EqualFold(scheme, "Basic") && encoded != "" {
+		echo := func(text, replacement string) rule { return rule{newNeedle(text, true), replacement} }
+		c.filter = slices.Concat(filter{echo(encoded, own), echo(strings.TrimRight(encoded, "="), strings.TrimRight(own, "="))}, c.filter)
+	}
+}
+
+// Check returns a [Denial] once [Concealer.Whole] or [Concealer.Next] has met a value in base64 or hex. No placeholder can
+// stand there, so what they gave would decode to other data than the source sent. what completes "may not read".
+func (c *Concealer) Check(what string) error {
+	s := c.encoded
+	if s == nil {
+		return nil
+	}
+	denial := &Denial{Action: "read " + what + ", which holds the secret " + s.name + " in base64 or hex", Hint: "Take the value out of that data", PerUser: s.perUser}
+	if !s.perUser {
+		denial.Hint += ", or set reveal = true for " + s.name + " under " + c.guard.secretsTable()
+	}
+	return denial
+}
+
+func (c *Concealer) noteEncoded(text []byte, spans []span) {
+	for _, found := range spans {
+		for _, s := range c.guard.hidden {
+			if slices.ContainsFunc(s.inward(), func(r rule) bool {
+				return r.filler != "" && r.replacement == found.replacement && r.in(text[found.start:found.end])
+			}) {
+				c.encoded = s
+				return
+			}
+		}
+	}
 }
 
 // Whole conceals a text that is complete.
-func (c *Concealer) Whole(text []byte) []byte { return c.filter.apply(text) }
+func (c *Concealer) Whole(text []byte) []byte {
+	spans, _ := c.filter.scan(text, 0, false)
+	c.noteEncoded(text, spans)
+	return c.filter.replaceWhole(text, spans)
+}
 
 // WholeString is [Concealer.Whole] for a string.
 func (c *Concealer) WholeString(text string) string {
@@ -89,6 +133,7 @@ func (c *Concealer) Next(piece []byte, last bool) []byte {
 		cut--
 	}
 	spans, cut := c.filter.settle(text, from, cut, !last)
+	c.noteEncoded(text, spans)
 	c.passed = min(cut, lookBehind)
 	c.held = bytes.Clone(text[cut-c.passed:])
 	return replace(text[:cut], spans)[from:]

@@ -81,6 +81,11 @@ func replace(text []byte, spans []span) []byte {
 
 func (f filter) apply(text []byte) []byte {
 	spans, _ := f.scan(text, 0, false)
+	return f.replaceWhole(text, spans)
+}
+
+// replaceWhole replaces the matches in a complete text, which stays JSON if it was.
+func (f filter) replaceWhole(text []byte, spans []span) []byte {
 	if len(spans) > 0 && json.Valid(text) {
 		spans = f.wholeTokens(text, spans)
 	}

@@ -176,6 +176,7 @@ func (x *exchange) run(s *Scope, args *sendArgs, body []byte) (head *responseHea
 		response.Header.Del("Content-Length")
 	}
 	concealer := s.guard.ConcealerFor(endpointOf(request.url))
+	concealer.ExpectBasic(request.authorization.written, request.authorization.sent)
 	if response.StatusCode == http.StatusSwitchingProtocols {
 		if err := request.upgrade.accept(x, response); err != nil {
 			return nil, nil, false, err

@@ -119,11 +119,18 @@ func (d *download) first(contentType string) (data []byte, finished bool) {
 		deadline = timer.C
 	}
 	data, ended := d.gather(nil, firstSize, deadline)
-	if ended && d.err == nil {
-		return d.concealer.Whole(data), true
+	if finished = ended && d.err == nil; finished {
+		data = d.concealer.Whole(data)
+	} else {
+		data = d.concealer.Next(data, false)
 	}
-	return d.concealer.Next(data, false), false
+	if d.refusal() != nil {
+		return nil, false
+	}
+	return data, finished
 }
+
+func (d *download) refusal() error { return d.concealer.Check("a response") }
 
 // next waits for more of the body.
 func (d *download) next(whole bool) (data []byte, finished bool, err error) {
@@ -134,7 +141,7 @@ func (d *download) next(whole bool) (data []byte, finished bool, err error) {
 		// One that never comes.
 		deadline = make(chan time.Time)
 	}
-	for len(data) == 0 && !finished {
+	for len(data) == 0 && !finished && d.refusal() == nil {
 		data, finished = d.gather(<-d.pieces, batchSize, deadline)
 		if finished && d.err != nil {
 			if len(data) == 0 {
@@ -143,6 +150,9 @@ func (d *download) next(whole bool) (data []byte, finished bool, err error) {
 			finished = false
 		}
 		data = d.concealer.Next(data, finished)
+	}
+	if err := d.refusal(); err != nil {
+		return nil, false, err
 	}
 	if whole {
 		d.collected += int64(len(data))

@@ -34,6 +34,9 @@ type outgoing struct {
 	// upgrade is set if the request asks for one.
 	upgrade *upgrade
 
+	// authorization is that header before and after values were put in.
+	authorization struct{ written, sent string }
+
 	redirects int
 	// diverted is set once the request has left the host that the tool asked for.
 	diverted string
@@ -217,8 +220,12 @@ func (o *outgoing) setHeaders(request *http.Request, swap guard.Swap) (declared 
 	request.Header["User-Agent"] = nil
 	for _, h := range o.headers {
 		if o.guard.HidesSecrets() {
+			written := h.value
 			if h.value, err = swap.Header(h.name, h.value); err != nil {
 				return 0, err
+			}
+			if h.key == "authorization" {
+				o.authorization.written, o.authorization.sent = written, h.value
 			}
 			if h.key == "accept-encoding" {
 				h.value = onlyKnownCodings(h.value)

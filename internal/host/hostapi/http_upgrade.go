@@ -152,7 +152,11 @@ func (u *upgrade) nextMessage() (ws.OpCode, []byte, error) {
 		if frame.Payload = payload.Bytes(); head.Fin {
 			opcode := frame.Header.OpCode
 			*frame = ws.Frame{}
-			return opcode, u.conceal(opcode, payload.Bytes()), nil
+			data := u.conceal(opcode, payload.Bytes())
+			if err := u.concealer.Check("a WebSocket's message"); err != nil {
+				return 0, nil, err
+			}
+			return opcode, data, nil
 		}
 	}
 }

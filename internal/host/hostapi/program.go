@@ -29,7 +29,8 @@ func waitForJob(_ *Scope, job *programJob, _ jobArgs, _ []byte) (reply, error) {
 }
 
 func readJob(_ *Scope, job *programJob, args jobArgs, _ []byte) (reply, error) {
-	return reply{body: job.read(min(max(args.Fd, 1), 2))}, nil
+	piece, err := job.read(min(max(args.Fd, 1), 2))
+	return reply{body: piece}, err
 }
 
 func writeJob(s *Scope, job *programJob, _ jobArgs, body []byte) (reply, error) {
@@ -121,10 +122,15 @@ func runProgram(s *Scope, args runArgs, input []byte) (reply, error) {
 		_ = job.pipes[0].Close()
 	}()
 	var outputs [3][]byte
+	var refusals [3]error
 	var work sync.WaitGroup
 	for fd := 1; fd <= 2; fd++ {
 		work.Go(func() {
-			for piece := job.read(fd); piece != nil; piece = job.read(fd) {
+			for {
+				var piece []byte
+				if piece, refusals[fd] = job.read(fd); piece == nil {
+					return
+				}
 				if outputs[fd] = append(outputs[fd], piece...); len(outputs[fd]) > min(cmp.Or(args.MaxBuffer, maxCollected), maxCollected) {
 					outputs[fd] = outputs[fd][:min(len(outputs[fd]), maxCollected)]
 					passed <- "ENOBUFS"
@@ -153,6 +159,9 @@ func runProgram(s *Scope, args runArgs, input []byte) (reply, error) {
 		}
 		_ = job.Close()
 		<-finished
+	}
+	if err := cmp.Or(refusals[:]...); err != nil {
+		return reply{}, err
 	}
 	result.programExit, result.Split = job.exit, len(outputs[1])
 	return reply{result, slices.Concat(outputs[1], outputs[2])}, cmp.Or(job.failure, s.refusal())

@@ -237,7 +237,7 @@ func (j *programJob) Close() error {
 }
 
 // read returns the next piece of standard output or error, and nothing at its end. Until it is called, the program waits.
-func (j *programJob) read(fd int) []byte {
+func (j *programJob) read(fd int) ([]byte, error) {
 	out := &j.outputs[fd]
 	out.mu.Lock()
 	defer out.mu.Unlock()
@@ -248,9 +248,16 @@ func (j *programJob) read(fd int) []byte {
 		size, err := j.pipes[fd].Read(out.buffer)
 		out.ended = err != nil
 		// Output that was cut off may end in the start of a secret, which stays back.
-		if piece := out.concealer.Next(out.buffer[:size], errors.Is(err, io.EOF)); len(piece) > 0 {
-			return append([]byte(nil), piece...)
+		piece := out.concealer.Next(out.buffer[:size], errors.Is(err, io.EOF))
+		if err := out.concealer.Check("a program's output"); err != nil {
+			// The program would wait for a reader for ever.
+			j.kill()
+			out.ended = true
+			return nil, err
+		}
+		if len(piece) > 0 {
+			return append([]byte(nil), piece...), nil
 		}
 	}
-	return nil
+	return nil, nil
 }

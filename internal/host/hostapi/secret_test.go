@@ -46,7 +46,7 @@ func TestSecrets(t *testing.T) {
 		"header":             {sendArgs{URL: up.URL, Headers: bearer}, "", "X-Key: " + value, "X-Key: " + key},
 		"query":              {sendArgs{URL: up.URL + "/?k=" + key}, "", "/?k=made%2Bup%2Fkey%3D%227c41\n", "/?k=" + key},
 		"path":               {sendArgs{URL: up.URL + "/bot" + key}, "", "/botmade+up/key=%227c41\n", "/bot" + key},
-		"basic":              {sendArgs{URL: up.URL, Headers: []string{"Authorization", basic(key)}}, "", basic(value), "!" + basic(value)[14:30]},
+		"basic":              {sendArgs{URL: up.URL, Headers: []string{"Authorization", basic(key)}}, "", basic(value), basic(key)},
 		"whole URL":          {sendArgs{URL: env["HOOK"] + "?a"}, "", "GET /hooks/T0/x81?a\n", ""},
 		"JSON body":          {sendArgs{URL: up.URL, Method: "POST"}, `["` + inBody + `"]`, `["b&\"dy-9d2e"]`, inBody},
 		"form body":          {sendArgs{URL: up.URL, Method: "POST", Type: "application/x-www-form-urlencoded"}, "s=" + inBody, "s=b%26%22dy-9d2e", inBody},

@@ -103,11 +103,16 @@ export class ChildProcess extends EventEmitter {
 
   #output(fd: number, choice: Stdio): Readable | null {
     const handle = this.#handle;
+    // exec and most callers listen for errors on the child alone.
+    const fail = (error: Error): void => {
+      output.destroy();
+      this.emit('error', error);
+    };
     const output = new (streams().Readable)({
       read() {
         request('program.read', { handle, fd }).then(
           ({ body }) => runTask(currentFrame(), () => this.push(body.length > 0 ? body : null)),
-          (error) => (isOver(error) ? this.push(null) : this.destroy(error)),
+          (error) => (isOver(error) ? this.push(null) : runTask(currentFrame(), () => fail(error))),
         );
       },
       destroy(error, done) {

@@ -14,6 +14,8 @@ export interface Options {
   maxBuffer?: number;
   killSignal?: string | number;
   signal?: AbortSignal;
+  uid?: number;
+  gid?: number;
 }
 
 export interface Job {
@@ -48,6 +50,10 @@ export function launchOf(file: unknown, givenArgs?: unknown, givenOptions?: unkn
   if (!hasArgs && typeof givenArgs !== 'object') throw invalidType('args', 'of type object', givenArgs);
   const options = ((hasArgs ? givenOptions : givenArgs) ?? {}) as Options;
   checkType(options, 'options', 'object');
+  // To pass over these would run the program with rights that the tool meant it not to have.
+  if (options.uid != null || options.gid != null) {
+    throw coded(Error, 'ERR_NOT_SUPPORTED', "A program cannot be given another uid or gid in toolrack's sandbox");
+  }
   const command = [file as string, ...(Array.isArray(givenArgs) ? givenArgs.map(String) : [])];
   for (const [i, word] of command.entries()) {
     if (word.includes('\0'))
