@@ -22,7 +22,7 @@ func pattern(text string) func() *regexp.Regexp {
 }
 
 var (
-	keyName      = pattern(`(?i)key|token|secret|pass(w|ph|$)|pwd|credential|auth(?:$|[^o]|oriz)|cookie|session|bearer|jwt|(^|[_-])(pat|sig|dsn)($|[_-])`)
+	keyName      = pattern(`(?i)key|token|secret|pass(w|ph|$)|pwd|credential|auth(?:$|[^o]|oriz)|cookie|session|bearer|jwt|(^|[_-])(pat|sig|dsn|pw|pin|otp)($|[_-])`)
 	settingName  = pattern(`(?i)(path|file|dir|url|uri|host|endpoint|type|mode|method|user|name|timeout|enabled|max.?tokens|keywords?)$`)
 	settingValue = pattern(`(?i)^(true|false|yes|no|on|off|none|[01])?$`)
 	pathValue    = pattern(`^(~?/|\.\.?(/|$)|~$|[A-Za-z]:[\\/])`)
@@ -32,6 +32,10 @@ var (
 	plainValue = pattern(`^(\d{1,5}([.-]\d{1,3}){0,3}|\W*)$`)
 	// plainWord matches the flags, names and files that a command line or the path of an address is made of.
 	plainWord = pattern(`^(--[a-zA-Z][a-zA-Z\d-]*|-[a-zA-Z]|v\d[\w.]{0,7}|[a-z_./@-]+|[A-Z_]+|[\w./-]+\.(py|[cm]?[jt]s|jar|json|toml|ya?ml))$`)
+	// usualWord matches the plain words of a command line that nobody would have chosen as a password.
+	usualWord = pattern(`^(-|v\d)|/|mcp|server|\.(py|[cm]?[jt]s|jar|json|toml|ya?ml)$|^(run|serve|start|exec|tool|stdio|sse|http|node|python|tsx|deno|bun|all)$`)
+	// usualFlag matches the flags whose value is known to be no password.
+	usualFlag = pattern(`^m$|(transport|level|format|region|from|with|tools|toolsets|browser)$`)
 	// connectionString matches a password or a key that is written out in an address, or in a database's settings.
 	connectionString = pattern(`(?i)://[^/@\s:]*:[^$@\s][^@\s]*@|^https?://[^/@\s$:]+@|(?:^|[;?& ])(?:password|pwd)=[^$]`)
 	// addressParts has what comes before the path, the path, and the rest.
@@ -246,11 +250,19 @@ func (s settings) setArgs(args []string) {
 			label, start = match[1], strings.TrimSuffix(arg, match[2])
 		}
 		value := arg[len(start):]
-		if isKey(label, value) || !plainWord().MatchString(value) {
+		if isKey(label, value) || !s.isPlainArgument(label, value) {
 			value = s.convert(label, variableName(s.Name, cmp.Or(label, "key")), value)
 		}
 		s.Args = append(s.Args, start+value)
 	}
+}
+
+// isPlainArgument says whether a word may stay in toolrack.toml. People choose words as passwords, so it takes a reason.
+func (s settings) isPlainArgument(label, value string) bool {
+	_, isVariable := s.Env[value]
+	_, err := os.Stat(filepath.Join(s.workspace, value))
+	return plainWord().MatchString(value) &&
+		(usualWord().MatchString(value) || usualFlag().MatchString(label) || settingName().MatchString(label) || isVariable || err == nil)
 }
 
 func (s settings) setRemote(address string, headers map[string]string) error {
