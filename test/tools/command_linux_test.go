@@ -150,6 +150,21 @@ func TestCommandEnvironmentAndLog(t *testing.T) {
 	f.python("print('started again')", "started again")
 }
 
+func TestCommandKeepsToItsLimits(t *testing.T) {
+	f := open(t, pythonProject(t, "limits.memory = '100MB'", nil))
+	// Neither process passes the limit by itself.
+	f.python("import time; os.fork(); held = b'x' * (60 << 20); time.sleep(600)", "memory_limit: the server py passed its memory limit", "limits.memory under [servers.py]")
+	f.python(`import time; held = b'x' * (60 << 20)
+if not os.fork(): time.sleep(1); os._exit(0)
+os.wait(); print('shared pages count once')`, "shared pages count once")
+
+	f = open(t, pythonProject(t, "[tools.py_run]\nlimits.cpu = '500ms'", nil))
+	f.python("subprocess.run([sys.executable, '-c', 'while True: pass'])", "timeout: the server py passed its cpu limit")
+	for range 4 {
+		f.python("import time; end = time.process_time() + 0.2\nwhile time.process_time() < end: pass\nprint('each call has its own')", "each call has its own")
+	}
+}
+
 func TestCommandThatCannotStart(t *testing.T) {
 	f := open(t, pythonProject(t, "[servers.gone]\ncommand = ['no-such-program']", files{"server.py": "import helper", "helper.py": ""}))
 	f.contains(f.problems(), "No module named 'helper'", "toolrack allow read helper.py --toolset py", "the server gone", "no-such-program")

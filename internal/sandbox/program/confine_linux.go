@@ -22,7 +22,7 @@ import (
 // nobody is who root is to its programs, so that they start with no capabilities.
 const nobody = 65534
 
-func startConfined(ctx context.Context, command *exec.Cmd, spec Spec) error {
+func startConfined(ctx context.Context, command *exec.Cmd, spec Spec, limits *meter) error {
 	dir := spec.Grants.Dir
 	programs, err := programsOf(ctx, dir, command.Path)
 	if err != nil {
@@ -46,6 +46,13 @@ func startConfined(ctx context.Context, command *exec.Cmd, spec Spec) error {
 		return err
 	}
 	context.AfterFunc(ctx, func() { _ = lifeline.Close() })
+	limits.memory = g.Limits().Memory
+	proc, err := os.OpenRoot(fmt.Sprintf("/proc/self/fd/%d/proc", handed[1]))
+	if err != nil {
+		_ = errors.Join(lifeline.Close(), command.Wait(), unix.Close(handed[0]), unix.Close(handed[1]), unix.Close(handed[2]))
+		return cannotConfine("its processes cannot be measured: " + err.Error())
+	}
+	go limits.measure(ctx, proc)
 	files := &fileServer{guard: g, installed: installed, denied: spec.Denied, calls: handed[0], root: handed[1], listable: []string{dir}}
 	for _, script := range guard.Scripts(dir, spec.Command) {
 		files.listable = append(files.listable, filepath.Dir(guard.Real(script)))

@@ -7,6 +7,6 @@ import (
 	"os/exec"
 )
 
-func startConfined(context.Context, *exec.Cmd, Spec) error {
+func startConfined(context.Context, *exec.Cmd, Spec, *meter) error {
 	return cannotConfine("that takes Linux")
 }

@@ -5,6 +5,7 @@
 package program
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -47,6 +48,7 @@ type Process struct {
 	In, Out *os.File
 	ended   chan struct{}
 	err     error
+	meter   meter
 }
 
 // Start starts a program. It is killed, with all that it has started, when ctx ends or the host dies.
@@ -74,26 +76,28 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 		WaitDelay: time.Second,
 	}
 	ctx, end := context.WithCancel(ctx)
+	p := &Process{In: in, Out: out, ended: make(chan struct{}), meter: meter{stop: end}}
 	if spec.Unconfined {
 		command.Env = environment(guard.BaseEnv(), spec.Env)
 		err = hostapi.StartInGroup(ctx, command)
 	} else {
-		err = startConfined(ctx, command, spec)
+		err = startConfined(ctx, command, spec, &p.meter)
 	}
 	if err != nil {
 		end()
 		return nil, errors.Join(err, in.Close(), out.Close())
 	}
-	p := &Process{In: in, Out: out, ended: make(chan struct{})}
 	go func() {
-		p.err = command.Wait()
+		err := command.Wait()
+		p.err = cmp.Or(p.meter.verdict(), err)
 		end()
 		close(p.ended)
 	}()
 	return p, nil
 }
 
-// Wait returns once the program has ended and its standard error has been written. Its error is that of [exec.Cmd.Wait].
+// Wait returns once the program has ended and its standard error has been written. Its error is that of
+// [exec.Cmd.Wait], unless it has passed a limit.
 func (p *Process) Wait() error {
 	<-p.ended
 	return p.err

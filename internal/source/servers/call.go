@@ -31,7 +31,7 @@ func (m *mount) bounded(run tool.Func, limits config.Limits) tool.Func {
 		limits := limits.In(ctx)
 		limited, cancel := withTimeout(ctx, limits.Timeout)
 		defer cancel()
-		result, err := run(limited, call)
+		result, err := run(context.WithValue(limited, limitsKey{}, limits), call)
 		if err != nil && ctx.Err() == nil && limited.Err() != nil {
 			err = tool.Errorf(tool.Timeout, "%s passed its timeout of %v: the server %s did not answer", call.Tool, limits.Timeout, m.spec.Server.Name)
 		}

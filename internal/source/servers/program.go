@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -20,6 +23,7 @@ import (
 	"github.com/toolrack/toolrack/internal/config"
 	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/sandbox/program"
+	"github.com/toolrack/toolrack/tool"
 )
 
 // command runs a program that speaks MCP on its standard input and output.
@@ -34,6 +38,8 @@ func command(spec Spec) (*backend, error) {
 		secrets[name] = secret
 	}
 	spec.Config.Secrets = secrets
+	// An interpreter and its packages are at least as large as a worker on V8.
+	spec.Config.Limits.Memory = spec.Config.Limits.MemoryOn(config.V8)
 	g := spec.newGuard()
 	env := g.Env()
 	server := spec.Server.Expand(env)
@@ -63,7 +69,7 @@ func command(spec Spec) (*backend, error) {
 	}
 	connect := func(ctx context.Context) (mcp.Transport, error) {
 		log := newProgramLog(spec.Log.With("server", server.Name), hidden)
-		run := &programRun{log: log, attempts: attempts{log: log}}
+		run := &programRun{name: server.Name, limits: g.Limits(), log: log, attempts: attempts{log: log}}
 		var err error
 		run.process, err = program.Start(ctx, program.Spec{
 			Command: words, Env: env, Unconfined: server.Unconfined,
@@ -81,36 +87,51 @@ func command(spec Spec) (*backend, error) {
 
 // A programRun is one process of a server, and the transport to it.
 type programRun struct {
+	name     string
+	limits   config.Limits
 	process  *program.Process
 	log      *programLog
 	attempts attempts
-	spoke    bool
+	spoke    atomic.Bool
 }
 
 func (r *programRun) Connect(ctx context.Context) (mcp.Connection, error) {
 	conn, err := (&mcp.IOTransport{Reader: r, Writer: r}).Connect(ctx)
-	return programConnection{conn, &r.attempts}, err
+	return programConnection{conn, r}, err
 }
 
 // Read ends with the reason why the program did.
 func (r *programRun) Read(data []byte) (int, error) {
 	size, err := r.process.Out.Read(data)
-	r.spoke = r.spoke || size > 0
+	if size > 0 {
+		r.spoke.Store(true)
+	}
 	if err != io.EOF {
 		return size, err
 	}
 	cause := "its program exited"
-	if err := r.process.Wait(); err != nil {
+	err = r.process.Wait()
+	lastWords := r.log.finish()
+	switch {
+	case errors.Is(err, program.ErrMemory):
+		return 0, r.stoppedAt(tool.MemoryLimit, "memory")
+	case errors.Is(err, program.ErrCPU):
+		return 0, r.stoppedAt(tool.Timeout, "cpu")
+	case err != nil:
 		cause = "its program ended with " + err.Error()
 	}
 	// Later on, what it last wrote may be about another caller's call.
-	if lastWords := r.log.finish(); !r.spoke && lastWords != "" {
+	if !r.spoke.Load() && lastWords != "" {
 		cause += ": " + lastWords
 		if denial := r.attempts.causeAtStart(lastWords); denial != nil {
 			cause += "\n" + denial.Message("It")
 		}
 	}
 	return 0, errors.New(strings.ReplaceAll(cause, "\n", "\n    "))
+}
+
+func (r *programRun) stoppedAt(code tool.Code, limit string) error {
+	return tool.Errorf(code, "the server %s passed its %s limit and was stopped, so its calls may have had effects. To allow more, set limits.%[2]s under [servers.%[1]s]", r.name, limit)
 }
 
 // Write lets [programRun.Read] tell why a program that has ended does not listen.
@@ -127,13 +148,28 @@ func (r *programRun) Close() error {
 	return nil
 }
 
+// limitsKey holds a call's limits in its context.
+type limitsKey struct{}
+
+// allowance is the cpu limit of all open calls together, since the kernel cannot tell them apart, or else the server's own.
+func (r *programRun) allowance() (cpu time.Duration) {
+	for _, call := range r.attempts.inFlight() {
+		limits, _ := call.Value(limitsKey{}).(config.Limits)
+		cpu += limits.Over(r.limits).CPU
+	}
+	return cmp.Or(cpu, r.limits.CPU)
+}
+
 // A programConnection notes which calls the program is working on.
 type programConnection struct {
 	mcp.Connection
-	attempts *attempts
+	run *programRun
 }
 
 func (c programConnection) Write(ctx context.Context, message jsonrpc.Message) error {
-	c.attempts.begin(ctx)
+	c.run.attempts.begin(ctx)
+	if c.run.spoke.Load() {
+		c.run.process.Allow(c.run.allowance())
+	}
 	return c.Connection.Write(ctx, message)
 }
