@@ -65,7 +65,7 @@ type build struct {
 	lastImports []string
 	// newPackages are the scripts that this build has made. afterLock caches them, once the lock file has been written.
 	newPackages map[string]*packageScript
-	afterLock   []func()
+	afterLock   []func(npm.Locked)
 }
 
 // A packageSource is an [npm.Resolver], in this process or in its host.

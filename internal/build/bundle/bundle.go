@@ -132,9 +132,9 @@ func (c *Compiler) rebuild(ctx context.Context, files []string, engine config.En
 	if err := errors.Join(packages.Close(), ctx.Err()); err != nil {
 		return nil, err
 	}
-	b.Inputs = job.inputs.finish()
+	b.Inputs = job.inputs.finish(packages.Locked())
 	for _, keep := range job.afterLock {
-		keep()
+		keep(b.Inputs.Locked)
 	}
 	if out == nil {
 		return b, nil

@@ -30,6 +30,8 @@ type Inputs struct {
 	Store string
 	// Own are the files of the project that a program may read, as [guard.Packages] has them.
 	Own map[string]string `json:",omitempty"`
+	// Locked keeps the bundle current while the project's lock file only grows, as it does when other toolsets are built.
+	Locked npm.Locked `json:",omitempty"`
 }
 
 // settingFiles decide how the files beside and below them are resolved.
@@ -55,7 +57,7 @@ func (in Inputs) settings() map[string]string {
 func (in Inputs) Current() bool {
 	same := func(stamps map[string]string, stamp func(string) string) bool {
 		for path, was := range stamps {
-			if stamp(path) != was {
+			if stamp(path) != was && (filepath.Base(path) != lockFile || !in.Locked.StillIn(filepath.Dir(path))) {
 				return false
 			}
 		}
@@ -266,7 +268,8 @@ func (r *recorder) addSetting(path string) {
 }
 
 // finish comes after the lock file has been written.
-func (r *recorder) finish() Inputs {
+func (r *recorder) finish(locked npm.Locked) Inputs {
+	r.inputs.Locked = locked
 	lock := filepath.Join(r.dir, lockFile)
 	r.inputs.Sources[lock] = contentStamp(lock)
 	for folder := range Ancestors(r.dir) {

@@ -13,6 +13,7 @@ import (
 	"github.com/evanw/esbuild/pkg/api"
 
 	"github.com/toolrack/toolrack/internal/build/cache"
+	"github.com/toolrack/toolrack/internal/build/npm"
 	"github.com/toolrack/toolrack/internal/diag"
 )
 
@@ -64,8 +65,8 @@ func (j *build) packageScript(files []string) (*packageScript, []diag.Problem) {
 	project.include(recorded.inputs)
 	if p != nil {
 		j.newPackages[j.packagesKey(files)] = p
-		j.afterLock = append(j.afterLock, func() {
-			p.Inputs = recorded.finish()
+		j.afterLock = append(j.afterLock, func(locked npm.Locked) {
+			p.Inputs = recorded.finish(locked)
 			_ = j.compiler.Cache.PutJSON(j.packagesKey(files), p)
 		})
 	}

@@ -90,7 +90,7 @@ func (j *build) report(files []string) report {
 		}
 		return report{Problems: problems}
 	}
-	b := &Bundle{Files: files, Inputs: j.inputs.finish()}
+	b := &Bundle{Files: files, Inputs: j.inputs.finish(nil)}
 	j.describe(b, out)
 	needs := j.compiler.Needs(b)
 	b.Inputs = Inputs{}

@@ -68,7 +68,7 @@ func (c *Compiler) Survey(ctx context.Context, files []string) (reason string, e
 	s := &surveyor{build: newBuild(ctx, c, packages, config.V8), files: files}
 	reason, imports := s.ownCode()
 	// An edit that changes neither imports nor settings does not have large packages read again.
-	packagesKey := func() string { return key + cache.Digest(imports, fmt.Sprint(s.inputs.finish().settings())) }
+	packagesKey := func() string { return key + cache.Digest(imports, fmt.Sprint(s.inputs.finish(nil).settings())) }
 	known := false
 	if reason == "" && imports != "" {
 		var cached []byte
@@ -85,7 +85,7 @@ func (c *Compiler) Survey(ctx context.Context, files []string) (reason string, e
 		_ = c.Cache.Put(packagesKey(), []byte(reason))
 	}
 	if !s.partial {
-		_ = c.Cache.PutJSON(key, verdict{reason, s.inputs.finish()})
+		_ = c.Cache.PutJSON(key, verdict{reason, s.inputs.finish(packages.Locked())})
 	}
 	return reason, nil
 }

@@ -112,21 +112,21 @@ func (l *lockFile) vouch(rel release) release {
 }
 
 // updateLock lays choices over the lock as it is on disk now, and drops what
-// the project no longer leads to.
-func updateLock(dir string, choices map[choiceKey]choice) error {
+// the project no longer leads to. It returns the lock as it then is.
+func updateLock(dir string, choices map[choiceKey]choice) (*lockFile, error) {
 	old, err := readLock(dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	next := old.merged(newProject(dir), choices)
 	data := jsonvalue.Indented(next)
 	if len(old.Packages)+len(next.Packages) == 0 || bytes.Equal(data, jsonvalue.Indented(old)) {
-		return nil
+		return next, nil
 	}
 	if err := replaceFile(filepath.Join(dir, lockName), data, 0o644); err != nil {
-		return fmt.Errorf("writing %s: %w", lockName, err)
+		return nil, fmt.Errorf("writing %s: %w", lockName, err)
 	}
-	return nil
+	return next, nil
 }
 
 func (l *lockFile) merged(p *project, choices map[choiceKey]choice) *lockFile {

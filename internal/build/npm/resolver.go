@@ -65,6 +65,8 @@ type Resolver struct {
 
 	mu      sync.Mutex
 	choices map[choiceKey]choice
+	// written is the lock as Close left it, if it could.
+	written *lockFile
 }
 
 // Open returns the resolver of a project. It does not use the network.
@@ -224,7 +226,8 @@ func (r *Resolver) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	defer r.store.exclusive()()
-	err := updateLock(r.project.dir, r.choices)
+	var err error
+	r.written, err = updateLock(r.project.dir, r.choices)
 	if readOnly(err) {
 		return nil
 	}
