@@ -28,13 +28,14 @@ var (
 	// ErrRolledBack is the error for using a transaction that is over.
 	ErrRolledBack = &Error{Code: "ERR_SQL_ROLLED_BACK", Message: "the transaction is over: it has ended, or was rolled back because one of its statements failed"}
 
-	errLost     = &Error{Code: codeUnavailable, Message: "the connection to the database was lost. If the statement changes data, check whether it did before trying again"}
-	errReadOnly = &Error{Code: "ERR_SQL_READ_ONLY", Message: "the connection is read-only. To let tools change data, set write = true in its table in toolrack.toml"}
-	errSeveral  = refused("a query is one statement. Send each by itself, or in a transaction")
-	errBadURL   = misconfigured("its url is not valid. Check its form and its options, and percent-encode signs such as @, / and # in a password")
-	errLogin    = misconfigured("the server refused the user or password in its url")
-	errNoSuchDB = misconfigured("the database in its url does not exist, or its user may not use it")
-	errPowerful = misconfigured("its user can reach the server's files, which no transaction prevents. " +
+	errLost         = &Error{Code: codeUnavailable, Message: "the connection to the database was lost. If the statement changes data, check whether it did before trying again"}
+	errReadOnly     = &Error{Code: "ERR_SQL_READ_ONLY", Message: "the connection is read-only. To let tools change data, set write = true in its table in toolrack.toml"}
+	errSeveral      = refused("a query is one statement. Send each by itself, or in a transaction")
+	errBadURL       = misconfigured("its url is not valid. Check its form and its options, and percent-encode signs such as @, / and # in a password")
+	errLogin        = misconfigured("the server refused the user or password in its url")
+	errNoSuchDB     = misconfigured("the database in its url does not exist, or its user may not use it")
+	errUploadOption = misconfigured("its url has an option that an upload cannot use. Keep only sslmode, and set others, such as search_path, with ALTER ROLE")
+	errPowerful     = misconfigured("its user can reach the server's files, which no transaction prevents. " +
 		"Connect as a user with only the rights that the tools need, or accept that with superuser = true in its table in toolrack.toml")
 )
 

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -63,7 +64,9 @@ type postgres struct {
 
 func connectPostgres(ctx context.Context, db DB) (conn, error) {
 	config, err := postgresConfig(db)
-	if err != nil {
+	if errors.Is(err, errUploadOption) {
+		return nil, err
+	} else if err != nil {
 		return nil, errBadURL
 	}
 	config.DialFunc = db.dial
@@ -110,6 +113,12 @@ func postgresConfig(db DB) (*pgconn.Config, error) {
 	given, err := url.Parse(db.URL)
 	if err != nil || given.Hostname() == "" || given.User.Username() == "" {
 		return nil, errBadURL
+	}
+	for name := range given.Query() {
+		// Any other could change which data a query meets, as search_path does, so it must not be passed over.
+		if !slices.Contains([]string{"sslmode", "application_name", "channel_binding", "connect_timeout"}, name) {
+			return nil, errUploadOption
+		}
 	}
 	options := url.Values{"sslmode": {cmp.Or(given.Query().Get("sslmode"), "prefer")}, "port": {cmp.Or(given.Port(), "5432")},
 		"sslcert": {""}, "sslkey": {""}, "sslrootcert": {""}, "passfile": {""}}
