@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 )
 
 // The kinds of [Grant] that a secret's settings make.
@@ -108,13 +110,18 @@ func grantPairs(grants []Grant) []string {
 }
 
 // SetToolset gives the toolset name exactly these grants in the toolrack.toml of dir. One that is not there yet is
-// made, for the files that include matches. The rest of the file stays as it is.
+// made, for the files that include matches. The rest of the file stays as it is, and so does the oauth of a secret that is still per_user.
 func SetToolset(dir, name, include string, grants []Grant) error {
-	pairs := grantPairs(grants)
 	return editTable(dir, "toolsets", name, func(doc *document, table *node) ([]byte, error) {
+		pairs := grantPairs(grants)
 		if table == nil {
 			lines := append([]string{"[toolsets." + name + "]", "include = [" + quote(include) + "]"}, pairs...)
 			return doc.with(doc.addSection(strings.Join(lines, "\n") + "\n")), nil
+		}
+		for _, g := range grants {
+			if client := table.get("secrets", g.Value, "oauth"); g.Kind == SecretPerUser && client != nil {
+				pairs = append(pairs, "secrets."+spellKey(g.Value)+".oauth = "+spellOAuth(client))
+			}
 		}
 		doc, err := parseDocument(doc.without(table.get("allow"), table.get("secrets")))
 		if err != nil || doc.root.get("toolsets", name) == nil {
@@ -126,6 +133,15 @@ func SetToolset(dir, name, include string, grants []Grant) error {
 		}
 		return doc.with(insertions), nil
 	})
+}
+
+// spellOAuth writes a valid oauth table on one line.
+func spellOAuth(client *node) string {
+	var pairs []string
+	for _, field := range client.children {
+		pairs = append(pairs, field.name+" = "+jsonvalue.Compact(field.value)) // JSON spells these strings and lists as TOML does.
+	}
+	return "{ " + strings.Join(pairs, ", ") + " }"
 }
 
 // RemoveToolset takes the toolset name out of the toolrack.toml of dir.

@@ -337,7 +337,14 @@ func (e *edit) serve(c *Change, existing *config.Toolset, before Offer, update b
 	if existing != nil {
 		held = existing.Grants()
 	}
-	grants := without(held, without(before.Grants, c.Grants))
+	kept := without(held, without(before.Grants, c.Grants))
+	// per_user narrows a secret, so it lasts just as long as that does. Without it, every caller would act with the value in .env.
+	grants := slices.DeleteFunc(slices.Clone(held), func(g config.Grant) bool {
+		if g.Kind != config.SecretPerUser {
+			return !slices.Contains(kept, g)
+		}
+		return !slices.ContainsFunc(slices.Concat(kept, c.Grants), func(to config.Grant) bool { return to.Kind == config.SecretToHost && to.Value == g.Value })
+	})
 	c.Revoked, c.Wanted = without(held, grants), without(c.Grants, held)
 	// What the user refused or took away before is not asked for again by an update.
 	more := without(c.Wanted, before.Grants)

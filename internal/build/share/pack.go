@@ -126,6 +126,11 @@ func (p *packing) load(ctx context.Context, own bool) error {
 	var grants []config.Grant
 	for _, t := range all {
 		grants = append(grants, t.Grants()...)
+		for _, name := range slices.Sorted(maps.Keys(t.Secrets)) {
+			if t.Secrets[name].OAuth.Token != "" {
+				p.warn("the oauth of %s is left out, since its client is registered for your server. Whoever uses the package sets their own, or has people paste a value", name)
+			}
+		}
 	}
 	if len(all) > 1 {
 		p.warn("the project's %d toolsets become one, which asks for the grants of them all", len(all))
