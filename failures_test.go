@@ -159,6 +159,9 @@ func TestDevelopersReadFailuresWithinTheirNamespaces(t *testing.T) {
 			"east": call(east, "buy", "{}", 502), "both": call(both, "buy", "{}", 502), "success": call(east, "buy", `{"ok":true}`, 200),
 			"manager": call(rackToken, "buy", "{}", 502), "not uploaded": call(east, "fail", `{"code":"tool_error","message":"no"}`, 502),
 		}
+		m.expect(rackToken, "PUT /v1/rules/buy", `{"approval":"manager"}`, 200)
+		m.expect(token("default", "manager", tool.RoleManager, "[]"), "POST /v1/approvals/"+m.ask(east, "buy", "{}")+"/deny", `{"reason":"private"}`, 200)
+		calls["denied"] = call(east, "buy", "{}", 403)
 		for bearer, reads := range map[string]string{
 			token("default", "dev", tool.RoleDeveloper, `["east"]`):                 "east",
 			token("default", "lead", tool.RoleDeveloper, `["east","north","west"]`): "east both",

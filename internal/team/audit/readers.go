@@ -37,7 +37,9 @@ func ReadsFailures(caller tool.Caller) bool {
 // A failed call may show whatever its caller could read, so a developer needs every one of the caller's namespaces, and a
 // manager's call is for managers alone. The caller could see the toolset, so that developer can too.
 func namespacesToRead(caller tool.Caller, outcome core.Outcome) string {
-	if outcome.Failure == nil || outcome.Failure.Code == tool.ApprovalRequired || outcome.Entry.Origin.Version == 0 || caller.Role.AtLeast(tool.RoleManager) {
+	// A call that waits for a person, or that one has denied, is no failure of its toolset.
+	failed := outcome.Failure != nil && outcome.Failure.Code != tool.ApprovalRequired && outcome.DeniedBy == ""
+	if !failed || outcome.Entry.Origin.Version == 0 || caller.Role.AtLeast(tool.RoleManager) {
 		return ""
 	}
 	return jsonList(caller.Namespaces)
