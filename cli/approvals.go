@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 	"github.com/toolrack/toolrack/internal/server/rest"
 	"github.com/toolrack/toolrack/internal/team/approvals"
 )
@@ -35,7 +36,7 @@ func (a *app) listApprovalsCommand() *cobra.Command {
 		table := newTable()
 		fmt.Fprintln(table, "ID\tUSER\tTOOL\tINPUT")
 		for _, r := range list.Approvals {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", printable(r.ID), printable(r.User), printable(r.Tool), printable(string(r.Input)))
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", printable(r.ID), printable(r.User), printable(r.Tool), jsonvalue.Legible(r.Input))
 		}
 		return table.Flush()
 	})

@@ -5,12 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/toolrack/toolrack"
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 	"github.com/toolrack/toolrack/internal/server/rest"
+	"github.com/toolrack/toolrack/internal/team/audit"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -52,7 +56,7 @@ func (r *remoteRack) Tools(context.Context) []tool.Tool {
 	for i, t := range r.listing.Tools {
 		tools[i] = tool.Tool{
 			Name: t.Name, Title: t.Title, Description: t.Description, InputSchema: t.InputSchema, OutputSchema: t.OutputSchema,
-			NeedsApproval: t.NeedsApproval, Idempotent: t.Idempotent, Annotations: t.Annotations, Origin: r.listing.Origins[t.Name],
+			NeedsApproval: t.NeedsApproval, NeedsManager: t.NeedsManager, Idempotent: t.Idempotent, Annotations: t.Annotations, Origin: r.listing.Origins[t.Name],
 		}
 	}
 	return tools
@@ -81,18 +85,32 @@ func (r *remoteRack) post(ctx context.Context, request toolrack.Request) (result
 	}
 	err = c.send(ctx, http.MethodPost, pathf("/v1/tools/%s", request.Tool), "application/json", bytes.NewReader(request.Input), &result)
 	problem, refused := errors.AsType[*rest.Problem](err)
+	if err == nil {
+		r.printLogs(ctx, request.Tool, result.ID)
+	}
 	if !refused {
 		return result, err
 	}
 	failure := failureOf(problem)
 	if problem.Approval != "" {
-		failure.Approval = &tool.Approval{Question: fmt.Sprintf("Run %s with %s on %s?", request.Tool, request.Input, c.base), Token: problem.Approval}
+		failure.Approval = &tool.Approval{Question: fmt.Sprintf("Run %s with %s on %s?", request.Tool, jsonvalue.Legible(request.Input), c.base), Token: problem.Approval}
 	} else if problem.ID != "" {
-		var logged struct{ Stack string }
-		_ = r.client.do(ctx, http.MethodGet, pathf("/v1/calls/%s", problem.ID), nil, &logged) // The failure stands without its stack.
-		failure.Stack = printable(logged.Stack)
+		failure.Stack = printable(r.printLogs(ctx, request.Tool, problem.ID).Stack)
 	}
 	return result, failure
+}
+
+// printLogs shows what a call printed, as it would be shown locally, and returns all that the audit log kept beside that.
+func (r *remoteRack) printLogs(ctx context.Context, name, id string) (kept audit.Details) {
+	_ = r.client.do(ctx, http.MethodGet, pathf("/v1/calls/%s", id), nil, &kept) // The outcome stands without its details.
+	log := slog.New(&lineHandler{out: os.Stderr}).With("tool", name, "id", id)
+	if kept.EarlierLogs > 0 {
+		log.InfoContext(ctx, "("+count(kept.EarlierLogs, "earlier line")+" not kept)")
+	}
+	for _, entry := range kept.Logs {
+		log.Log(ctx, entry.Severity(), entry.Text)
+	}
+	return kept
 }
 
 // asFailure gives a server's refusal the form that it has locally, and leaves any other error as it is.

@@ -144,7 +144,9 @@ func show(t tool.Tool, place string, engine toolrack.EngineChoice) error {
 	if hints := t.Hints(); hints != (tool.Annotations{}) {
 		fmt.Fprintf(table, "Effects:\t%s\n", core.Effects(hints))
 	}
-	if t.AlwaysAsks() {
+	if t.NeedsManager {
+		fmt.Fprintln(table, "Approval:\ta manager's, for every call")
+	} else if t.AlwaysAsks() {
 		fmt.Fprintln(table, "Approval:\tneeded for every call")
 	}
 	if parameters := parametersOf(t.InputSchema); len(parameters) > 0 {

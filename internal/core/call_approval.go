@@ -16,6 +16,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 	"github.com/toolrack/toolrack/tool"
 )
 
@@ -89,7 +90,7 @@ func (a *approvals) ask(ctx context.Context, entry *Entry, input []byte, flaw st
 		failure.Message += ". The approval that was sent " + flaw
 	}
 	failure.Approval = &tool.Approval{
-		Question: fmt.Sprintf("Run %s with %s?", entry.Name, input),
+		Question: fmt.Sprintf("Run %s with %s?", entry.Name, jsonvalue.Legible(input)),
 		Token:    base64.RawURLEncoding.EncodeToString(append(payload, a.sign(payload)...)),
 	}
 	return failure

@@ -34,6 +34,14 @@ func TestARuleHoldsForACallThatWasQueuedBeforeIt(t *testing.T) {
 	}
 }
 
+func TestAPersonIsShownEveryCharacter(t *testing.T) {
+	c := holding(tool.Tool{NeedsApproval: true})
+	_, err := c.Call(t.Context(), Request{Tool: c.List(t.Context())[0].Name, Input: []byte("{\n\n\"to\": \"é\u202eb\"}")})
+	if question := tool.AsError(err).Approval.Question; !strings.HasSuffix(question, `{"to":"é\u202eb"}?`) {
+		t.Errorf("the question is %q", question)
+	}
+}
+
 func TestNoCallRunsWhileTheRulesCannotBeRead(t *testing.T) {
 	c, failure := holding(tool.Tool{}), error(context.DeadlineExceeded)
 	c.ReadRulesWith(func(context.Context, string) (config.Tools, error) { return nil, failure })

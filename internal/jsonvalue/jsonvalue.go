@@ -5,7 +5,10 @@ package jsonvalue
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"strings"
+	"unicode"
+	"unicode/utf16"
 )
 
 // Encode returns a value's JSON and a line break. With no indent, it is one line.
@@ -51,4 +54,28 @@ func Resolve(root any, reference string) any {
 		root = Object(root)[unescape.Replace(key)]
 	}
 	return root
+}
+
+// Unseen reports whether a character takes no room on a screen, or changes how others are read.
+func Unseen(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+}
+
+// Legible gives the same JSON for a person who is to decide on it: on one line, and with an escape for each [Unseen] character.
+func Legible(text []byte) string {
+	var compact bytes.Buffer
+	if json.Compact(&compact, text) == nil {
+		text = compact.Bytes()
+	}
+	var out strings.Builder
+	for _, r := range string(text) {
+		if !Unseen(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
 }

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 
+	"github.com/toolrack/toolrack/internal/jsonvalue"
 	"github.com/toolrack/toolrack/internal/truncate"
 )
 
@@ -244,7 +244,7 @@ func cellsOf(row json.RawMessage) (cells []member) {
 func reveal(text string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+		if r != '\n' && r != '\t' && jsonvalue.Unseen(r) {
 			fmt.Fprintf(&out, "<%U>", r)
 		} else {
 			out.WriteRune(r)

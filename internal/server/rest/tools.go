@@ -30,13 +30,14 @@ type Listed struct {
 	InputSchema   json.RawMessage  `json:"inputSchema"`
 	OutputSchema  json.RawMessage  `json:"outputSchema,omitempty"`
 	NeedsApproval bool             `json:"needsApproval,omitempty"`
+	NeedsManager  bool             `json:"needsManager,omitempty" doc:"The approval that it needs is a manager's."`
 	Idempotent    bool             `json:"idempotent,omitempty"`
 	Annotations   tool.Annotations `json:"annotations,omitzero" required:"false"`
 }
 
 // Describe gives a tool as it is listed.
 func Describe(t tool.Tool) Listed {
-	return Listed{t.Name, t.Title, t.Description, t.InputSchema, t.OutputSchema, t.AlwaysAsks(), t.Idempotent, t.Hints()}
+	return Listed{t.Name, t.Title, t.Description, t.InputSchema, t.OutputSchema, t.AlwaysAsks(), t.NeedsManager, t.Idempotent, t.Hints()}
 }
 
 func (a *api) toolRoutes() {
