@@ -42,7 +42,7 @@ var (
 	addressParts  = pattern(`(?s)^((?:\w+://)?[^/?]*)([^?]*)(.*)`)
 	namedArgument = pattern(`^(?:--?)?([\w-]{1,40})(?:=|: *)([^=].*)$`)
 	// The second group of each of these may be a key, and the first is its name.
-	afterScheme = pattern(`(?i)\b(bearer|basic|^token) +([\w+/=.~:-]+)`)
+	afterScheme = pattern(`(?i)\b(bearer|basic|^token) +((?:[^\s"$]|\$[^{"\s])+)`)
 	jsonMember  = pattern(`"([\w-]+)"\s*:\s*"([^"\\]+)"`)
 	queryPair   = pattern(`[?&;]([\w.-]+)=([^&;#]+)`)
 	pathSegment = pattern(`()/([^/?#]+)`)
