@@ -2,6 +2,7 @@ package config
 
 import (
 	"regexp"
+	"slices"
 	"sync"
 )
 
@@ -42,4 +43,20 @@ func mapLeaves(value any, change func(leaf any) any) any {
 	default:
 		return change(value)
 	}
+}
+
+// Ungranted returns the names that a context refers to and no toolset may read, which are thus always empty.
+func (c *Config) Ungranted() []string {
+	names := c.References()
+	for _, toolset := range c.Toolsets {
+		names = append(names, (&Config{Project: toolset}).References()...)
+	}
+	for _, toolset := range c.AllToolsets() {
+		names = slices.DeleteFunc(names, func(name string) bool {
+			_, isSecret := toolset.Secrets[name]
+			return isSecret || slices.ContainsFunc(toolset.Allow.Env, func(grant string) bool { return coversVariable(grant, name) })
+		})
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -227,7 +227,11 @@ func (p *Project) load(previous *state, why occasion) (*state, error) {
 			s.toolsets[l.spec.Config.Name], loaded = t, append(loaded, t)
 		}
 	}
-	s.problems = s.layout.problems
+	s.problems = slices.Clip(s.layout.problems)
+	for _, name := range settings.Ungranted() {
+		s.problems = append(s.problems, diag.Problem{Warning: true, File: config.FileName, Message: fmt.Sprintf(
+			"${%s} in a context is empty, since it has no grant. List it under [secrets] if it is a credential, or else run: toolrack allow env %[1]s", name)})
+	}
 	for _, t := range loaded {
 		s.tools, s.problems = append(s.tools, ownTools(dir, t, loaded)...), appendNew(s.problems, t.Problems)
 	}

@@ -216,7 +216,7 @@ func (j *job) run(ctx context.Context) (*Checked, *program, error) {
 			summary.Tools = append(summary.Tools, summarizeTool(t))
 		}
 	}
-	if err := j.listServers(ctx, compiler, settings, summary, p); err != nil || !j.note() {
+	if err := j.listServers(ctx, compiler, settings, summary, p); err != nil || !j.note(checkRates(summary.Tools, settings)...) {
 		return nil, nil, err
 	}
 	if !checked.HasRemotes() && !j.note(checkNames(summary.Tools, settings)...) {

@@ -42,6 +42,7 @@ func TestRefusals(t *testing.T) {
 		"env":              {with("toolrack.toml", "allow.env = ['A']"), "allow.env"},
 		"toolsets":         {with("toolrack.toml", "[toolsets.x]\ninclude = ['tools']"), "toolsets"},
 		"include":          {with("toolrack.toml", "include = ['../**']"), "include"},
+		"two rates":        {with("toolrack.toml", "tools.'*'.rate = '100/day'\ntools.'?*'.rate = '2/s'"), "can have only one"},
 		"python":           {with("tools/b.py", "pass"), "Python"},
 		"variables":        {with(".env", "A=b"), "credentials"},
 		"npmrc":            {with(".npmrc", ""), "credentials"},

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/toolrack/toolrack/internal/config"
+	"github.com/toolrack/toolrack/internal/diag"
 	"github.com/toolrack/toolrack/internal/host/guard"
 	"github.com/toolrack/toolrack/internal/source/toolset"
 	"github.com/toolrack/toolrack/internal/team/secrets"
@@ -31,6 +32,21 @@ func (h *Host) settings(source []byte) (*config.Config, error) {
 		h.complete(&c.Servers[i].Toolset, server.References())
 	}
 	return c, nil
+}
+
+// checkRates refuses a rate that would not hold. A version keeps one rate for each tool, the slowest, which may allow a larger burst.
+func checkRates(tools []ToolSummary, settings *config.Config) (problems []diag.Problem) {
+	for _, t := range tools {
+		tables := settings.Tools.Matching(t.Name)
+		kept := config.Merge(tables).Rate
+		for _, table := range tables {
+			if table.Rate.Calls > 0 && table.Rate.Calls < kept.Calls {
+				problems = append(problems, diag.Problem{File: config.FileName, Line: table.Line,
+					Message: t.Name + " has another rate too, and an uploaded tool can have only one. Keep one here, and have a manager add the other as a rule"})
+			}
+		}
+	}
+	return problems
 }
 
 // complete caps a toolset's limits, and makes a secret of each variable that its settings refer to.
