@@ -105,6 +105,9 @@ func (f field) isSensitive(inInput bool) bool {
 func credentialFields(text []byte) iter.Seq[field] {
 	return func(yield func(field) bool) {
 		for at := 0; at < len(text); at++ {
+			if c := text[at]; c != ':' && c != '=' && (c != ',' || at == 0 || text[at-1] != '"') {
+				continue
+			}
 			var f field
 			var found bool
 			switch text[at] {
@@ -136,14 +139,16 @@ func fieldAfterColon(text []byte, colon int) (f field, found bool) {
 	if quote == "" {
 		return valueOfHeaderLine(text, colon)
 	}
-	f = field{kind: kindOfText(name), start: colon + 1, quote: quote}
+	kind := kindOfText(name)
 	if endsWith(name, "value") || endsWith(name, "values") {
-		f.kind = kindBeside(text, f)
+		kind = kindBeside(text, field{start: colon + 1, quote: quote})
 	}
-	if found = f.kind != noCredential; found {
-		f.read(text)
+	if kind == noCredential {
+		return f, false
 	}
-	return f, found
+	f = field{kind: kind, start: colon + 1, quote: quote}
+	f.read(text)
+	return f, true
 }
 
 // passwordOfURL finds it in the user:password@host that starts at an offset.
