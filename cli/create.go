@@ -97,7 +97,7 @@ func (a *app) create(ctx context.Context, name, style string) error {
 	if settings, err := config.Load(a.options.Dir); err == nil && settings.Project.Include != nil {
 		fmt.Printf("%s sets include, so the tool is served only if a pattern there matches it.\n", config.FileName)
 	}
-	fmt.Printf("\nTry it: %s call %s name=Ada\n", a.name, name)
+	fmt.Printf("\nTry it: %s call %s name=World\n", a.name, name)
 	return nil
 }
 

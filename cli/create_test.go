@@ -25,7 +25,7 @@ func TestEveryStyleRunsAndHasTypes(t *testing.T) {
 	}
 	for _, style := range scaffold.Styles() {
 		expect(`"style": "`+style+`"`, "tools", "show", "my-"+style, "--json")
-		expect("Hello, Ada!\n", "call", "my-"+style, "name=Ada")
+		expect("Hello, World!\n", "call", "my-"+style, "name=World")
 	}
 
 	node := testenv.Node(t)
