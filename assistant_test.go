@@ -156,18 +156,18 @@ func TestAgentsKeepToTheOperatorsModels(t *testing.T) {
 		"toolrack.toml": "[assistant]\nmodel = 'compatible/small'\nbase_url = 'http://127.0.0.1:9'\nagent_models = ['compatible/qwen*', 'openai/gpt-5']",
 	})
 	m := newTeam(t, toolrack.Options{Dir: dir})
-	ada, _ := m.token("acme", "ada", tool.RoleManager)
+	alpha, _ := m.token("acme", "alpha", tool.RoleManager)
 	for model, status := range map[string]int{
 		"compatible/small": 200, "compatible/qwen/large": 200, "openai/gpt-5": 200,
 		"compatible/large": 403, "openai/gpt-5-pro": 403, "anthropic/small": 403,
 	} {
-		m.expect(ada, "PUT /v1/agents/ops", fmt.Sprintf(`{"model":%q}`, model), status)
+		m.expect(alpha, "PUT /v1/agents/ops", fmt.Sprintf(`{"model":%q}`, model), status)
 	}
-	m.expect(ada, "PUT /v1/agents/ops", `{"model":"compatible/qwen3"}`, 200)
-	m.expect(ada, "GET /v1/assistant?agent=ops", "", 200, `"ready":true`)
+	m.expect(alpha, "PUT /v1/agents/ops", `{"model":"compatible/qwen3"}`, 200)
+	m.expect(alpha, "GET /v1/assistant?agent=ops", "", 200, `"ready":true`)
 
 	withdrawn := newTeam(t, toolrack.Options{DB: m.db})
-	withdrawn.expect(ada, "POST /v1/chat", `{"agent":"ops","messages":[{"role":"user","content":"Hi"}]}`, 403, "agent_models")
+	withdrawn.expect(alpha, "POST /v1/chat", `{"agent":"ops","messages":[{"role":"user","content":"Hi"}]}`, 403, "agent_models")
 }
 
 func TestWrongAssistantSettings(t *testing.T) {

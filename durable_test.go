@@ -102,35 +102,35 @@ const succeeded = `"state":"succeeded"`
 
 func TestDurableCallIsReadAndCancelledAnywhere(t *testing.T) {
 	onBoth(t, toolrack.Options{}, func(t *testing.T, l *latch, a, b *team) {
-		ada, _ := a.token("acme", "ada", tool.RoleDeveloper, `,"namespaces":["east"]`)
+		alpha, _ := a.token("acme", "alpha", tool.RoleDeveloper, `,"namespaces":["east"]`)
 		boss, _ := a.token("acme", "boss", tool.RoleManager)
-		bo, boID := a.token("acme", "bo", tool.RoleCaller)
-		stranger, _ := a.token("birch", "ada", tool.RoleManager)
+		beta, betaID := a.token("acme", "beta", tool.RoleCaller)
+		stranger, _ := a.token("birch", "alpha", tool.RoleManager)
 
-		id := a.submit(ada, "hold", "")
-		b.await(ada, id, `"message":"half"`, `"state":"running"`, `"user":"ada"`)
-		for _, token := range []string{bo, stranger} {
+		id := a.submit(alpha, "hold", "")
+		b.await(alpha, id, `"message":"half"`, `"state":"running"`, `"user":"alpha"`)
+		for _, token := range []string{beta, stranger} {
 			for _, route := range []string{"GET /v1/calls/" + id, "DELETE /v1/calls/" + id, "POST /v1/calls/" + id + "/cancel"} {
 				b.expect(token, route, "", 404)
 			}
 		}
-		second, revoked := a.submit(ada, "hold", ""), b.submit(bo, "hold", "")
+		second, revoked := a.submit(alpha, "hold", ""), b.submit(beta, "hold", "")
 		l.awaitRuns(t, 3)
 		b.expect(boss, "DELETE /v1/calls/"+second, "", 200)
-		a.await(ada, second, `"state":"cancelled"`, `"code":"unavailable"`, "after it had started")
-		a.expect(rackToken, "DELETE /v1/tokens/"+boID, "", 204)
+		a.await(alpha, second, `"state":"cancelled"`, `"code":"unavailable"`, "after it had started")
+		a.expect(rackToken, "DELETE /v1/tokens/"+betaID, "", 204)
 		a.await(boss, revoked, `"state":"cancelled"`)
 
 		close(l.open)
-		b.await(ada, id, succeeded, `"result":"`+id+` for ada as developer in [east]"`)
-		b.expect(ada, "POST /v1/calls/"+id+"/cancel", "", 200, succeeded)
-		if calls := b.expect(ada, "GET /v1/calls", "", 200, id, second); strings.Count(calls, `"id"`) != 2 {
+		b.await(alpha, id, succeeded, `"result":"`+id+` for alpha as developer in [east]"`)
+		b.expect(alpha, "POST /v1/calls/"+id+"/cancel", "", 200, succeeded)
+		if calls := b.expect(alpha, "GET /v1/calls", "", 200, id, second); strings.Count(calls, `"id"`) != 2 {
 			t.Errorf("two calls are logged as %s", calls)
 		}
 
 		long := `{"n":9007199254740993,"text":"` + strings.Repeat("x", 100_000) + `"}`
-		b.await(ada, a.submit(ada, "echo", long), succeeded, `"result":`+long, `"data":[1]`, `"notices":["noted"]`)
-		b.await(ada, a.submit(ada, "fail", `{"Code":"timeout"}`), `"state":"failed"`, `"code":"timeout"`, `"message":"as asked"`)
+		b.await(alpha, a.submit(alpha, "echo", long), succeeded, `"result":`+long, `"data":[1]`, `"notices":["noted"]`)
+		b.await(alpha, a.submit(alpha, "fail", `{"Code":"timeout"}`), `"state":"failed"`, `"code":"timeout"`, `"message":"as asked"`)
 	})
 }
 
@@ -168,23 +168,25 @@ export const look = defineTool({ description: 'Looks.', idempotent: true, execut
 
 func TestDurableKeys(t *testing.T) {
 	onBoth(t, toolrack.Options{}, func(t *testing.T, l *latch, a, b *team) {
-		ada, _ := a.token("acme", "ada", tool.RoleCaller)
-		bo, _ := a.token("acme", "bo", tool.RoleCaller)
+		alpha, _ := a.token("acme", "alpha", tool.RoleCaller)
+		beta, _ := a.token("acme", "beta", tool.RoleCaller)
 
 		leaving, leave := context.WithCancel(t.Context())
-		go exchange(newRequest(t, a.url, "POST /v1/tools/hold", strings.NewReader(`{"a":1,"b":2}`), keyed("k", "Authorization", "Bearer "+ada)...).WithContext(leaving))
+		go exchange(newRequest(t, a.url, "POST /v1/tools/hold", strings.NewReader(`{"a":1,"b":2}`), keyed("k", "Authorization", "Bearer "+alpha)...).WithContext(leaving))
 		l.awaitRuns(t, 1)
 		leave()
-		id := b.submit(ada, "hold", `{"a":1,"b":2}`, keyed("k")...)
-		b.check(ada, "POST /v1/tools/hold", `{"a":1}`, keyed("k"), 422, "another tool or input")
-		b.check(ada, "POST /v1/tools/echo", `{"a":1,"b":2}`, keyed("k"), 422, "another tool or input")
+		id := b.submit(alpha, "hold", `{"a":1,"b":2}`, keyed("k")...)
+		b.check(alpha, "POST /v1/tools/hold", `{"a":1}`, keyed("k"), 422, "another tool or input")
+		b.check(alpha, "POST /v1/tools/echo", `{"a":1,"b":2}`, keyed("k"), 422, "another tool or input")
 
 		var repeats sync.WaitGroup
 		answers := make([]string, 8)
 		for i := range answers {
 			m := []*team{a, b}[i%2]
-			repeats.Go(func() { m.check(ada, "POST /v1/tools/hold", `{ "b":2, "a":1 }`, keyed("k"), 200, id+" for ada") })
-			repeats.Go(func() { answers[i] = m.check(bo, "POST /v1/tools/hold", `{"a":1,"b":2}`, keyed("k"), 200, "for bo") })
+			repeats.Go(func() { m.check(alpha, "POST /v1/tools/hold", `{ "b":2, "a":1 }`, keyed("k"), 200, id+" for alpha") })
+			repeats.Go(func() {
+				answers[i] = m.check(beta, "POST /v1/tools/hold", `{"a":1,"b":2}`, keyed("k"), 200, "for beta")
+			})
 		}
 		l.awaitRuns(t, 2)
 		close(l.open)
@@ -192,8 +194,8 @@ func TestDurableKeys(t *testing.T) {
 		if l.runs.Load() != 2 || strings.Join(answers, "") != strings.Repeat(answers[0], len(answers)) {
 			t.Errorf("two callers' keys ran %d calls, and one's answers were %q", l.runs.Load(), answers)
 		}
-		failure := a.check(ada, "POST /v1/tools/fail", `{"Code":"timeout"}`, keyed("f"), 504, "as asked")
-		b.check(ada, "POST /v1/tools/fail", `{"Code":"timeout"}`, keyed("f"), 504, failure)
+		failure := a.check(alpha, "POST /v1/tools/fail", `{"Code":"timeout"}`, keyed("f"), 504, "as asked")
+		b.check(alpha, "POST /v1/tools/fail", `{"Code":"timeout"}`, keyed("f"), 504, failure)
 	})
 }
 
@@ -207,20 +209,20 @@ func TestARepeatGetsTheSameBytes(t *testing.T) {
 func TestDurableQueueIsBoundedForEachTenant(t *testing.T) {
 	const backlog = 34
 	onBoth(t, toolrack.Options{Durable: toolrack.Durable{Backlog: backlog}}, func(t *testing.T, l *latch, a, b *team) {
-		ada, _ := a.token("acme", "ada", tool.RoleCaller)
+		alpha, _ := a.token("acme", "alpha", tool.RoleCaller)
 		var ids []string
 		for len(ids) < backlog {
-			if ids = append(ids, a.submit(ada, "hold", "")); len(ids) == 32 {
+			if ids = append(ids, a.submit(alpha, "hold", "")); len(ids) == 32 {
 				l.awaitRuns(t, 32)
 			}
 		}
-		b.check(ada, "POST /v1/tools/echo", "", async(), 503, "is full")
+		b.check(alpha, "POST /v1/tools/echo", "", async(), 503, "is full")
 		b.await(rackToken, b.submit(rackToken, "echo", ""), succeeded)
-		b.expect(ada, "DELETE /v1/calls/"+ids[backlog-1], "", 200, `"state":"cancelled"`, "before it started")
-		last := b.submit(ada, "echo", "")
+		b.expect(alpha, "DELETE /v1/calls/"+ids[backlog-1], "", 200, `"state":"cancelled"`, "before it started")
+		last := b.submit(alpha, "echo", "")
 		close(l.open)
 		for _, id := range append(ids[:backlog-1], last) {
-			a.await(ada, id, succeeded)
+			a.await(alpha, id, succeeded)
 		}
 		if l.runs.Load() != backlog-1 {
 			t.Errorf("%d calls ran", l.runs.Load())

@@ -67,7 +67,7 @@ export const lose = defineTool({
 
 func TestItemsKeepTheirValues(t *testing.T) {
 	m := newTeam(t, toolrack.Options{})
-	manager, _ := m.token("acme", "mia", tool.RoleManager)
+	manager, _ := m.token("acme", "lead", tool.RoleManager)
 	const fields = `"_id":9007199254740993,"safe":9007199254740991,"deep":[0,{"n":-12345678901234567890123}]`
 	m.expect(manager, "POST /v1/collections/kept/import?format=json", "{"+fields+"}", 200)
 	upload, _ := json.Marshal(map[string]any{"files": map[string]string{"toolrack.toml": "[allow]\nitems = ['kept']", "tools/a.js": valueTools}})
@@ -80,8 +80,8 @@ func TestItemsKeepTheirValues(t *testing.T) {
 
 func TestItemsOverHTTP(t *testing.T) {
 	m := newTeam(t, toolrack.Options{})
-	manager, _ := m.token("acme", "mia", tool.RoleManager)
-	east, _ := m.token("acme", "eve", tool.RoleCaller, `,"namespaces":["east"]`)
+	manager, _ := m.token("acme", "lead", tool.RoleManager)
+	east, _ := m.token("acme", "gamma", tool.RoleCaller, `,"namespaces":["east"]`)
 	const assets = "/v1/collections/assets"
 	m.expect(manager, "POST "+assets+"/import?format=csv&namespace=east&text=n", "_id;n\ne;1\n", 200, `"imported":1`)
 	m.expect(manager, "POST "+assets+"/import?format=jsonl&namespace=west", strings.Repeat(`{"pad":"`+strings.Repeat("w", 1000)+`"}`+"\n", 9000), 200, `"imported":9000`)

@@ -49,12 +49,12 @@ func TestSigningIn(t *testing.T) {
 	}
 
 	sign := func(audience, org, group string, lifetime time.Duration) string {
-		return oidctest.SignIDToken(key, "one", oidc.RS256, fmt.Sprintf(`{"iss":%q,"aud":%q,"sub":"ada","org":%q,"groups":[%q],"exp":%d}`,
+		return oidctest.SignIDToken(key, "one", oidc.RS256, fmt.Sprintf(`{"iss":%q,"aud":%q,"sub":"alpha","org":%q,"groups":[%q],"exp":%d}`,
 			issuer.URL, audience, org, group, time.Now().Add(lifetime).Unix()))
 	}
 	good := sign("toolrack", "acme", "staff", time.Hour)
 	m.expect(good, "POST /mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","arguments":{"a":1}}}`, 200, `{"a":1}`)
-	m.expect(good, "GET /v1/calls", "", 200, `"tenant":"acme","user":"ada"`)
+	m.expect(good, "GET /v1/calls", "", 200, `"tenant":"acme","user":"alpha"`)
 	m.expect(good, "GET /v1/tokens", "", 403)
 	m.expect(good[:len(good)-8]+"AAAAAAAA", "GET /v1/me", "", 401)
 	m.expect(sign("another", "acme", "staff", time.Hour), "GET /v1/me", "", 401)

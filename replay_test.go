@@ -28,8 +28,8 @@ func TestReviewShowsTheCallsThatAVersionChanges(t *testing.T) {
 	m.expect(rackToken, "PUT /v1/secrets/KEY", `{"value":"`+secret+`","hosts":[]}`, 204)
 	m.expect(rackToken, "PUT /v1/secrets/OTHER", `{"value":"`+other+`","hosts":[]}`, 204)
 	developer, _ := m.token("default", "dev", tool.RoleDeveloper)
-	ada, _ := m.token("default", "ada", tool.RoleCaller, `,"namespaces":["north"]`)
-	stranger, _ := m.token("acme", "sam", tool.RoleManager)
+	alpha, _ := m.token("default", "alpha", tool.RoleCaller, `,"namespaces":["north"]`)
+	stranger, _ := m.token("acme", "peer", tool.RoleManager)
 
 	settings := fmt.Sprintf("[secrets]\nKEY = [%q]", host)
 	source := fmt.Sprintf(`import { defineTool } from 'toolrack';
@@ -45,19 +45,19 @@ export const cached = defineTool({ description: 'Keeps a token.', input: { type:
 		m.expect(bearer, "POST /v1/toolsets/shop/versions", string(body), 201)
 	}
 	submit(rackToken, settings, source)
-	m.expect(ada, "POST /v1/tools/cached", `{}`, 200)
+	m.expect(alpha, "POST /v1/tools/cached", `{}`, 200)
 	m.expect(rackToken, "POST /v1/toolsets/shop/versions/1/replay", "", 409, "toolrack toolsets record shop")
 	m.expect(developer, "PUT /v1/toolsets/shop/recording", `{"on":true}`, 403)
 	m.expect(rackToken, "PUT /v1/toolsets/shop/recording", `{"on":true}`, 200, `"on":true`, `"calls":0`)
 
 	var affected []string
 	for n := range 100 {
-		id := member(t, m.expect([]string{ada, developer}[n%2], "POST /v1/tools/quote", fmt.Sprintf(`{"n":%d,"note":%q}`, n, other), 200), "id")
+		id := member(t, m.expect([]string{alpha, developer}[n%2], "POST /v1/tools/quote", fmt.Sprintf(`{"n":%d,"note":%q}`, n, other), 200), "id")
 		if n%10 == 3 || n == 50 {
 			affected = append(affected, id)
 		}
 	}
-	unreplayable := member(t, m.expect(ada, "POST /v1/tools/cached", `{}`, 200), "id")
+	unreplayable := member(t, m.expect(alpha, "POST /v1/tools/cached", `{}`, 200), "id")
 	submit(developer, settings, strings.NewReplacer("return { price,", "return { price: n % 10 === 3 ? -1 : price,", "'/price/' + n", "(n === 50 ? '/v2/' : '/price/') + n").Replace(source))
 
 	sent := requests.Load()
@@ -93,7 +93,7 @@ export const cached = defineTool({ description: 'Keeps a token.', input: { type:
 	}
 
 	m.expect(rackToken, "PUT /v1/toolsets/shop/recording", `{"on":false}`, 200, `"on":false`, `"calls":0`)
-	m.expect(ada, "POST /v1/tools/quote", `{"n":1}`, 200)
+	m.expect(alpha, "POST /v1/tools/quote", `{"n":1}`, 200)
 	m.expect(rackToken, "PUT /v1/toolsets/shop/recording", `{"on":true}`, 200, `"calls":0`)
 }
 

@@ -98,10 +98,10 @@ func TestReplicas(t *testing.T) {
 		b.expect(rackToken, "POST /v1/tools/scarce", "", 429, "Try again in 1")
 	})
 	t.Run("a tenant's rate", func(t *testing.T) {
-		ada, _ := a.token("slow", "ada", tool.RoleCaller)
+		alpha, _ := a.token("slow", "alpha", tool.RoleCaller)
 		a.expect(rackToken, "PUT /v1/tenants/slow/quotas", `{"callsPerSecond":5}`, 200)
 		began := time.Now()
-		got := spread(all, 45, ada, "echo")
+		got := spread(all, 45, alpha, "echo")
 		if most := 5 + int(5*time.Since(began).Seconds()); got[200] < 5 || got[200] > most || got[200]+got[429] != 45 {
 			t.Errorf("got %v, and at most %d may pass", got, most)
 		}
@@ -140,17 +140,17 @@ func TestReplicas(t *testing.T) {
 		storetest.Eventually(t, "the tool stops", func() bool { return l.stopped.Load() == 1 })
 	})
 	t.Run("changes and a running call, across a restart of the database", func(t *testing.T) {
-		ada, id := a.token("acme", "ada", tool.RoleManager)
+		alpha, id := a.token("acme", "alpha", tool.RoleManager)
 		everywhere := func(status int, has string) {
 			for _, m := range all {
 				storetest.Eventually(t, fmt.Sprint("every replica answers ", status, has), func() bool {
-					got, text := m.send(ada, "POST /v1/tools/which", "")
+					got, text := m.send(alpha, "POST /v1/tools/which", "")
 					return got == status && strings.Contains(text, has)
 				})
 			}
 		}
 		publish := func(m *team, word string) {
-			m.expect(ada, "POST /v1/toolsets/w/versions", `{"files":{"tools/which.js":"function execute() { return '`+word+`'; }"}}`, 201)
+			m.expect(alpha, "POST /v1/toolsets/w/versions", `{"files":{"tools/which.js":"function execute() { return '`+word+`'; }"}}`, 201)
 			everywhere(200, word)
 		}
 		publish(a, "first")
@@ -160,7 +160,7 @@ func TestReplicas(t *testing.T) {
 
 		postgres.Restart()
 		storetest.Eventually(t, "the rollback is taken", func() bool {
-			status, _ := c.send(ada, "POST /v1/toolsets/w/rollback", "{}")
+			status, _ := c.send(alpha, "POST /v1/toolsets/w/rollback", "{}")
 			return status == 200
 		})
 		everywhere(200, "first")

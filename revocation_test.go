@@ -41,12 +41,12 @@ func TestRevokingATokenEndsItsRequestsAndTimers(t *testing.T) {
 					export const cancelled = make(() => aborted.promise);
 					export const quiet = make(async () => { const before = ticks; await new Promise((done) => setTimeout(done, 20)); return ticks === before; });`,
 			})})
-			ada, id := m.token("default", "ada", tool.RoleCaller)
+			alpha, id := m.token("default", "alpha", tool.RoleCaller)
 			go exchange(newRequest(t, m.url, "POST /v1/tools/hold", strings.NewReader("{}")))
 			<-arrived
 			ctx, leave := context.WithCancel(t.Context())
 			defer leave()
-			request := newRequest(t, m.url, "POST /v1/tools/ask", strings.NewReader("{}"), "Authorization", "Bearer "+ada)
+			request := newRequest(t, m.url, "POST /v1/tools/ask", strings.NewReader("{}"), "Authorization", "Bearer "+alpha)
 			if way == "durable" {
 				request.Header.Set("Prefer", "respond-async")
 			}

@@ -110,7 +110,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 	m := newTeam(t, toolrack.Options{})
 	tokens := map[tool.Role]string{tool.RoleOperator: rackToken}
 	for _, role := range []tool.Role{tool.RoleCaller, tool.RoleDeveloper, tool.RoleManager} {
-		tokens[role], _ = m.token("acme", "ada", role)
+		tokens[role], _ = m.token("acme", "alpha", role)
 	}
 	all := operations(m)
 	if len(all) < 30 {
@@ -148,34 +148,34 @@ func TestEveryRouteAsAForeignTenant(t *testing.T) {
 	m := newTeam(t, toolrack.Options{})
 	all := operations(m)
 	const mark = "confidential"
-	ada, adaID := m.token("theirs", mark, tool.RoleManager)
-	m.expect(ada, "PUT /v1/functions/theirs", `{"description":"`+mark+`","code":"function execute() { return '`+mark+`'; }"}`, 201)
-	m.expect(ada, "PUT /v1/agents/theirs", `{"tools":["*"],"functions":true,"instructions":"`+mark+`"}`, 200)
-	m.expect(ada, "PUT /v1/secrets/theirs", `{"value":"v-a-l-u-e","hosts":["`+mark+`.example.com"]}`, 204)
-	m.expect(ada, "POST /v1/collections/theirs/import?format=json", `[{"theirs":"`+mark+`"}]`, 200)
-	m.send(ada, "POST /v1/docs", `{"files":{"theirs.md":"# x `+mark+`"}}`)
-	m.expect(ada, "GET /v1/docs/theirs.md", "", 200, mark)
-	call := member(t, m.expect(ada, "POST /v1/tools/theirs", "", 200, mark), "id")
-	theirs := map[string]string{"{token}": adaID, "{call}": call, "{file}": "theirs.md"}
-	absent := map[string]string{"{token}": adaID[:24] + "00000000", "{call}": call[:24] + "00000000", "{file}": "absent.md"}
+	alpha, alphaID := m.token("theirs", mark, tool.RoleManager)
+	m.expect(alpha, "PUT /v1/functions/theirs", `{"description":"`+mark+`","code":"function execute() { return '`+mark+`'; }"}`, 201)
+	m.expect(alpha, "PUT /v1/agents/theirs", `{"tools":["*"],"functions":true,"instructions":"`+mark+`"}`, 200)
+	m.expect(alpha, "PUT /v1/secrets/theirs", `{"value":"v-a-l-u-e","hosts":["`+mark+`.example.com"]}`, 204)
+	m.expect(alpha, "POST /v1/collections/theirs/import?format=json", `[{"theirs":"`+mark+`"}]`, 200)
+	m.send(alpha, "POST /v1/docs", `{"files":{"theirs.md":"# x `+mark+`"}}`)
+	m.expect(alpha, "GET /v1/docs/theirs.md", "", 200, mark)
+	call := member(t, m.expect(alpha, "POST /v1/tools/theirs", "", 200, mark), "id")
+	theirs := map[string]string{"{token}": alphaID, "{call}": call, "{file}": "theirs.md"}
+	absent := map[string]string{"{token}": alphaID[:24] + "00000000", "{call}": call[:24] + "00000000", "{file}": "absent.md"}
 	patterns := slices.Sorted(maps.Keys(all))
 
 	view := func() map[string]string {
 		answers := map[string]string{}
 		for _, pattern := range patterns {
 			if strings.HasPrefix(pattern, "GET ") {
-				_, answers[pattern] = m.send(ada, fill(pattern, "theirs", theirs), "")
+				_, answers[pattern] = m.send(alpha, fill(pattern, "theirs", theirs), "")
 			}
 		}
 		return answers
 	}
 	before := view()
 	for _, tenant := range []string{"birch", tool.DefaultTenant} {
-		bo, _ := m.token(tenant, "bo", tool.RoleManager)
+		beta, _ := m.token(tenant, "beta", tool.RoleManager)
 		for _, pattern := range patterns {
 			route := fill(pattern, "theirs", theirs)
-			status, answer := m.send(bo, route+"?format=json&tenant=theirs", all[pattern].body)
-			otherStatus, other := m.send(bo, fill(pattern, "absent", absent)+"?format=json&tenant=absent", all[pattern].body)
+			status, answer := m.send(beta, route+"?format=json&tenant=theirs", all[pattern].body)
+			otherStatus, other := m.send(beta, fill(pattern, "absent", absent)+"?format=json&tenant=absent", all[pattern].body)
 			other = strings.NewReplacer("absent", "theirs", absent["{call}"], call).Replace(other)
 			if strings.Contains(answer, mark) || status != otherStatus || status >= 400 && answer != other {
 				t.Errorf("%s tells %s of another tenant:\n%d %s\nand for what does not exist:\n%d %s", route, tenant, status, answer, otherStatus, other)

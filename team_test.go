@@ -106,7 +106,7 @@ func TestEveryOutcomeIsAudited(t *testing.T) {
 		"tools/get.js":  fmt.Sprintf("async function execute() { return (await fetch(%q)).text(); }", service.URL),
 	}})
 	m.expect(rackToken, "POST /v1/toolsets/web/versions", string(upload), 201)
-	ada, _ := m.token("default", "ada", tool.RoleCaller)
+	alpha, _ := m.token("default", "alpha", tool.RoleCaller)
 
 	earlier := ""
 	for _, test := range []struct {
@@ -116,7 +116,7 @@ func TestEveryOutcomeIsAudited(t *testing.T) {
 	}{
 		{"get", `{}`, 200, []string{`"toolset":"web"`, `"version":1`, `"hosts":["` + host + `"]`, `"result":"reached"`}},
 		{"fail", `{"Code":"timeout"}`, 504, []string{`"code":"timeout"`, `"message":"as asked"`}},
-		{"echo", `{"a":"` + secret + `","b":"` + stored + `","c":"` + ada + `"}`, 200, []string{`"input":{"a":"[redacted]","b":"[redacted]","c":"[redacted]"}`}},
+		{"echo", `{"a":"` + secret + `","b":"` + stored + `","c":"` + alpha + `"}`, 200, []string{`"input":{"a":"[redacted]","b":"[redacted]","c":"[redacted]"}`}},
 		{"echo", `{"a":"` + strings.Repeat("x", 4096-18) + secret + `"}`, 200, []string{`xx…"`}},
 		{"echo", `{"password":"hunter-2","b":"not hunter-2"}`, 200, []string{`"input":{"password":"[redacted]","b":"not [redacted]"}`}},
 		{"echo", `not JSON ` + secret, 422, []string{`"code":"invalid_input"`, `"input":"not JSON [redacted]"`}},
@@ -124,9 +124,9 @@ func TestEveryOutcomeIsAudited(t *testing.T) {
 		{"once", `{}`, 200, []string{`"result":1`}},
 		{"once", `{}`, 429, []string{`"code":"rate_limited"`}},
 	} {
-		id := member(t, m.expect(ada, "POST /v1/tools/"+test.tool, test.input, test.status), "id")
-		entry := m.expect(ada, "GET /v1/calls/"+id, "", 200, append(test.has, `"user":"ada"`, `"tool":"`+test.tool+`"`)...)
-		if strings.Contains(entry, secret[:6]) || strings.Contains(entry, stored) || strings.Contains(entry, ada) {
+		id := member(t, m.expect(alpha, "POST /v1/tools/"+test.tool, test.input, test.status), "id")
+		entry := m.expect(alpha, "GET /v1/calls/"+id, "", 200, append(test.has, `"user":"alpha"`, `"tool":"`+test.tool+`"`)...)
+		if strings.Contains(entry, secret[:6]) || strings.Contains(entry, stored) || strings.Contains(entry, alpha) {
 			t.Errorf("the log holds a secret: %s", entry)
 		}
 		if id <= earlier {
@@ -139,7 +139,7 @@ func TestEveryOutcomeIsAudited(t *testing.T) {
 	if older := m.expect(rackToken, "GET /v1/calls?tool=once&cursor="+member(t, page, "next"), "", 200, "once"); strings.Contains(older, "rate_limited") {
 		t.Errorf("the second page repeats the first: %s", older)
 	}
-	m.expect(ada, "POST /mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"once"}}`, 200, `"_meta":{"toolrack/call":"`)
+	m.expect(alpha, "POST /mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"once"}}`, 200, `"_meta":{"toolrack/call":"`)
 	m.expect(rackToken, "DELETE /v1/calls?before="+time.Now().UTC().Format(time.RFC3339Nano), "", 204)
 	m.expect(rackToken, "GET /v1/calls", "", 200, `"calls":[]`)
 	m.expect(rackToken, "GET /v1/acts", "", 200, "calls.prune", "token.create", "secret.put")
@@ -185,9 +185,9 @@ func TestQuotas(t *testing.T) {
 		return tool.Result{}, nil
 	}}
 	m := newTeam(t, toolrack.Options{Tools: append(goTools(), hold)})
-	ada, _ := m.token("acme", "ada", tool.RoleCaller)
-	bo, _ := m.token("birch", "bo", tool.RoleCaller)
-	m.expect(ada, "POST /v1/tools/echo", "", 200)
+	alpha, _ := m.token("acme", "alpha", tool.RoleCaller)
+	beta, _ := m.token("birch", "beta", tool.RoleCaller)
+	m.expect(alpha, "POST /v1/tools/echo", "", 200)
 
 	m.expect(rackToken, "PUT /v1/tenants/acme/quotas", `{"callsInFlight":1}`, 200)
 	held := make(chan error)
@@ -196,13 +196,13 @@ func TestQuotas(t *testing.T) {
 		held <- err
 	}()
 	<-begun
-	m.expect(ada, "POST /v1/tools/echo", "", 429, "1 calls in flight")
-	m.expect(bo, "POST /v1/tools/echo", "", 200)
+	m.expect(alpha, "POST /v1/tools/echo", "", 429, "1 calls in flight")
+	m.expect(beta, "POST /v1/tools/echo", "", 200)
 	close(release)
 	if err := <-held; err != nil {
 		t.Fatal(err)
 	}
-	m.expect(ada, "POST /v1/tools/echo", "", 200)
+	m.expect(alpha, "POST /v1/tools/echo", "", 200)
 
 	m.expect(rackToken, "PUT /v1/tenants/default/quotas", `{"callsPerSecond":1}`, 200)
 	refused := 0
@@ -229,12 +229,12 @@ func TestKeptResultsBelongToTheirTenant(t *testing.T) {
 		_, address, _ := strings.Cut(answer, "toolrack://results/")
 		return "GET /v1/results/" + address[:26]
 	}
-	bo, _ := m.token("birch", "bo", tool.RoleCaller)
-	others, first := keep(bo), keep(rackToken)
+	beta, _ := m.token("birch", "beta", tool.RoleCaller)
+	others, first := keep(beta), keep(rackToken)
 	keep(rackToken)
 	keep(rackToken)
 	m.expect(rackToken, first, "", 404)
-	m.expect(bo, others, "", 200)
+	m.expect(beta, others, "", 200)
 }
 
 func TestAgentEndpoints(t *testing.T) {
@@ -258,12 +258,12 @@ func TestAgentEndpoints(t *testing.T) {
 // checkRevocation revokes a token at one server, and waits for its stream at the other to end.
 func TestABoundTokenReadsNoDataPastItsAgent(t *testing.T) {
 	m := newTeam(t, toolrack.Options{})
-	ada, _ := m.token("acme", "ada", tool.RoleManager)
-	m.expect(ada, "PUT /v1/agents/kiosk", `{"tools":["search_docs"]}`, 200)
-	m.expect(ada, "POST /v1/docs", `{"files":{"a.md":"salaries"}}`, 201)
-	m.expect(ada, "POST /v1/collections/pay/import?format=jsonl", `{"sum":1}`, 200)
-	free, _ := m.token("acme", "bo", tool.RoleCaller)
-	bound, _ := m.token("acme", "bo", tool.RoleCaller, `,"agent":"kiosk"`)
+	alpha, _ := m.token("acme", "alpha", tool.RoleManager)
+	m.expect(alpha, "PUT /v1/agents/kiosk", `{"tools":["search_docs"]}`, 200)
+	m.expect(alpha, "POST /v1/docs", `{"files":{"a.md":"salaries"}}`, 201)
+	m.expect(alpha, "POST /v1/collections/pay/import?format=jsonl", `{"sum":1}`, 200)
+	free, _ := m.token("acme", "beta", tool.RoleCaller)
+	bound, _ := m.token("acme", "beta", tool.RoleCaller, `,"agent":"kiosk"`)
 	for route, body := range map[string]string{
 		"GET /v1/docs": "", "GET /v1/docs/a.md": "", "POST /v1/docs/search": `{"query":"salaries"}`,
 		"GET /v1/collections": "", "GET /v1/collections/pay/export": "", "POST /v1/collections/pay/query": "{}",
@@ -306,17 +306,17 @@ func checkRevocation(revoking, streaming *team, token, id string) {
 
 func TestRevokingATokenEndsItsStreams(t *testing.T) {
 	m := newTeam(t, toolrack.Options{})
-	ada, id := m.token("default", "ada", tool.RoleCaller)
-	checkRevocation(m, m, ada, id)
+	alpha, id := m.token("default", "alpha", tool.RoleCaller)
+	checkRevocation(m, m, alpha, id)
 }
 
 func TestTwoServersOnPostgres(t *testing.T) {
 	options := toolrack.Options{Tools: goTools(), DB: testenv.Postgres(t).URL}
 	first, second := newTeam(t, options), newTeam(t, options)
-	ada, id := first.token("acme", "ada", tool.RoleCaller)
-	call := member(t, second.expect(ada, "POST /v1/tools/echo", `{"a":"\u0000"}`, 200), "id")
-	first.expect(ada, "GET /v1/calls/"+call, "", 200, `"result":{"a":"\u0000"}`)
-	checkRevocation(first, second, ada, id)
+	alpha, id := first.token("acme", "alpha", tool.RoleCaller)
+	call := member(t, second.expect(alpha, "POST /v1/tools/echo", `{"a":"\u0000"}`, 200), "id")
+	first.expect(alpha, "GET /v1/calls/"+call, "", 200, `"result":{"a":"\u0000"}`)
+	checkRevocation(first, second, alpha, id)
 }
 
 func TestNoAuth(t *testing.T) {

@@ -76,10 +76,10 @@ func TestCommandsBesideAndThroughAServer(t *testing.T) {
 		return found
 	}
 	server := " --server " + url
-	ada := expect("", "tokens create ada --role manager --expires 1d", `trk_\w+`)
+	alpha := expect("", "tokens create alpha --role manager --expires 1d", `trk_\w+`)
 	expect("", "call ping", "pong")
-	expect(ada, "calls list --since 1h"+server, `local +ping +ok`)
-	expect(ada, "tenants create acme"+server, "denied: ada needs the role operator")
+	expect(alpha, "calls list --since 1h"+server, `local +ping +ok`)
+	expect(alpha, "tenants create acme"+server, "denied: alpha needs the role operator")
 	expect("", "tenants list"+server, "Set TOOLRACK_TOKEN")
 	expect(operatorToken, "tenants create acme"+server, "Created acme")
 	expect(operatorToken, "tenants set acme --storage 10MB --second-approver"+server, `acme .* 10MB +true`)
@@ -105,20 +105,20 @@ func TestATenantWorksFromAnotherFolder(t *testing.T) {
 	tokens := map[string]string{"operator": operatorToken}
 	for _, step := range []struct{ as, line, pattern, keep string }{
 		{as: "operator", line: "tenants create acme", pattern: "Created acme"},
-		{as: "operator", line: "tokens create ada --tenant acme --role manager", pattern: `trk_\w+`, keep: "ada"},
-		{as: "ada", line: "tokens create dev --role developer", pattern: `trk_\w+`, keep: "dev"},
+		{as: "operator", line: "tokens create alpha --tenant acme --role manager", pattern: `trk_\w+`, keep: "alpha"},
+		{as: "alpha", line: "tokens create dev --role developer", pattern: `trk_\w+`, keep: "dev"},
 		{as: "dev", line: "push kit", pattern: "Version 1 of kit .*(pending|waits)"},
 		{as: "dev", line: "toolsets approve kit 1", pattern: "denied: dev needs the role manager"},
 		{as: "operator", line: "toolsets show kit", pattern: "not_found"},
-		{as: "ada", line: "toolsets changes kit 1", pattern: "new tool ping"},
-		{as: "ada", line: "toolsets approve kit 1", pattern: "Version 1 of kit is live"},
-		{as: "ada", line: "agents set desk --tool ping", pattern: "/agents/desk/mcp"},
-		{as: "ada", line: "items import pumps pumps.csv", pattern: "Imported 1 item"},
+		{as: "alpha", line: "toolsets changes kit 1", pattern: "new tool ping"},
+		{as: "alpha", line: "toolsets approve kit 1", pattern: "Version 1 of kit is live"},
+		{as: "alpha", line: "agents set desk --tool ping", pattern: "/agents/desk/mcp"},
+		{as: "alpha", line: "items import pumps pumps.csv", pattern: "Imported 1 item"},
 		{as: "dev", line: "items export pumps", pattern: `"id":"007","floor":1`},
-		{as: "ada", line: "docs add guide.md", pattern: "Added guide.md"},
+		{as: "alpha", line: "docs add guide.md", pattern: "Added guide.md"},
 		{as: "dev", line: "docs search prime", pattern: "Prime them first"},
-		{as: "ada", line: "toolsets delete kit", pattern: "Deleted"},
-		{as: "ada", line: "acts", pattern: "dev +version.submit +kit"},
+		{as: "alpha", line: "toolsets delete kit", pattern: "Deleted"},
+		{as: "alpha", line: "acts", pattern: "dev +version.submit +kit"},
 	} {
 		args := append([]string{"TOOLRACK_TOKEN=" + tokens[step.as], "toolrack"}, strings.Fields(step.line+" --server "+url)...)
 		output, _ := run(t, dir, "env", args...)

@@ -51,7 +51,7 @@ func (r registry) send(bearer, route, body, want string) string {
 func (r registry) tenant(name string) string {
 	r.send(token, "POST /v1/tenants", fmt.Sprintf(`{"name":%q}`, name), "quotas")
 	r.send(token, "PUT /v1/tenants/"+name+"/quotas", `{"callsPerSecond":10000000}`, "quotas")
-	answer := r.send(token, "POST /v1/tokens", fmt.Sprintf(`{"tenant":%q,"user":"ada","role":"manager"}`, name), "trk_")
+	answer := r.send(token, "POST /v1/tokens", fmt.Sprintf(`{"tenant":%q,"user":"alpha","role":"manager"}`, name), "trk_")
 	return regexp.MustCompile(`trk_\w+`).FindString(answer)
 }
 

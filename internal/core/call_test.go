@@ -48,16 +48,16 @@ func TestAnApprovalIsForOneCall(t *testing.T) {
 		meanwhile         func(c *Core, token string)
 		flaw              string
 	}{
-		{"written afresh", "ada", `{ "b": 2, "a": 9007199254740993 }`, nil, ""},
-		{"a number that rounds the same", "ada", `{"a":9007199254740992,"b":2}`, nil, "another"},
-		{"another caller", "bob", input, nil, "another"},
-		{"late", "ada", input, func(*Core, string) { time.Sleep(ApprovalLifetime) }, "expired"},
-		{"declined", "ada", input, func(c *Core, token string) { _ = c.Decline(as("ada"), "t", token) }, "declined"},
-		{"another key", "ada", input, func(c *Core, _ string) { c.approvals = New(Options{}).approvals }, "not issued"},
+		{"written afresh", "alpha", `{ "b": 2, "a": 9007199254740993 }`, nil, ""},
+		{"a number that rounds the same", "alpha", `{"a":9007199254740992,"b":2}`, nil, "another"},
+		{"another caller", "beta", input, nil, "another"},
+		{"late", "alpha", input, func(*Core, string) { time.Sleep(ApprovalLifetime) }, "expired"},
+		{"declined", "alpha", input, func(c *Core, token string) { _ = c.Decline(as("alpha"), "t", token) }, "declined"},
+		{"another key", "alpha", input, func(c *Core, _ string) { c.approvals = New(Options{}).approvals }, "not issued"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			c := holding(tool.Tool{NeedsApproval: true})
-			token := attempt(c, "ada", input, "").Approval.Token
+			token := attempt(c, "alpha", input, "").Approval.Token
 			if test.meanwhile != nil {
 				test.meanwhile(c, token)
 			}
@@ -71,18 +71,18 @@ func TestAnApprovalIsForOneCall(t *testing.T) {
 func TestCoresThatShareApprovalsRunACallOnce(t *testing.T) {
 	options := Options{Shared: Shared{Approvals: new(localRecord), ApprovalKey: []byte("a shared key")}}
 	cores := []*Core{holdingWith(options, tool.Tool{NeedsApproval: true}), holdingWith(options, tool.Tool{NeedsApproval: true})}
-	token := attempt(cores[0], "ada", "", "").Approval.Token
+	token := attempt(cores[0], "alpha", "", "").Approval.Token
 	var ran atomic.Int32
 	var calls sync.WaitGroup
 	for range 16 {
 		calls.Go(func() {
-			if attempt(cores[1], "ada", "", token).Code == "" {
+			if attempt(cores[1], "alpha", "", token).Code == "" {
 				ran.Add(1)
 			}
 		})
 	}
 	calls.Wait()
-	if again := attempt(cores[0], "ada", "", token); ran.Load() != 1 || again.Code != tool.ApprovalRequired {
+	if again := attempt(cores[0], "alpha", "", token); ran.Load() != 1 || again.Code != tool.ApprovalRequired {
 		t.Errorf("it ran %d times, and then gave %v", ran.Load(), again)
 	}
 }
@@ -90,16 +90,16 @@ func TestCoresThatShareApprovalsRunACallOnce(t *testing.T) {
 func TestARateIsForEachCallerAndSparesAnApproval(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := holding(tool.Tool{NeedsApproval: true, Rate: tool.Rate{Calls: 1, Period: time.Minute}})
-		first, second := attempt(c, "ada", "", "").Approval.Token, attempt(c, "ada", "", "").Approval.Token
-		if got := attempt(c, "ada", "", first); got.Code != "" {
+		first, second := attempt(c, "alpha", "", "").Approval.Token, attempt(c, "alpha", "", "").Approval.Token
+		if got := attempt(c, "alpha", "", first); got.Code != "" {
 			t.Fatal(got)
 		}
-		refused := attempt(c, "ada", "", second)
-		if other := attempt(c, "bob", "", ""); refused.RetryAfter != time.Minute || other.Code != tool.ApprovalRequired {
+		refused := attempt(c, "alpha", "", second)
+		if other := attempt(c, "beta", "", ""); refused.RetryAfter != time.Minute || other.Code != tool.ApprovalRequired {
 			t.Fatalf("got %v, and for another caller %v", refused, other)
 		}
 		time.Sleep(refused.RetryAfter)
-		if got := attempt(c, "ada", "", second); got.Code != "" {
+		if got := attempt(c, "alpha", "", second); got.Code != "" {
 			t.Error(got)
 		}
 	})
@@ -119,7 +119,7 @@ func TestATenantThatFillsItsCountsLeavesRoomForOthers(t *testing.T) {
 			t.Fatalf("number %d got %v and %v", i, rate, approval)
 		}
 	}
-	if rate, approval := take("quiet", "ada"); rate != nil || approval != nil {
+	if rate, approval := take("quiet", "alpha"); rate != nil || approval != nil {
 		t.Errorf("another tenant got %v and %v", rate, approval)
 	}
 }
@@ -133,7 +133,7 @@ func TestFaultsOfGoToolsAreToolErrors(t *testing.T) {
 			return inner.Call(ctx, Request{Tool: "t"})
 		},
 	} {
-		if got := attempt(holding(tool.Tool{Run: run}), "ada", "", ""); got.Code != tool.ToolError || !strings.Contains(got.Message, want) || got.Approval != nil {
+		if got := attempt(holding(tool.Tool{Run: run}), "alpha", "", ""); got.Code != tool.ToolError || !strings.Contains(got.Message, want) || got.Approval != nil {
 			t.Errorf("got %v, want %q", got, want)
 		}
 	}
@@ -169,19 +169,19 @@ func TestAHandoutKeepsToItsLimit(t *testing.T) {
 func TestWhatIsKeptIsForItsCallerAndForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := New(Options{})
-		keep := func(size int) string { return c.results.keep(as("ada"), &Kept{Content: strings.Repeat("x", size)}) }
+		keep := func(size int) string { return c.results.keep(as("alpha"), &Kept{Content: strings.Repeat("x", size)}) }
 		readable := func(user, address string) bool {
 			_, err := c.ReadPage(as(user), address)
 			return err == nil
 		}
 		oldest, newest := keep(keptBytes/2), keep(keptBytes/2)
-		got := fmt.Sprint(readable("ada", oldest), readable("ada", newest), readable("bob", newest), keep(keptBytes) != "")
+		got := fmt.Sprint(readable("alpha", oldest), readable("alpha", newest), readable("beta", newest), keep(keptBytes) != "")
 		if got != "false true false false" {
 			t.Errorf("the oldest, the newest, another caller's and one too large: %s", got)
 		}
 		time.Sleep(keptFor)
 		synctest.Wait()
-		if readable("ada", newest) {
+		if readable("alpha", newest) {
 			t.Error("a result outlasted its time")
 		}
 	})

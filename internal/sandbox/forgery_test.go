@@ -107,7 +107,7 @@ func TestGarbageEndsTheWorker(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newImpostor(t, t.TempDir(), config.Allow{})
-			_, outcome := w.begin(t.Context(), "ada")
+			_, outcome := w.begin(t.Context(), "alpha")
 			_, err := w.says.Write(garbage)
 			must(t, err)
 			if failure := (<-outcome).Failure; failure == nil || failure.Code != tool.Unavailable || !strings.Contains(failure.Message, "broke the protocol") {
@@ -124,8 +124,8 @@ func TestGarbageEndsTheWorker(t *testing.T) {
 func TestForgedFramesGainNoGrant(t *testing.T) {
 	dir := testenv.Project(t, map[string]string{"data/ledger": "balance"})
 	granted, forger := newImpostor(t, dir, config.Allow{Read: []string{"data"}}), newImpostor(t, dir, config.Allow{})
-	theirs, _ := granted.begin(t.Context(), "ada")
-	own, _ := forger.begin(t.Context(), "bob")
+	theirs, _ := granted.begin(t.Context(), "alpha")
+	own, _ := forger.begin(t.Context(), "beta")
 	args := fmt.Sprintf(` {"path":%q}`, filepath.Join(dir, "data", "ledger"))
 	opened, _ := granted.ask(theirs, "file.open"+args)
 	reads := []string{"file.readFile" + args, `file.read {"length":7,"position":0,"handle":` + opened + `}`}
@@ -144,15 +144,15 @@ func TestForgedFramesGainNoGrant(t *testing.T) {
 func TestForgedFramesGainNoScope(t *testing.T) {
 	other, forger := newImpostor(t, t.TempDir(), config.Allow{}), newImpostor(t, t.TempDir(), config.Allow{})
 	const items = "items.call {}"
-	ended, outcome := forger.begin(t.Context(), "bob")
-	if text, _ := forger.ask(ended, items); text != `"bob"` {
+	ended, outcome := forger.begin(t.Context(), "beta")
+	if text, _ := forger.ask(ended, items); text != `"beta"` {
 		t.Fatalf("its own call's items: %s", text)
 	}
 	forger.say(wire.Frame{Kind: wire.Result, ID: ended})
 	<-outcome
 
 	ctx, cancel := context.WithCancel(t.Context())
-	cancelled, outcome := forger.begin(ctx, "eve")
+	cancelled, outcome := forger.begin(ctx, "gamma")
 	cancel()
 	<-outcome
 	forger.hear()
@@ -160,7 +160,7 @@ func TestForgedFramesGainNoScope(t *testing.T) {
 	other.mu.Lock()
 	other.lastID = 100
 	other.mu.Unlock()
-	foreign, outcome := other.begin(t.Context(), "ada")
+	foreign, outcome := other.begin(t.Context(), "alpha")
 	forger.say(wire.Frame{Kind: wire.Result, ID: foreign, Body: []byte("forged")})
 	for name, call := range map[string]uint32{"no call": 0, "an ended call": ended, "a cancelled call": cancelled, "another worker's call": foreign} {
 		if text, served := forger.ask(call, items); served {

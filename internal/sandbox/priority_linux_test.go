@@ -26,7 +26,7 @@ func TestBurningWorkersGiveWay(t *testing.T) {
 		return impersonate(t, exec.Command("sh", "-c", "while :; do :; done"), Options{Throttle: throttle})
 	}
 	burn := func(w *impostor, until priority, end wire.Frame) {
-		id, outcome := w.begin(t.Context(), "ada")
+		id, outcome := w.begin(t.Context(), "alpha")
 		for poll, reached := time.Tick(time.Millisecond), false; !reached; <-poll {
 			w.mu.Lock()
 			reached = w.burn.priority >= until

@@ -45,7 +45,7 @@ func TestPrepare(t *testing.T) {
 		`{"ids":"[\"1\"]","stock":{"a":"2"}}`: `{"ids":[1],"stock":{"a":2}}`,
 		`{"n":null,"owner":null,"x":null}`:    `{"owner":null}`,
 		`"{\"size\":\"5\"}"`:                  `{"size":5}`,
-		`{"first_name":"Ada"}`:                `{"first name":"Ada"}`,
+		`{"first_name":"Alpha"}`:              `{"first name":"Alpha"}`,
 		`{"tree":{"k":"b","n":"1"}}`:          `{"tree":{"k":"b","n":"1"}}`,
 		`{"word":"é\u00a0x"}`:                 `{"word":"é\u00a0x"}`,
 		chain(`{"k":"a","n":"1"}`):            chain(`{"k":"a","n":1}`),

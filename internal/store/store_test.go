@@ -130,7 +130,7 @@ func TestBackupAndRestore(t *testing.T) {
 	source := storetest.Open(t, storetest.SQLite(t))
 	must(t, exec(t, source, "INSERT INTO tenants (name, second_approver) VALUES ('acme', TRUE)"))
 	must(t, exec(t, source, "INSERT INTO tokens (id, hash, tenant, user_name, role, namespaces, agent, created, created_by, expires) "+
-		"VALUES ('t', $1, 'acme', 'zoë', 'caller', '[]', '', $2, '', 0)", []byte{0, 255}, int64(1<<62+1)))
+		"VALUES ('t', $1, 'acme', 'café', 'caller', '[]', '', $2, '', 0)", []byte{0, 255}, int64(1<<62+1)))
 	for range 131 {
 		must(t, exec(t, source, "INSERT INTO call_journal (calls) VALUES ($1)", []byte{}))
 	}
@@ -159,7 +159,7 @@ func TestBackupAndRestore(t *testing.T) {
 		must(t, store.Restore(t.Context(), back, bytes.NewReader(backup(t, db))))
 		for _, db := range []*store.DB{db, storetest.Open(t, back)} {
 			expect(t, db, "SELECT name FROM tenants WHERE second_approver", "acme")
-			expect(t, db, "SELECT user_name || created FROM tokens", "zoë4611686018427387905")
+			expect(t, db, "SELECT user_name || created FROM tokens", "café4611686018427387905")
 			expect(t, db, "SELECT hash FROM tokens", "\x00\xff")
 			expect(t, db, "SELECT count(*) FROM call_journal", "132")
 		}

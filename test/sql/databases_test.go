@@ -44,7 +44,7 @@ func TestPostgres(t *testing.T) {
 		} {
 			f.expect(f.call("each", "reader", statement), `!"nextval"`)
 		}
-		f.expect(f.call("together", "reader", "select set_config('app.user', 'ann', true)", "select current_setting('app.user') as who"), `"who":"ann"`)
+		f.expect(f.call("together", "reader", "select set_config('app.user', 'alpha', true)", "select current_setting('app.user') as who"), `"who":"alpha"`)
 		f.expect(f.call("each", "writer", "select nextval('s')", "select pg_read_file('PG_VERSION')", "copy t to stdout"), `"nextval":1`, "permission denied", notRun)
 		f.unchanged()
 	})

@@ -30,7 +30,7 @@ func TestATenantsTurnsAreBounded(t *testing.T) {
 	hold := func(ctx context.Context, tenant string) error {
 		outcome := make(chan error, 2)
 		turns.Go(func() {
-			outcome <- f.Turn(tool.WithCaller(ctx, tool.Caller{Tenant: tenant, User: "ada"}), chat.Input{Text: "Go."}, func(event chat.Event) {
+			outcome <- f.Turn(tool.WithCaller(ctx, tool.Caller{Tenant: tenant, User: "alpha"}), chat.Input{Text: "Go."}, func(event chat.Event) {
 				if event.Kind == chat.Started {
 					outcome <- nil
 					<-ctx.Done()

@@ -148,6 +148,6 @@ func TestAScriptsCallsAreHeldToTheQuota(t *testing.T) {
 			t.Fatal(response.Body)
 		}
 	}
-	f.caller = &tool.Caller{Tenant: "acme", User: "ada"}
+	f.caller = &tool.Caller{Tenant: "acme", User: "alpha"}
 	has(t, f.connect("stdio", newRevision, "code", "").run("for (;;) console.log(await tools.add({ a: 7 }))"), "printed:\n7", "5 calls a second")
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func callerIn(t *testing.T, role tool.Role, namespaces ...string) context.Context {
-	return tool.WithCaller(t.Context(), tool.Caller{Tenant: tool.DefaultTenant, User: "kim", Role: role, Namespaces: namespaces})
+	return tool.WithCaller(t.Context(), tool.Caller{Tenant: tool.DefaultTenant, User: "deputy", Role: role, Namespaces: namespaces})
 }
 
 // served gives the ids of the items that a tool's request finds, or its error.

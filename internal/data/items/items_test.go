@@ -145,7 +145,7 @@ func TestCallersSeeTheirOwn(t *testing.T) {
 		all, err := s.List(ctx)
 		storetest.Must(t, err)
 		as := func(tenant string, namespaces ...string) context.Context {
-			return tool.WithCaller(ctx, tool.Caller{Tenant: tenant, User: "kim", Namespaces: namespaces})
+			return tool.WithCaller(ctx, tool.Caller{Tenant: tenant, User: "deputy", Namespaces: namespaces})
 		}
 		east, west := as("default", "east"), Target{Name: "things", Namespaces: []string{"west"}}
 		expect(t, "own", found(east, s, things, "{}"), `{"_id":"east"}`)
@@ -161,7 +161,7 @@ func TestCallersSeeTheirOwn(t *testing.T) {
 		expect(t, "no permit", err, "denied…")
 		west.Permit = func(string) error { return nil }
 		_, err = s.Write(east, west, add)
-		expect(t, "another's namespace", err, "denied: kim is not in the namespace west")
+		expect(t, "another's namespace", err, "denied: deputy is not in the namespace west")
 		_, err = s.Write(east, Target{Name: "notes", Permit: west.Permit}, add)
 		storetest.Must(t, err)
 		expect(t, "made by a neighbour", found(as("default", "west"), s, Target{Name: "notes"}, "{}"), "not_found…")

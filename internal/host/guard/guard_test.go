@@ -69,7 +69,7 @@ func TestDenialMessage(t *testing.T) {
 	for want, denial := range map[string]Denial{
 		"t may not go. To allow it: toolrack allow net a.example:81":            {Grant: &tool.Grant{Kind: "net", Value: "a.example:81"}},
 		"t may not go. To allow it: toolrack allow net '[::1]' --toolset bills": {Grant: &tool.Grant{Toolset: "bills", Kind: "net", Value: "[::1]"}},
-		`t may not go. To allow it: toolrack allow read 'Ada'\''s files'`:       {Grant: &tool.Grant{Kind: "read", Value: "Ada's files"}},
+		`t may not go. To allow it: toolrack allow read 'Alpha'\''s files'`:     {Grant: &tool.Grant{Kind: "read", Value: "Alpha's files"}},
 		"t may not go. To allow it: toolrack allow read -- -x":                  {Grant: &tool.Grant{Kind: "read", Value: "-x"}},
 		"t may not go. It is protected.":                                        {Hint: "It is protected"},
 	} {

@@ -119,7 +119,7 @@ func TestAShortValueIsConcealedOnlyFromItsOwnHosts(t *testing.T) {
 
 func TestAnExcerptHasNoCredentials(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"user":"ada","Password" : "a\"b\\","n":1}`:       `{"user":"ada","Password" : "[redacted]","n":1}`,
+		`{"user":"alpha","Password" : "a\"b\\","n":1}`:     `{"user":"alpha","Password" : "[redacted]","n":1}`,
 		`[{"x-api-key":"k","userPin":1234,"spin":2}]`:      `[{"x-api-key":"[redacted]","userPin":"[redacted]","spin":2}]`,
 		`{"credentials":{"secret":"}"},"secret":false}`:    `{"credentials":"[redacted]","secret":false}`,
 		`{"body":"{\"access_token\":\"a\\\"b\",\"n\":1}"}`: `{"body":"{\"access_token\":\"[redacted]\",\"n\":1}"}`,

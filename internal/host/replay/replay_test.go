@@ -54,7 +54,7 @@ func newUpstream(t *testing.T) *upstream {
 			fmt.Fprint(w, strings.Repeat("large ", 100_000))
 		case "/token":
 			w.Header().Set("Set-Cookie", "session="+cookie+"; Path=/")
-			fmt.Fprintf(w, `{"access_token":%q,"id_token":"eyJhbGciOiJub25lIn0.eyJzdWIiOiJhZGEifQ.%s","token_type":"Bearer"}`, fetched, signature)
+			fmt.Fprintf(w, `{"access_token":%q,"id_token":"eyJhbGciOiJub25lIn0.eyJzdWIiOiJhbHBoYSJ9.%s","token_type":"Bearer"}`, fetched, signature)
 			return
 		case "/split-token":
 			fmt.Fprint(w, `{"access_token":"`, fetched[:9])
@@ -177,7 +177,7 @@ func TestACallIsReproduced(t *testing.T) {
 			return [echoed.includes(SIGNING), echoed.includes(KEY), echoed]`, `Basic base64(me:{{secret:KEY}})`},
 		{"fetched token", `const response = await fetch(url + '/token'), { access_token: token, id_token: id } = await response.json();
 			const headers = { authorization: 'Basic ' + btoa('me:' + token), 'x-key': id, cookie: response.headers.get('set-cookie').split(';')[0] };
-			return [token, JSON.parse(atob(id.split('.')[1])).sub, await get('/a?t=' + encodeURIComponent(token), { headers })]`, `"ada"`},
+			return [token, JSON.parse(atob(id.split('.')[1])).sub, await get('/a?t=' + encodeURIComponent(token), { headers })]`, `"alpha"`},
 		{"token in two pieces", `const response = await fetch(url + '/split-token'); let text = '';
 			for await (const piece of response.body) { if (!text) await get('/rest'); text += Buffer.from(piece) }
 			return get('/a', { headers: { 'x-key': JSON.parse(text).access_token } })`, `access_token`},

@@ -133,7 +133,7 @@ func TestEachRoleSeesOnlyItsOwn(t *testing.T) {
 
 	api := []string{"Authorization: Bearer " + operatorToken, "Content-Type: application/json"}
 	nobody.expect("POST /v1/tenants", `{"name":"acme"}`, 201, api...)
-	made, _ := nobody.expect("POST /v1/tokens", `{"tenant":"acme","user":"ada","role":"manager"}`, 201, api...)
+	made, _ := nobody.expect("POST /v1/tokens", `{"tenant":"acme","user":"alpha","role":"manager"}`, 201, api...)
 	other := visit(t, address, regexp.MustCompile(`trk_\w+`).FindString(made))
 	other.shows("GET /console/tools", "", "!ping", "!broken.ts")
 	other.expect("GET /console/review/f/1", "", 404)
@@ -143,7 +143,7 @@ func TestTheCookie(t *testing.T) {
 	options := toolrack.Options{DB: filepath.Join(t.TempDir(), "shared.db"), PublicURL: "https://tools.example.com"}
 	first, second := visit(t, serve(t, options), ""), visit(t, serve(t, options), "")
 	bearer := "Authorization: Bearer " + operatorToken
-	made, _ := first.expect("POST /console/settings/tokens", "user=ada&role=caller", 200, bearer)
+	made, _ := first.expect("POST /console/settings/tokens", "user=alpha&role=caller", 200, bearer)
 	_, header := first.expect("POST /console/signin", "next=https://example.com/&token="+regexp.MustCompile(`trk_\w+`).FindString(made), 204)
 	cookie, err := http.ParseSetCookie(header.Get("Set-Cookie"))
 	must(t, err)
@@ -221,7 +221,7 @@ func TestSigningInAtAProvider(t *testing.T) {
 	b.expect("GET /console/oidc", "", 403)
 	b.expect("GET /console/tools", "", 401)
 
-	provider.QueueUser(&mockoidc.MockUser{Subject: "ada", Groups: []string{"developer"}})
+	provider.QueueUser(&mockoidc.MockUser{Subject: "alpha", Groups: []string{"developer"}})
 	b.shows("GET /console/oidc?next=/console/review", "", "Waiting for review", "developer in default")
 	if got := strings.Join(verifiers, " "); !strings.Contains(got, mockoidc.AuthorizationEndpoint) || !strings.Contains(got, mockoidc.TokenEndpoint) {
 		t.Errorf("PKCE was used only at %q", got)

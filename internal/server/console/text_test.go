@@ -17,7 +17,7 @@ func TestMarkdownCannotAct(t *testing.T) {
 		"[a](java&#115;cript:x) <vbscript:x>":  "a vbscript:x",
 		"[a](/console/oidc)":                   "a",
 		`[a](https://example.com/"x?a&b)`:      link + `"https://example.com/%22x?a&amp;b">a</a>`,
-		"<ada@example.com>":                    link + `"mailto:ada@example.com">ada@example.com</a>`,
+		"<alpha@example.com>":                  link + `"mailto:alpha@example.com">alpha@example.com</a>`,
 	} {
 		if got, err := markdown(source); err != nil || strings.TrimSpace(string(got)) != "<p>"+want+"</p>" {
 			t.Errorf("%q: got %q, %v", source, got, err)

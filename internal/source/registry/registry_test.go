@@ -72,11 +72,11 @@ func as(tenant, user string, role tool.Role, namespaces ...string) context.Conte
 }
 
 var (
-	operator  = as(tool.DefaultTenant, "olga", tool.RoleOperator)
-	manager   = as("acme", "mia", tool.RoleManager)
+	operator  = as(tool.DefaultTenant, "admin", tool.RoleOperator)
+	manager   = as("acme", "lead", tool.RoleManager)
 	developer = as("acme", "dev", tool.RoleDeveloper)
 	caller    = as("acme", "cal", tool.RoleCaller)
-	stranger  = as("birch", "bo", tool.RoleManager)
+	stranger  = as("birch", "beta", tool.RoleManager)
 
 	firstKey, secondKey = strings.Repeat("1f", 32), strings.Repeat("2e", 32)
 )

@@ -108,15 +108,15 @@ func TestATokenInAnothersNameIsNoSecondPerson(t *testing.T) {
 			storetest.Must(t, err)
 			return tool.WithCaller(t.Context(), identity.Caller), token.ID
 		}
-		mia, _ := issue(operator, "mia")
-		independent, _ := issue(operator, "max")
-		child, childID := issue(mia, "kim")
-		sibling, _ := issue(mia, "sam")
-		grandchild, _ := issue(child, "gus")
-		p.expect("", p.access.RevokeToken(mia, childID))
-		p.expect("", p.access.SetSecondApprover(mia, "acme", true))
+		lead, _ := issue(operator, "lead")
+		independent, _ := issue(operator, "other")
+		child, childID := issue(lead, "deputy")
+		sibling, _ := issue(lead, "peer")
+		grandchild, _ := issue(child, "junior")
+		p.expect("", p.access.RevokeToken(lead, childID))
+		p.expect("", p.access.SetSecondApprover(lead, "acme", true))
 
-		related := []context.Context{mia, child, sibling, grandchild}
+		related := []context.Context{lead, child, sibling, grandchild}
 		for _, author := range related {
 			number := p.submit(author, "set", saying("greet", tool.CallerFrom(author).User)).Number
 			for _, approver := range related {

@@ -111,7 +111,7 @@ func visit(t *testing.T, rack *toolrack.Rack, transport, revision string, before
 	if transport == "http" {
 		handler := rack.TrustedHandler()
 		web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			handler.ServeHTTP(w, r.WithContext(tool.WithCaller(r.Context(), tool.Caller{Tenant: tool.DefaultTenant, User: "ada"})))
+			handler.ServeHTTP(w, r.WithContext(tool.WithCaller(r.Context(), tool.Caller{Tenant: tool.DefaultTenant, User: "alpha"})))
 		}))
 		t.Cleanup(web.Close)
 		link = &mcp.StreamableClientTransport{Endpoint: web.URL + "/mcp"}
@@ -213,7 +213,7 @@ func TestAllOfMCPPassesThrough(t *testing.T) {
 					v.call("desk_think").has(`"isError":true`, "does not support sampling")
 
 					v.got(v.ListPrompts(ctx, nil)).has(`"name":"desk_greet"`)
-					v.got(v.GetPrompt(ctx, &mcp.GetPromptParams{Name: "desk_greet", Arguments: map[string]string{"who": "Ada"}})).has("Ada [redacted]")
+					v.got(v.GetPrompt(ctx, &mcp.GetPromptParams{Name: "desk_greet", Arguments: map[string]string{"who": "Alpha"}})).has("Alpha [redacted]")
 					v.got(v.GetPrompt(ctx, &mcp.GetPromptParams{Name: "greet"})).has(`there is no prompt "greet"`)
 					v.got(v.ListResources(ctx, nil)).has("desk://rules", "ui://card")
 					v.got(v.ListResourceTemplates(ctx, nil)).has("desk://notes/{id}")
@@ -314,7 +314,7 @@ func TestReadsAreInTheAuditLog(t *testing.T) {
 	if err := json.Unmarshal([]byte(get("/v1/calls").text), &log); err != nil || len(log.Calls) != 1 {
 		t.Fatalf("the log has %v: %v", log, err)
 	}
-	get("/v1/calls/"+log.Calls[0].ID).has(`"resources/read:desk"`, `"ada"`, "desk://rules", "!"+remoteKey)
+	get("/v1/calls/"+log.Calls[0].ID).has(`"resources/read:desk"`, `"alpha"`, "desk://rules", "!"+remoteKey)
 }
 
 func TestASandboxedServerPassesThrough(t *testing.T) {

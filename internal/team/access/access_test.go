@@ -59,13 +59,13 @@ func TestAdministration(t *testing.T) {
 		}
 		operator, local := signIn(t, c, secret), t.Context()
 		must(t, errOf(other.CreateTenant(signIn(t, other, "given"), "acme")))
-		_, secret, err = c.CreateToken(operator, Token{Tenant: "acme", User: "mia", Role: tool.RoleManager})
+		_, secret, err = c.CreateToken(operator, Token{Tenant: "acme", User: "lead", Role: tool.RoleManager})
 		must(t, err)
 		manager := signIn(t, c, secret)
-		ada, secret, err := c.CreateToken(manager, Token{User: "ada", Role: tool.RoleCaller, Namespaces: []string{"s", "n", "s"}, Agent: "help"})
+		alpha, secret, err := c.CreateToken(manager, Token{User: "alpha", Role: tool.RoleCaller, Namespaces: []string{"s", "n", "s"}, Agent: "help"})
 		must(t, err)
 		caller := signIn(t, c, secret)
-		if got := fmt.Sprint(tool.CallerFrom(signIn(t, other, secret))); got != "{acme ada help [n s] caller [mia] "+tool.CallerFrom(caller).Person+" false}" {
+		if got := fmt.Sprint(tool.CallerFrom(signIn(t, other, secret))); got != "{acme alpha help [n s] caller [lead] "+tool.CallerFrom(caller).Person+" false}" {
 			t.Errorf("signed in as %s", got)
 		}
 		operators, err := c.Tokens(operator, "")
@@ -79,11 +79,11 @@ func TestAdministration(t *testing.T) {
 			tool.Denied: {
 				errOf(c.CreateTenant(manager, "mine")), c.SetQuotas(manager, "", Quotas{}), c.SetSecondApprover(manager, "", false),
 				create(caller, Token{User: "x", Role: tool.RoleCaller}), create(local, Token{User: "x", Role: tool.RoleOperator}),
-				errOf(c.Tokens(caller, "")), c.RevokeToken(caller, ada.ID),
+				errOf(c.Tokens(caller, "")), c.RevokeToken(caller, alpha.ID),
 			},
 			tool.NotFound: {
 				create(manager, Token{Tenant: "default", User: "x", Role: tool.RoleCaller}), errOf(c.Tenant(local, "acme")),
-				errOf(c.Tokens(local, "acme")), c.RevokeToken(local, ada.ID), c.RevokeToken(local, operators[0].ID), errOf(c.Tenant(operator, "none")),
+				errOf(c.Tokens(local, "acme")), c.RevokeToken(local, alpha.ID), c.RevokeToken(local, operators[0].ID), errOf(c.Tenant(operator, "none")),
 			},
 			tool.InvalidInput: {
 				errOf(c.CreateTenant(operator, "A/b")), c.SetQuotas(operator, "", Quotas{Workers: -1}),
@@ -109,7 +109,7 @@ func TestAdministration(t *testing.T) {
 			t.Errorf("a caller sees %v, %v", tenants, err)
 		}
 
-		must(t, c.RevokeToken(manager, ada.ID))
+		must(t, c.RevokeToken(manager, alpha.ID))
 		if err := errOf(c.Authenticate(local, secret)); outcome(err) != "bad token" {
 			t.Errorf("a revoked token gave %v", err)
 		}
@@ -141,7 +141,7 @@ func TestOIDC(t *testing.T) {
 	c := open(t, storetest.SQLite(t), Options{OIDC: &config})
 	sign := func(changes jwt.MapClaims) string {
 		claims := jwt.MapClaims{
-			"iss": server.Issuer(), "aud": "toolrack", "sub": "ada", "exp": time.Now().Add(time.Hour).Unix(), "org": "default",
+			"iss": server.Issuer(), "aud": "toolrack", "sub": "alpha", "exp": time.Now().Add(time.Hour).Unix(), "org": "default",
 			"realm": map[string]any{"roles": []string{"developer", "operator", "caller"}}, config.NamespacesClaim: "north",
 		}
 		maps.Copy(claims, changes)
@@ -160,10 +160,10 @@ func TestOIDC(t *testing.T) {
 		t.Errorf("while the provider's keys are down: %v", err)
 	}
 	storetest.Eventually(t, "the keys are tried again", func() bool { return errOf(c.Authenticate(t.Context(), good)) == nil })
-	if got := fmt.Sprint(tool.CallerFrom(signIn(t, c, good))); got != "{default ada  [north] developer [] "+subjectPerson("default", server.Issuer(), "ada")+" false}" {
+	if got := fmt.Sprint(tool.CallerFrom(signIn(t, c, good))); got != "{default alpha  [north] developer [] "+subjectPerson("default", server.Issuer(), "alpha")+" false}" {
 		t.Errorf("signed in as %s", got)
 	}
-	forged := sign(jwt.MapClaims{"sub": "eve"})
+	forged := sign(jwt.MapClaims{"sub": "gamma"})
 	forged = forged[:strings.LastIndex(forged, ".")] + good[strings.LastIndex(good, "."):]
 	for want, tokens := range map[tool.Code][]string{
 		"bad token": {forged, sign(jwt.MapClaims{"aud": "other"}), sign(jwt.MapClaims{"iss": "other"}), sign(jwt.MapClaims{"exp": 1}), sign(jwt.MapClaims{"exp": nil})},
@@ -194,7 +194,7 @@ func BenchmarkCall(b *testing.B) {
 			c := open(b, storetest.SQLite(b), Options{})
 			log := audit.New(c.db, audit.Options{})
 			defer log.Close()
-			_, secret, err := c.CreateToken(b.Context(), Token{User: "ada", Role: tool.RoleCaller})
+			_, secret, err := c.CreateToken(b.Context(), Token{User: "alpha", Role: tool.RoleCaller})
 			must(b, err)
 			var running sync.WaitGroup
 			b.ResetTimer()

@@ -38,15 +38,15 @@ func TestLog(t *testing.T) {
 		writer, log := open(t, location), open(t, location)
 		hour := func(n int) time.Time { return time.Date(2020, 1, 1, n, 0, 0, 0, time.UTC) }
 		for i, call := range []Call{
-			{Tenant: "acme", User: "ada", Tool: "a", Input: "x\x00\xff", Result: strings.Repeat("€", MaxText), Hosts: []string{"h:1", "i"}},
-			{Tenant: "acme", User: "bo", Tool: "a", Code: tool.Timeout},
-			{Tenant: "acme", User: "ada", Tool: "b", Agent: "help"},
-			{Tenant: "birch", User: "ada", Tool: "a"},
+			{Tenant: "acme", User: "alpha", Tool: "a", Input: "x\x00\xff", Result: strings.Repeat("€", MaxText), Hosts: []string{"h:1", "i"}},
+			{Tenant: "acme", User: "beta", Tool: "a", Code: tool.Timeout},
+			{Tenant: "acme", User: "alpha", Tool: "b", Agent: "help"},
+			{Tenant: "birch", User: "alpha", Tool: "a"},
 		} {
 			call.ID, call.Version, call.Duration = firstID(hour(i)), int64(i), time.Duration(i+1)*time.Second
 			must(t, writer.Record(call))
 		}
-		manager, ada := as("acme", "mia", tool.RoleManager), as("acme", "ada", tool.RoleDeveloper)
+		manager, alpha := as("acme", "lead", tool.RoleManager), as("acme", "alpha", tool.RoleDeveloper)
 		list := func(ctx context.Context, filter Filter) (versions string) {
 			for filter.Limit = 2; ; {
 				calls, next, err := log.Calls(ctx, filter)
@@ -66,27 +66,27 @@ func TestLog(t *testing.T) {
 		}{
 			{manager, Filter{}, "210"},
 			{manager, Filter{Tool: "a"}, "10"},
-			{manager, Filter{Tool: "a", User: "ada"}, "0"},
+			{manager, Filter{Tool: "a", User: "alpha"}, "0"},
 			{manager, Filter{Agent: "help"}, "2"},
 			{manager, Filter{Code: tool.Timeout}, "1"},
 			{manager, Filter{Code: Succeeded}, "20"},
 			{manager, Filter{Code: Succeeded, Tool: "a"}, "0"},
 			{manager, Filter{Page: Page{Since: hour(1), Until: hour(2)}}, "1"},
-			{ada, Filter{}, "20"},
-			{ada, Filter{User: "bo"}, ""},
-			{ada, Filter{Code: tool.Timeout}, ""},
+			{alpha, Filter{}, "20"},
+			{alpha, Filter{User: "beta"}, ""},
+			{alpha, Filter{Code: tool.Timeout}, ""},
 		} {
 			if got := list(test.ctx, test.filter); got != test.want {
 				t.Errorf("%+v lists %q, want %q", test.filter, got, test.want)
 			}
 		}
 
-		call, err := log.Call(ada, firstID(hour(0)))
+		call, err := log.Call(alpha, firstID(hour(0)))
 		if err != nil || call.Input != "x\uFFFD\uFFFD" || call.Result != strings.Repeat("€", MaxText/3)+"…" || len(call.Hosts) != 2 || !call.Time.Equal(hour(0)) {
 			t.Errorf("got %.40v, %v", call, err)
 		}
 		for _, hidden := range []int{1, 3} {
-			if _, err := log.Call(ada, firstID(hour(hidden))); err == nil || tool.AsError(err).Code != tool.NotFound {
+			if _, err := log.Call(alpha, firstID(hour(hidden))); err == nil || tool.AsError(err).Code != tool.NotFound {
 				t.Errorf("another's call gave %v", err)
 			}
 		}
@@ -102,7 +102,7 @@ func TestLog(t *testing.T) {
 		for _, test := range [][2]string{
 			{sums(log.UsageByTool(manager, hourly)), "a@0 1/2 1.5s 2s;b@2 0/1 3s 3s;"},
 			{sums(log.UsageOverTime(manager, Period{Tool: "a", Step: 24 * time.Hour})), "a@0 1/2 1.5s 2s;"},
-			{sums(log.UsageOverTime(ada, hourly)), "@0 0/1 1s 1s;@2 0/1 3s 3s;"},
+			{sums(log.UsageOverTime(alpha, hourly)), "@0 0/1 1s 1s;@2 0/1 3s 3s;"},
 		} {
 			if test[0] != test[1] {
 				t.Errorf("usage is %q, want %q", test[0], test[1])
@@ -174,10 +174,10 @@ func TestWaitingForAPersonIsNoError(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, location string) {
 		log := open(t, location)
 		for _, code := range []tool.Code{"", tool.ApprovalRequired, tool.ConnectionRequired, tool.Timeout} {
-			must(t, log.Record(Call{ID: NewID(), Tenant: "acme", User: "ada", Tool: "a", Code: code}))
+			must(t, log.Record(Call{ID: NewID(), Tenant: "acme", User: "alpha", Tool: "a", Code: code}))
 		}
 		for _, role := range []tool.Role{tool.RoleManager, tool.RoleCaller} {
-			usage, err := log.UsageByTool(as("acme", "ada", role), Period{Step: time.Hour})
+			usage, err := log.UsageByTool(as("acme", "alpha", role), Period{Step: time.Hour})
 			if err != nil || len(usage) != 1 || usage[0].Calls != 4 || usage[0].Errors != 1 {
 				t.Errorf("a %s gets %+v, %v, want 1 error in 4 calls", role, usage, err)
 			}

@@ -124,7 +124,7 @@ export async function question() {
   const [input, output] = [new PassThrough(), new PassThrough()];
   const reader = readlinePromises.createInterface({ input, output });
   const answer = reader.question('name? ');
-  input.end('Ada\n');
+  input.end('Alpha\n');
   await once(reader, 'close');
   return [await answer, String(output.read())];
 }
