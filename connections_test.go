@@ -46,14 +46,14 @@ func (m *team) connectAccount(token, name string) {
 	link := member(m.t, m.expect(token, "POST /v1/tools/"+name, "{}", 428, "connection_required"), "url")
 	m.expect(rackToken, "GET "+strings.TrimPrefix(link, m.url), "", 403, "made for someone else")
 
-	read(browser.PostForm(m.url+"/console/signin", url.Values{"token": {token}})) //nolint:bodyclose // read closes it, here and below.
-	page, _ := read(browser.Get(link))                                            //nolint:bodyclose
+	read(browser.PostForm(m.url+"/console/signin", url.Values{"token": {token}})) //nolint:bodyclose // read closes it.
+	page, _ := read(browser.Get(link))                                            //nolint:bodyclose // read closes it.
 	form := regexp.MustCompile(`id="connect" method="post" action="([^"]+)">\s*<input type="hidden" name="shown" value="(\w+)"`).FindStringSubmatch(page)
 	if form == nil {
 		m.t.Fatalf("the page offers no account to connect:\n%s", page)
 	}
-	_, provider := read(browser.PostForm(m.url+form[1], url.Values{"shown": {form[2]}}))     //nolint:bodyclose
-	if page, _ = read(browser.Get(provider)); !strings.Contains(page, "You are connected") { //nolint:bodyclose
+	_, provider := read(browser.PostForm(m.url+form[1], url.Values{"shown": {form[2]}}))     //nolint:bodyclose // read closes it.
+	if page, _ = read(browser.Get(provider)); !strings.Contains(page, "You are connected") { //nolint:bodyclose // read closes it.
 		m.t.Fatalf("the provider led back to:\n%s", page)
 	}
 }

@@ -43,7 +43,7 @@ func TestAPersonIsShownEveryCharacter(t *testing.T) {
 }
 
 func TestNoCallRunsWhileTheRulesCannotBeRead(t *testing.T) {
-	c, failure := holding(tool.Tool{}), error(context.DeadlineExceeded)
+	c, failure := holding(tool.Tool{}), context.DeadlineExceeded
 	c.ReadRulesWith(func(context.Context, string) (config.Tools, error) { return nil, failure })
 	request := Request{Tool: c.List(t.Context())[0].Name}
 	if _, err := c.Call(t.Context(), request); err == nil || tool.AsError(err).Code != tool.Unavailable {

@@ -39,9 +39,10 @@ func startProvider(t *testing.T) *provider {
 			if hook := p.onRefresh.Load(); hook != nil && r.FormValue("grant_type") == "refresh_token" {
 				(*hook)(r)
 			}
-			if status := p.tokenStatus.Load(); status != 0 && r.URL.Path == mockoidc.TokenEndpoint {
+			switch status := p.tokenStatus.Load(); {
+			case status != 0 && r.URL.Path == mockoidc.TokenEndpoint:
 				http.Error(w, "not with "+r.FormValue("refresh_token"), int(status))
-			} else if p.byResource.Load() && r.URL.Path == mockoidc.TokenEndpoint {
+			case p.byResource.Load() && r.URL.Path == mockoidc.TokenEndpoint:
 				w.Header().Set("Content-Type", "application/json")
 				if _, secret, _ := r.BasicAuth(); secret == "" {
 					w.WriteHeader(http.StatusBadRequest)
@@ -49,9 +50,9 @@ func startProvider(t *testing.T) *provider {
 				} else {
 					fmt.Fprintf(w, `{"token_type":"Bearer","refresh_token":"again","access_token":%q}`, p.sign(t, r.FormValue("resource")))
 				}
-			} else if p.refuseScope.Load() && r.URL.Path == mockoidc.AuthorizationEndpoint {
+			case p.refuseScope.Load() && r.URL.Path == mockoidc.AuthorizationEndpoint:
 				http.Redirect(w, r, r.FormValue("redirect_uri")+"?error=invalid_scope&state="+r.FormValue("state"), http.StatusFound)
-			} else {
+			default:
 				next.ServeHTTP(w, r)
 			}
 		})

@@ -16,7 +16,7 @@ func syntaxOf(comment, keywords string) syntax {
 	return sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?P<comment>` + comment + `)|(?P<key>"(?:[^"\\\n]|\\.)*":)` +
 			`|(?P<string>"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\x60[^\x60]*\x60)` +
-			`|(?P<literal>\b(?:\d[\d._]*|[Tt]rue|[Ff]alse|null|NULL|nil|None|undefined)\b)|(?P<keyword>\b(?:` + keywords + `)\b)`)
+			`|(?P<literal>\b(?:\d[\d._]*|true|True|false|False|null|NULL|nil|None|undefined)\b)|(?P<keyword>\b(?:` + keywords + `)\b)`)
 	})
 }
 

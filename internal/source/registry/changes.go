@@ -189,13 +189,14 @@ func (f *findings) tool(name string, old, now upload.ToolSummary) {
 	} else if was, is := core.Effects(old.Annotations), core.Effects(now.Annotations); was != is {
 		f.note("tool", "%s: its annotations change from %q to %q", name, was, is)
 	}
-	if old.AlwaysAsks() && !now.AlwaysAsks() {
+	switch {
+	case old.AlwaysAsks() && !now.AlwaysAsks():
 		f.warn("approval", "%s no longer needs approval", name)
-	} else if old.NeedsManager && !now.NeedsManager {
+	case old.NeedsManager && !now.NeedsManager:
 		f.warn("approval", "%s no longer needs a manager's approval, only its caller's", name)
-	} else if now.NeedsManager && !old.NeedsManager {
+	case now.NeedsManager && !old.NeedsManager:
 		f.note("approval", "%s now needs a manager's approval", name)
-	} else if now.AlwaysAsks() && !old.AlwaysAsks() {
+	case now.AlwaysAsks() && !old.AlwaysAsks():
 		f.note("approval", "%s now needs approval", name)
 	}
 	if now.Idempotent && !old.Idempotent {

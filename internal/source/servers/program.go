@@ -106,7 +106,7 @@ func (r *programRun) Read(data []byte) (int, error) {
 	if size > 0 {
 		r.spoke.Store(true)
 	}
-	if err != io.EOF {
+	if !errors.Is(err, io.EOF) {
 		return size, err
 	}
 	cause := "its program exited"

@@ -141,19 +141,20 @@ func (c *Control) Authenticate(ctx context.Context, token string) (identity Iden
 var operatorCaller = sync.OnceValue((&Token{Tenant: tool.DefaultTenant, User: operatorName, Role: tool.RoleOperator}).caller)
 
 func (c *Control) identify(ctx context.Context, secret string, hash digest) (Identity, error) {
-	if strings.HasPrefix(secret, tokenPrefix) {
+	switch {
+	case strings.HasPrefix(secret, tokenPrefix):
 		t, found, err := store.One(ctx, c.db, queries.Get("select_tokens", "by_hash"), (*Token).fields, hash[:])
 		if found || err != nil {
 			return Identity{Caller: t.caller(), TokenID: t.ID, Expires: t.Expires, noted: new(atomic.Int64)}, err
 		}
-	} else if c.granted != nil && strings.HasPrefix(secret, GrantPrefix) {
+	case c.granted != nil && strings.HasPrefix(secret, GrantPrefix):
 		if identity, found, err := c.granted(ctx, secret); found || err != nil {
 			if identity.TokenID != "" {
 				identity.noted = new(atomic.Int64) // To use a client is to use the token that allowed it.
 			}
 			return identity, err
 		}
-	} else if c.provider != nil && strings.Count(secret, ".") == 2 {
+	case c.provider != nil && strings.Count(secret, ".") == 2:
 		identity, err := c.provider.verify(ctx, secret)
 		if err != nil {
 			return Identity{}, err

@@ -23,7 +23,7 @@ func TestAManagerCannotMintAPerson(t *testing.T) {
 		}
 		return tool.CallerFrom(ctx).Person
 	}
-	if chain(operator, "", "one", "first") != chain(operator, "", "one", "first") {
+	if earlier := chain(operator, "", "one", "first"); chain(operator, "", "one", "first") != earlier {
 		t.Error("a new token from the same maker stands for another person")
 	}
 	namesake := tool.Caller{Tenant: tool.DefaultTenant, User: "one", Role: tool.RoleManager, Person: subjectPerson(tool.DefaultTenant, "https://id.example.com", "one")}
