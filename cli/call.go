@@ -40,7 +40,7 @@ func (a *app) callCommand() *cobra.Command {
 	}
 	serverFlag(command)
 	input := command.Flags().String("input", "", "the whole input: `JSON`, @FILE, or - for standard input")
-	yes := command.Flags().BoolP("yes", "y", false, "approve the call, if the tool needs approval")
+	yes := command.Flags().BoolP("yes", "y", false, "approve the call, if it needs your approval and not a manager's")
 	save := command.Flags().String("save", "", "write the images and files of the result into `FOLDER`")
 	record := command.Flags().String("record", "", "save the call and all its requests in `FILE`, for replay")
 	asJSON := jsonFlag(command)

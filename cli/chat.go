@@ -30,7 +30,7 @@ func (a *app) chatCommand() *cobra.Command {
 	var c conversation
 	command.Flags().StringVar(&c.agent, "agent", "", "answer as the agent `NAME`")
 	command.Flags().StringVar(&c.id, "conversation", "", "go on with the conversation `ID`, or start it")
-	command.Flags().BoolVarP(&c.approveAll, "yes", "y", false, "approve every call that needs approval")
+	command.Flags().BoolVarP(&c.approveAll, "yes", "y", false, "approve every call that needs your approval and not a manager's")
 	var mode toolrack.Mode
 	modeFlag(command, &mode)
 	command.RunE = func(command *cobra.Command, words []string) (err error) {
