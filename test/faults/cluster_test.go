@@ -27,6 +27,9 @@ type cluster struct {
 	submitted int
 }
 
+// engines has the engine of each tenant's tools and sandboxed server.
+var engines = map[string]string{"north": "embedded", "south": "v8"}
+
 var faults = []struct {
 	name  string
 	cause func(*cluster)
@@ -66,6 +69,7 @@ var faults = []struct {
 		c.database.Restart()
 	}},
 	{"restart PostgreSQL", func(c *cluster) { c.database.Restart() }},
+	{"crash the remote server", func(c *cluster) { c.load.whileInFlight(c.t, c.load.remote.crash) }},
 	{"switch versions", func(c *cluster) {
 		c.publish(c.managers[0])
 		c.publish(c.managers[1])
@@ -92,12 +96,13 @@ func (c *cluster) publish(manager client) {
 	upstream := c.load.upstream.URL
 	manager.insist(c.t, "POST /v1/toolsets/work/versions", object{"files": object{
 		"tools/work.ts": source(c.t, "work.ts", "UPSTREAM", upstream, "VERSION", fmt.Sprint(c.submitted)),
-		"toolrack.toml": fmt.Sprintf("[allow]\nnet = [%q]\n", strings.TrimPrefix(upstream, "http://")),
+		"toolrack.toml": fmt.Sprintf("engine = %q\n[allow]\nnet = [%q]\n", engines[manager.tenant], strings.TrimPrefix(upstream, "http://")),
 	}})
 	c.live[manager.tenant] = c.submitted
 }
 
 func TestReplicasUnderFaults(t *testing.T) {
+	withDeno(t)
 	c := &cluster{t: t, random: rand.New(rand.NewPCG(*seed, 0)), database: testenv.Postgres(t), load: newLoad(t), live: map[string]int{}}
 	for range 3 {
 		c.replicas = append(c.replicas, newRack(t, t.TempDir(), t.TempDir(), "--db", c.database.URL, "--upload-private-host", "127.0.0.1"))
@@ -109,6 +114,7 @@ func TestReplicasUnderFaults(t *testing.T) {
 		manager := operator.newTenant(t, tenant)
 		c.managers = append(c.managers, manager)
 		c.publish(manager)
+		manager.mount(t, engines[tenant], c.load.upstream, c.load.remote)
 		// Both tenants have the same users, and all users send the same keys.
 		for user := range 6 {
 			callers = append(callers, operator.newUser(t, tenant, fmt.Sprint("user", user), "caller"))
@@ -138,12 +144,12 @@ func TestReplicasUnderFaults(t *testing.T) {
 	t.Logf("seed %d, %d faults", *seed, times*len(faults))
 }
 
-// awaitVersions waits until each replica runs the version that was last acknowledged.
+// awaitVersions waits until each replica runs the version that was last acknowledged, on the tenant's engine.
 func (c *cluster) awaitVersions() {
 	for _, manager := range c.managers {
 		for _, replica := range c.replicas {
 			manager.base = replica.operator().base
-			want := fmt.Sprintf(`"version":"%d"`, c.live[manager.tenant])
+			want := fmt.Sprintf(`"version":"%d","engine":%q`, c.live[manager.tenant], engines[manager.tenant])
 			await(c.t, fmt.Sprintf("%s of %s at %s", want, manager.tenant, replica.addr), func() bool {
 				return strings.Contains(string(manager.do("POST /v1/tools/assign", object{"nonce": "probe"}).Result), want)
 			})

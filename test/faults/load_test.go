@@ -27,6 +27,9 @@ const (
 	mostRuns = 3
 )
 
+// mix is the tools that callers choose from. Only assign is idempotent.
+var mix = []string{"charge", "assign", "boxed_charge", "remote_charge"}
+
 // A request is one wish of a caller, with every answer that it got.
 type request struct {
 	caller           client
@@ -48,6 +51,8 @@ func (r *request) send() answer {
 	return a
 }
 
+func (r *request) mounted() bool { return strings.HasSuffix(r.tool, "_charge") }
+
 func (r *request) String() string {
 	return fmt.Sprintf("%s %s (key %q, async %v), answered %v", r.tool, r.nonce, r.key, r.async, r.answers)
 }
@@ -55,6 +60,7 @@ func (r *request) String() string {
 // A load is the callers, and the upstream server that counts their effects.
 type load struct {
 	upstream  *httptest.Server
+	remote    *remote
 	successes atomic.Int64
 	// gate is locked to hold calls at the upstream, after their effect. held counts those.
 	gate sync.RWMutex
@@ -62,7 +68,7 @@ type load struct {
 
 	mu       sync.Mutex
 	requests []*request
-	// effects has the id of the call behind each effect of a nonce.
+	// effects has the id of the call behind each effect of a nonce. A mounted server is not told the id.
 	effects map[string][]string
 }
 
@@ -73,17 +79,22 @@ func newLoad(t *testing.T) *load {
 		if err != nil {
 			return
 		}
-		l.mu.Lock()
-		l.effects[string(nonce)] = append(l.effects[string(nonce)], r.FormValue("call"))
-		l.mu.Unlock()
-		l.held.Add(1)
-		l.gate.RLock()
-		l.held.Add(-1)
-		l.gate.RUnlock()
+		l.effect(string(nonce), r.FormValue("call"))
 		_, _ = w.Write(nonce)
 	}))
 	t.Cleanup(l.upstream.Close)
+	l.remote = newRemote(t, func(nonce string) { l.effect(nonce, "") })
 	return l
+}
+
+func (l *load) effect(nonce, callID string) {
+	l.mu.Lock()
+	l.effects[nonce] = append(l.effects[nonce], callID)
+	l.mu.Unlock()
+	l.held.Add(1)
+	l.gate.RLock()
+	l.held.Add(-1)
+	l.gate.RUnlock()
 }
 
 // whileInFlight causes a fault at the worst moment: when calls have had their effect and have no outcome yet.
@@ -116,10 +127,7 @@ func (l *load) start(callers []client) (stop func()) {
 func (l *load) run(ctx context.Context, caller client, random *rand.Rand) {
 	turn := time.Tick(pace)
 	for n := 0; n < mostRequests && ctx.Err() == nil; n++ {
-		r := &request{caller: caller, tool: "charge", nonce: fmt.Sprintf("%s/%s/%d", caller.tenant, caller.user, n), async: random.IntN(3) == 0}
-		if random.IntN(4) == 0 {
-			r.tool = "assign"
-		}
+		r := &request{caller: caller, tool: mix[random.IntN(len(mix))], nonce: fmt.Sprintf("%s/%s/%d", caller.tenant, caller.user, n), async: random.IntN(3) == 0}
 		if random.IntN(2) == 0 {
 			r.key = fmt.Sprint("key-", n)
 		}
@@ -171,7 +179,7 @@ func (l *load) verify(t *testing.T, managers []client) {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	tally := map[string]int{}
+	tally, succeeded := map[string]int{}, map[string]int{}
 	for _, r := range l.requests {
 		outcome, effects := outcomes[r], l.effects[r.nonce]
 		if broken := r.breach(outcome, effects, logs[r.caller.tenant]); broken != "" {
@@ -184,6 +192,7 @@ func (l *load) verify(t *testing.T, managers []client) {
 			tally["idempotent and run again"]++
 		case outcome.Result != nil:
 			tally["succeeded"]++
+			succeeded[r.caller.tenant+"/"+r.tool]++
 		case len(effects) == 1:
 			tally["cut off after the effect"]++
 		default:
@@ -193,7 +202,10 @@ func (l *load) verify(t *testing.T, managers []client) {
 	if tally["cut off after the effect"] == 0 {
 		t.Error("no fault hit a call in flight")
 	}
-	t.Logf("%d requests: %v", len(l.requests), tally)
+	if len(succeeded) != len(managers)*len(mix) {
+		t.Error("some tool never succeeded")
+	}
+	t.Logf("%d requests: %v. The successes: %v", len(l.requests), tally, succeeded)
 }
 
 var saysNotRun = regexp.MustCompile(`(?i)has not (started|run)|nothing has run|before it started`)
@@ -223,11 +235,12 @@ func (r *request) breach(outcome answer, effects []string, logged map[string]str
 			return "a fault was reported as " + a.Code
 		case a.status/100 == 2 && a.ID != outcome.ID:
 			return "one key gave two calls"
-		case succeeded && (result.Nonce != r.nonce || result.Tenant != r.caller.tenant || result.User != r.caller.user || result.CallID != a.ID):
+		case succeeded && result.Nonce != r.nonce,
+			succeeded && !r.mounted() && (result.Tenant != r.caller.tenant || result.User != r.caller.user || result.CallID != a.ID):
 			return "an answer went to the wrong caller"
 		case succeeded && outcome.Result == nil:
 			return "an acknowledged result was lost"
-		case succeeded && !slices.Contains(effects, a.ID):
+		case succeeded && !slices.Contains(effects, result.CallID):
 			return "a success had no effect"
 		case a.ID != "" && logged[a.ID] != r.caller.user:
 			return "an answered call is not in the audit log"

@@ -5,7 +5,10 @@ package faults_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -104,24 +107,44 @@ func usage(t *testing.T, rack *server) map[string]int {
 func TestSoak(t *testing.T) {
 	longForm(t)
 	const stages, callers = 10, 32
-	project := testenv.Project(t, map[string]string{"tools/local.ts": echoSource(t, 0)})
-	rack := newRack(t, project, t.TempDir())
+	withDeno(t)
+	project := testenv.Project(t, map[string]string{"tools/local.ts": echoSource(t, 0), "toolrack.toml": "engine = 'embedded'"})
+	rack := newRack(t, project, t.TempDir(), "--upload-private-host", "127.0.0.1")
 	operator := rack.start().operator()
-	// The worker of steady lasts through the soak, so that a leak inside it shows.
-	names := []string{"steady", "echo", "steady", "local"}
-	for _, name := range names[:2] {
-		operator.must(t, "POST /v1/toolsets/"+name+"/versions", echoVersion(t, name, 0))
+	// The workers of the steady toolsets and of the sandboxed server last through the soak, so that a leak inside them shows.
+	names := []string{"steady", "steady_v8", "echo", "echo_v8", "local", "boxed_charge", "remote_charge"}
+	upload := func(name string, version int) {
+		engine := "embedded"
+		if strings.HasSuffix(name, "_v8") {
+			engine = "v8"
+		}
+		operator.must(t, "POST /v1/toolsets/"+name+"/versions", object{"files": object{
+			"tools/" + name + ".ts": echoSource(t, version), "toolrack.toml": fmt.Sprintf("engine = %q", engine),
+		}})
+	}
+	for _, name := range names[:4] {
+		upload(name, 0)
+	}
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) }))
+	defer upstream.Close()
+	operator.mount(t, "v8", upstream, newRemote(t, func(string) {}))
+	answers := func(name, text string) (answer, bool) {
+		if strings.HasSuffix(name, "_charge") {
+			a := operator.do("POST /v1/tools/"+name, object{"nonce": text})
+			return a, string(a.Result) == `{"nonce":"`+text+`"}`
+		}
+		a := operator.call(name, text)
+		return a, strings.HasSuffix(string(a.Result), ":"+text+`"`)
 	}
 	operator.must(t, "PUT /v1/tenants/default/quotas", object{"callsPerSecond": 1_000_000})
 	reload := func(version int) {
-		name := "echo"
-		if version%2 == 0 {
-			name = "local"
+		name := names[2+version%3]
+		if name == "local" {
 			draft := filepath.Join(project, "draft")
 			must(t, os.WriteFile(draft, []byte(echoSource(t, version)), 0o600))
 			must(t, os.Rename(draft, filepath.Join(project, "tools", "local.ts")))
 		} else {
-			operator.must(t, "POST /v1/toolsets/echo/versions", echoVersion(t, name, version))
+			upload(name, version)
 		}
 		await(t, fmt.Sprint("reload ", version), func() bool { return operator.call(name, "").echoes(version, "") })
 	}
@@ -134,8 +157,7 @@ func TestSoak(t *testing.T) {
 			running.Go(func() {
 				for goal := int64(*calls * (stage + 1) / stages); sent.Load() < goal && !t.Failed(); {
 					n := sent.Add(1)
-					text := strconv.FormatInt(n, 10)
-					if a := operator.call(names[n%4], text); !strings.HasSuffix(string(a.Result), ":"+text+`"`) {
+					if a, right := answers(names[int(n)%len(names)], strconv.FormatInt(n, 10)); !right {
 						t.Errorf("call %d: %s", n, a)
 					}
 				}

@@ -3,6 +3,7 @@ import { defineTool } from 'toolrack';
 // The test fills these in for each version that it submits.
 const upstream: string = 'UPSTREAM';
 const version: string = 'VERSION';
+const engine = 'WebAssembly' in globalThis ? 'v8' : 'embedded';
 
 function effectful(idempotent: boolean) {
   return defineTool({
@@ -11,7 +12,7 @@ function effectful(idempotent: boolean) {
     idempotent,
     async execute({ nonce }, { tenant, user, callId }) {
       const response = await fetch(`${upstream}/?call=${callId}`, { method: 'POST', body: String(nonce) });
-      return { nonce: await response.text(), tenant, user, callId, version };
+      return { nonce: await response.text(), tenant, user, callId, version, engine };
     },
   });
 }
