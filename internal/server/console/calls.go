@@ -44,25 +44,26 @@ func (c loggedCall) WholeInput() bool {
 	return !c.Dropped && !c.Declined() && (c.Input == "" || json.Valid([]byte(c.Input)))
 }
 
-// A nameFilter is a filter by one of the names in the log. Where there are too many to list, the name is typed.
+// A nameFilter is a filter by one of the names in the log. Where the list may lack some, the name is typed.
 type nameFilter struct {
 	Field, Label, Any, Chosen string
 	Names                     []string
+	partial                   bool
 }
 
-func (f nameFilter) Typed() bool { return len(f.Names) >= audit.MaxNames }
+func (f nameFilter) Typed() bool { return f.partial || len(f.Names) >= audit.MaxNames }
 
 // Unlisted says that the address names something of which the log has no call.
 func (f nameFilter) Unlisted() bool { return f.Chosen != "" && !slices.Contains(f.Names, f.Chosen) }
 
 // nameFilters leaves out those that could narrow nothing.
 func nameFilters(caller tool.Caller, filter audit.Filter, names audit.Names) []nameFilter {
-	filters := []nameFilter{{"tool", "Tool", "Any", filter.Tool, names.Tools}}
+	filters := []nameFilter{{"tool", "Tool", "Any", filter.Tool, names.Tools, names.Partial}}
 	if filter.User != "" || caller.Role.AtLeast(tool.RoleDeveloper) {
-		filters = append(filters, nameFilter{"user", "User", "Anyone", filter.User, names.Users})
+		filters = append(filters, nameFilter{"user", "User", "Anyone", filter.User, names.Users, names.Partial})
 	}
 	if filter.Agent != "" || len(names.Agents) > 0 {
-		filters = append(filters, nameFilter{"agent", "Agent", "Any", filter.Agent, names.Agents})
+		filters = append(filters, nameFilter{"agent", "Agent", "Any", filter.Agent, names.Agents, names.Partial})
 	}
 	return filters
 }

@@ -139,10 +139,7 @@ WITH sums AS (
 ) SELECT tool, min(started), sum(calls), sum(errors), sum(micros), max(slowest) FROM sums GROUP BY tool
 
 -- name: select_keys
-SELECT DISTINCT tool, user_name, agent FROM (SELECT tool, user_name, agent
-
--- name: newest_keys
-ORDER BY last_id DESC LIMIT $4) AS newest
+SELECT tool, user_name, agent
 
 -- Each of these three steps through an index from one name to the next, and all_names ends it.
 -- name: all_tools

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -66,7 +67,7 @@ func TestPagesSumsAndNamesAgree(t *testing.T) {
 			all = slices.Insert(all, 0, c)
 		}
 		for role, wantNames := range map[tool.Role]string{
-			tool.RoleCaller: "{[t0 t1] [dev] []}", tool.RoleDeveloper: "{[t0 t1] [dev first second] []}", tool.RoleManager: "{[t0 t1] [dev first second] [desk]}",
+			tool.RoleCaller: "{[t0 t1] [dev] [] false}", tool.RoleDeveloper: "{[t0 t1] [dev first second] [] false}", tool.RoleManager: "{[t0 t1] [dev first second] [desk] false}",
 		} {
 			ctx := as("acme", "dev", role)
 			if names, err := log.Names(ctx); err != nil || fmt.Sprint(names) != wantNames {
@@ -100,6 +101,25 @@ func TestPagesSumsAndNamesAgree(t *testing.T) {
 					t.Errorf("%s, %+v: listed %d and summed %d in %d rows, want %d", role, f, len(got), summed, len(usage), len(want))
 				}
 			}
+		}
+	})
+}
+
+func TestNamesSayWhenOlderCallsWereNotRead(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, location string) {
+		log, start := open(t, location), time.Now().Add(-time.Minute).UnixMicro()
+		var writers sync.WaitGroup
+		for i := range namedRuns + 1 {
+			writers.Go(func() {
+				if err := log.Record(Call{ID: makeID(start+int64(i), 0), Tenant: "acme", User: "first", Tool: fmt.Sprint("t", i)}); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		writers.Wait()
+		names, err := log.Names(as("acme", "first", tool.RoleCaller))
+		if err != nil || !names.Partial || len(names.Tools) != namedRuns || slices.Contains(names.Tools, "t0") {
+			t.Errorf("got %d tools, partial %v, %v", len(names.Tools), names.Partial, err)
 		}
 	})
 }

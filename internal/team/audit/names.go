@@ -12,11 +12,16 @@ const (
 	// MaxNames is the length at which a list of [Names] may lack some.
 	MaxNames = 1000
 	// namedRuns is how many of the newest runs are read for a caller who may not see them all.
-	namedRuns = 5000
+	// No index has their names, so each costs a row.
+	namedRuns = 500
 )
 
 // Names are those that a [Filter] can find calls by, sorted.
-type Names struct{ Tools, Users, Agents []string }
+type Names struct {
+	Tools, Users, Agents []string
+	// Partial says that older calls, which were not read, may have other names.
+	Partial bool
+}
 
 // Names gives a manager those in the tenant's log, and others those in the latest calls that they may see.
 func (l *Log) Names(ctx context.Context) (names Names, err error) {
@@ -38,11 +43,12 @@ func (l *Log) Names(ctx context.Context) (names Names, err error) {
 		return names, nil
 	}
 	for _, s := range selections {
-		query, args := s.query("select_keys", "newest_keys", "", afterAll, afterAll, namedRuns)
+		query, args := s.query("select_keys", "newest_runs", "", afterAll, afterAll, namedRuns)
 		keys, err := store.All(ctx, l.db, query, func(c *Call) []any { return []any{&c.Tool, &c.User, &c.Agent} }, args...)
 		if err != nil {
 			return names, err
 		}
+		names.Partial = names.Partial || len(keys) == namedRuns
 		for _, key := range keys {
 			names.Tools, names.Users, names.Agents = append(names.Tools, key.Tool), append(names.Users, key.User), append(names.Agents, key.Agent)
 		}
