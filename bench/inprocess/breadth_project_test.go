@@ -30,21 +30,8 @@ func BenchmarkBreadthTools(b *testing.B) {
 			files[fmt.Sprintf("tools/area_%d/price_%d.ts", i/20, i)] = toolSource(fmt.Sprintf("Gives price %d.", i), fmt.Sprint("() => ", i))
 		}
 		dir, last := testenv.Project(b, files), fmt.Sprintf("Gives price %d.", count-1)
-		load := func(b *testing.B) {
-			rack, err := toolrack.Open(b.Context(), toolrack.Options{Dir: dir, DB: toolrack.NoDB})
-			if err != nil {
-				b.Fatal(err)
-			}
-			defer rack.Close()
-			if got := len(rack.Tools(b.Context())); got != count {
-				b.Fatal(got, rack.Problems())
-			}
-		}
-		perUnit(b, "cold load", count, "tool", func(b *testing.B) {
-			b.Setenv("TOOLRACK_CACHE", b.TempDir())
-			load(b)
-		})
-		perUnit(b, "warm open", count, "tool", load)
+		perUnit(b, "cold load", count, "tool", listAll(dir, count, true))
+		perUnit(b, "warm open", count, "tool", listAll(dir, count, false))
 		perUnit(b, "list/CLI", count, "tool", viaCLI(dir, "", last, "tools", "list"))
 
 		rack := open(b, toolrack.Options{Dir: dir, Watch: true, Log: slog.New(slog.DiscardHandler)})
