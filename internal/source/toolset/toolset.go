@@ -115,6 +115,8 @@ func Load(ctx context.Context, spec Spec, previous *Toolset) (*Toolset, error) {
 	b, choice, err := spec.build(ctx, previous)
 	if spec.Bundled != nil {
 		spec.Bundled(cmp.Or(b, cmp.Or(previous, &Toolset{}).Bundle))
+		// The toolset keeps its spec, and through this function would keep every toolset before it.
+		spec.Bundled = nil
 	}
 	var t *Toolset
 	if err == nil {
