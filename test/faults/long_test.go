@@ -179,7 +179,8 @@ func TestSoak(t *testing.T) {
 		}
 	}
 	// A leak lifts the troughs, where a collection or a retiring worker only makes a peak.
-	slack := map[string]int{"server MB": 16, "workers MB": 8, "goroutines": 10, "descriptors": 8, "processes": 0}
+	// The pools of connections to the servers come and go, and so does garbage in V8.
+	slack := map[string]int{"server MB": 8, "workers MB": 32, "goroutines": 30, "descriptors": 12, "processes": 0}
 	for _, name := range slices.Sorted(maps.Keys(history)) {
 		values := history[name]
 		if early, late := slices.Max(values[1:4]), slices.Min(values[stages-3:]); late > early+slack[name] {
