@@ -150,6 +150,15 @@ func TestCommandEnvironmentAndLog(t *testing.T) {
 	f.python("print('started again')", "started again")
 }
 
+// The call after an exit races with the end of the session, so one round would seldom show a fault.
+func TestCommandServesTheCallRightAfterItExits(t *testing.T) {
+	f := open(t, pythonProject(t, "", nil))
+	for range 40 {
+		f.python("sys.exit(3)", "exit status 3")
+		f.python("print('started', 'again')", "started again")
+	}
+}
+
 func TestCommandKeepsToItsLimits(t *testing.T) {
 	f := open(t, pythonProject(t, "limits.memory = '100MB'", nil))
 	// Neither process passes the limit by itself.

@@ -40,11 +40,11 @@ type client struct {
 // A session is one run of a server.
 type session struct {
 	*mcp.ClientSession
-	// ready is closed once it has started, or err says why not.
-	ready chan struct{}
-	err   error
-	end   context.CancelCauseFunc
-	inbox *inbox
+	// ready is closed once it has started, or err says why not. gone is closed once no call can be given it.
+	ready, gone chan struct{}
+	err         error
+	end         context.CancelCauseFunc
+	inbox       *inbox
 }
 
 // A notStarted is the error of a request that was never sent.
@@ -105,6 +105,12 @@ func (c *client) attempt(ctx context.Context, do exchange) error {
 			s.end(refused.error)
 		}
 		return *refused
+	} else if errors.Is(err, mcp.ErrConnectionClosed) {
+		// The SDK fails the calls before it reports the end, and the caller's next one must not meet this session.
+		select {
+		case <-s.gone:
+		case <-time.After(closePatience):
+		}
 	}
 	return err
 }
@@ -120,7 +126,7 @@ func (c *client) enter() (*session, error) {
 			return nil, notStarted{error: c.cause, retryAfter: wait}
 		}
 		ctx, end := context.WithCancelCause(c.life)
-		s := &session{ready: make(chan struct{}), end: end, inbox: newInbox(ctx, c.mount)}
+		s := &session{ready: make(chan struct{}), gone: make(chan struct{}), end: end, inbox: newInbox(ctx, c.mount)}
 		c.current = s
 		c.running.Go(func() { c.run(ctx, s) })
 	}
@@ -145,6 +151,7 @@ func (c *client) answered() {
 
 // run starts a session, and returns when it has ended.
 func (c *client) run(ctx context.Context, s *session) {
+	defer close(s.gone)
 	defer s.end(errStopped)
 	if s.ClientSession, s.err = c.start(ctx, s); s.err != nil {
 		c.forget(s, s.err)
