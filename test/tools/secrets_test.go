@@ -38,7 +38,8 @@ func TestDataWithAnEncodedSecretIsRefusedAndNotAltered(t *testing.T) {
 	testenv.Program(t, "cat")
 	encoded := base64.StdEncoding.EncodeToString([]byte("KEY=" + key + "\n"))
 	answers := map[string]string{
-		"/base64": `{"content":"` + encoded + `"}`, "/hex": hex.EncodeToString([]byte(key)),
+		"/base64": `{"content":"` + encoded + `"}`, "/hex": hex.EncodeToString([]byte(key + " and more")),
+		"/echo": "bad key (" + hex.EncodeToString([]byte(key)) + ") " + base64.StdEncoding.EncodeToString([]byte(key)) + " given",
 		"/late": strings.Repeat("word ", 200_000) + encoded, "/plain": "it is " + key,
 	}
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, answers[r.URL.Path]) }))
@@ -50,10 +51,11 @@ func TestDataWithAnEncodedSecretIsRefusedAndNotAltered(t *testing.T) {
 			import { execFile, execFileSync } from 'node:child_process';
 			import { promisify } from 'node:util';
 			const get = (path) => make(async () => (await fetch('` + api.URL + `' + path)).text());
-			export const base64 = get('/base64'), hex = get('/hex'), late = get('/late'), plain = get('/plain');
+			export const base64 = get('/base64'), hex = get('/hex'), late = get('/late'), plain = get('/plain'), echo = get('/echo');
 			export const run = make(() => execFileSync('cat', ['kept.txt']).length);
 			export const stream = make(async () => (await promisify(execFile)('cat', ['kept.txt'])).stdout.length);`,
 	})
+	f.expectParts("echo", "", "bad key ("+hex.EncodeToString([]byte("redacted")), ") redacted", " given")
 	for _, name := range []string{"base64", "hex", "late", "run", "stream"} {
 		f.expectParts(name, "", "denied", "holds the secret KEY in base64 or hex", "reveal = true")
 	}

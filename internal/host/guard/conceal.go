@@ -79,8 +79,8 @@ func (c *Concealer) ExpectBasic(written, sent string) {
 	}
 }
 
-// Check returns a [Denial] once [Concealer.Whole] or [Concealer.Next] has met a value in base64 or hex. No placeholder can
-// stand there, so what they gave would decode to other data than the source sent. what completes "may not read".
+// Check returns a [Denial] once [Concealer.Whole] or [Concealer.Next] has met a value among other data in base64 or hex.
+// No placeholder can stand there, so what they gave would decode to other data than the source sent. what completes "may not read".
 func (c *Concealer) Check(what string) error {
 	s := c.encoded
 	if s == nil {
@@ -93,8 +93,21 @@ func (c *Concealer) Check(what string) error {
 	return denial
 }
 
-func (c *Concealer) noteEncoded(text []byte, spans []span) {
+// standsAlone says whether an encoded word holds nothing but a match, as when a host repeats a key. Filler then spoils
+// no other data. more says that the text goes on.
+func standsAlone(text []byte, found span, more bool) bool {
+	endsWord := func(r rune) bool { return !isAlphanumeric(r) && !strings.ContainsRune("+/-_", r) }
+	after := text[found.end:]
+	rest := lengthUntil(after[:min(len(after), 2)], endsWord)
+	// One more character may hold the value's last bits.
+	return (found.start == 0 || endsWord(rune(text[found.start-1]))) && rest <= 1 && (rest < len(after) || !more)
+}
+
+func (c *Concealer) noteEncoded(text []byte, spans []span, more bool) {
 	for _, found := range spans {
+		if c.encoded != nil || standsAlone(text, found, more) {
+			continue
+		}
 		for _, s := range c.guard.hidden {
 			if slices.ContainsFunc(s.inward(), func(r rule) bool {
 				return r.filler != "" && r.replacement == found.replacement && r.in(text[found.start:found.end])
@@ -109,7 +122,7 @@ func (c *Concealer) noteEncoded(text []byte, spans []span) {
 // Whole conceals a text that is complete.
 func (c *Concealer) Whole(text []byte) []byte {
 	spans, _ := c.filter.scan(text, 0, false)
-	c.noteEncoded(text, spans)
+	c.noteEncoded(text, spans, false)
 	return c.filter.replaceWhole(text, spans)
 }
 
@@ -133,7 +146,7 @@ func (c *Concealer) Next(piece []byte, last bool) []byte {
 		cut--
 	}
 	spans, cut := c.filter.settle(text, from, cut, !last)
-	c.noteEncoded(text, spans)
+	c.noteEncoded(text, spans, !last)
 	c.passed = min(cut, lookBehind)
 	c.held = bytes.Clone(text[cut-c.passed:])
 	return replace(text[:cut], spans)[from:]
