@@ -52,6 +52,9 @@ func mayNameCredential(text []byte) bool {
 
 // kindOfName judges the name that text ends in, whatever its letter case and separators.
 func kindOfName(text []byte) credentialKind {
+	if !mayNameCredential(text) {
+		return noCredential
+	}
 	var letters [32]byte
 	start, lastWord := len(letters), 0
 	for i := len(text) - 1; i >= 0 && start > 0 && len(text)-i <= 2*len(letters) && (isWordByte(text[i]) || text[i] == '-'); i-- {
@@ -116,7 +119,7 @@ func credentialFields(text []byte) iter.Seq[field] {
 			case ',':
 				f, found = itemAfterName(text, at)
 			case '=':
-				f = field{kind: kindOfText(text[:at]), start: at + 1}
+				f = field{kind: kindOfName(text[:at]), start: at + 1}
 				if found = f.kind != noCredential; found {
 					f.read(text)
 				}
@@ -139,7 +142,7 @@ func fieldAfterColon(text []byte, colon int) (f field, found bool) {
 	if quote == "" {
 		return valueOfHeaderLine(text, colon)
 	}
-	kind := kindOfText(name)
+	kind := kindOfName(name)
 	if endsWith(name, "value") || endsWith(name, "values") {
 		kind = kindBeside(text, field{start: colon + 1, quote: quote})
 	}

@@ -31,13 +31,6 @@ func cutQuote(text []byte) (rest []byte, quote string) {
 	}
 }
 
-func kindOfText(text []byte) credentialKind {
-	if !mayNameCredential(text) {
-		return noCredential
-	}
-	return kindOfName(text)
-}
-
 // kindBeside judges a value by the other members of its object, as in {"name": "Authorization", "value": "…"}.
 func kindBeside(text []byte, value field) credentialKind {
 	value.locate(text)
@@ -71,7 +64,7 @@ func kindInMember(text []byte, colon int, quote string) credentialKind {
 	name := field{start: colon + 1, quote: quote}
 	name.locate(text[:min(len(text), colon+pairReach)])
 	held, _ := cutQuote(text[name.start:name.end])
-	return kindOfText(held)
+	return kindOfName(held)
 }
 
 // itemAfterName finds the value in ["Authorization", "…"] or ["--password", "…"], given the offset of the comma.
@@ -81,7 +74,7 @@ func itemAfterName(text []byte, comma int) (f field, found bool) {
 	if quote == "" {
 		return f, false
 	}
-	if f = (field{kind: kindOfText(name), start: comma + 1, quote: quote}); f.kind == noCredential {
+	if f = (field{kind: kindOfName(name), start: comma + 1, quote: quote}); f.kind == noCredential {
 		return f, false
 	}
 	before, name, isName := cutName(name, quote)
@@ -99,7 +92,7 @@ func itemAfterName(text []byte, comma int) (f field, found bool) {
 
 // valueOfHeaderLine finds it in a string such as "Authorization: Bearer …", given the offset of the colon.
 func valueOfHeaderLine(text []byte, colon int) (f field, found bool) {
-	if f.kind = kindOfText(text[:colon]); f.kind == noCredential {
+	if f.kind = kindOfName(text[:colon]); f.kind == noCredential {
 		return f, false
 	}
 	f.start = len(text) - len(bytes.TrimLeft(text[colon+1:], " "))

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 )
 
@@ -13,6 +14,9 @@ type Own struct {
 	// Person is empty for the local user.
 	Person string
 	Values map[string]string
+
+	once     sync.Once
+	redactor Redactor
 }
 
 // Equal reports whether two, which may be nil, are the same person's same values.
@@ -21,7 +25,10 @@ func (o *Own) Equal(other *Own) bool {
 }
 
 // Redactor knows the values.
-func (o *Own) Redactor() Redactor { return NewRedactor(slices.Collect(maps.Values(o.Values))...) }
+func (o *Own) Redactor() Redactor {
+	o.once.Do(func() { o.redactor = NewRedactor(slices.Collect(maps.Values(o.Values))...) })
+	return o.redactor
+}
 
 type ownKey struct{}
 

@@ -19,7 +19,11 @@ func BlankPrinted(line string) string {
 	text := []byte(line)
 	var spans []span
 	for at := 1; at < len(text); at++ {
-		if isWordByte(text[at]) || !isWordByte(text[at-1]) || kindOfName(text[:at]) == noCredential {
+		if isWordByte(text[at]) || !isWordByte(text[at-1]) {
+			continue
+		}
+		kind := kindOfName(text[:at])
+		if kind == noCredential {
 			continue
 		}
 		if match := printedField().FindSubmatchIndex(text[at:]); match != nil {
@@ -28,7 +32,7 @@ func BlankPrinted(line string) string {
 				continue
 			}
 			// A bare word is no value in a sentence such as "the token: expired", but may be a password.
-			f := field{kind: kindOfName(text[:at]), value: line[start:end]}
+			f := field{kind: kind, value: line[start:end]}
 			if !slices.Contains([]string{"true", "false", "null", "undefined"}, f.value) && (strings.Contains(f.value, " ") || f.isSensitive(true)) {
 				spans = append(spans, span{start, end, redacted})
 			}
